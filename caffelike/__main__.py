@@ -1,0 +1,3 @@
+from caffelike.cli import main
+
+main()

@@ -1,0 +1,115 @@
+"""The blob that users see: a shape, with data and diff as NumPy arrays."""
+
+from __future__ import annotations
+
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+from caffelike.diagnostics import ShapeError
+from caffelike.engines.tensor import Array, Shape, Tensor
+
+Dimensions = SupportsIndex | Iterable[SupportsIndex]
+MAX_AXES = 32
+MAX_COUNT = 2**40
+
+
+def as_shape(dimensions: tuple[Dimensions, ...]) -> Shape:
+    """A shape from `(2, 3)` or `((2, 3),)`, of any kind of integer."""
+    sizes: Iterable[object] = dimensions
+    if len(dimensions) == 1 and isinstance(dimensions[0], Iterable):
+        sizes = dimensions[0] if getattr(dimensions[0], "ndim", 1) else dimensions
+    shape = tuple(_as_size(size) for size in sizes)
+    if min(shape, default=0) < 0:
+        raise ShapeError(f"a blob cannot have a negative size, as in {shape}")
+    if len(shape) > MAX_AXES or math.prod(size or 1 for size in shape) > MAX_COUNT:
+        raise ShapeError(
+            f"a blob of shape {shape} is too large",
+            code="too-large",
+            hint=f"the limits are {MAX_AXES} axes and 2^40 values",
+        )
+    return shape
+
+
+def _as_size(size: object) -> int:
+    if not isinstance(size, SupportsIndex):
+        raise ShapeError(f"a blob's sizes must be integers, not {size!r}")
+    return operator.index(size)
+
+
+class Blob(ABC):
+    """An N-dimensional array of values (`data`) and one of gradients (`diff`).
+
+    Both are writable, C-contiguous and in Caffe's axis order. On the CPU an array that you keep
+    stays live until the blob is reshaped.
+    """
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    @abstractmethod
+    def reshape(self, *shape: Dimensions) -> None:
+        """Give the blob a new shape, as sizes or as one tuple."""
+
+    @abstractmethod
+    def _array(self, diff: bool) -> Array:
+        """The array to hand to the user."""
+
+    @abstractmethod
+    def _tensor(self, diff: bool) -> Tensor:
+        """The engine's tensor, for the package's own reads and writes outside a pass."""
+
+    @property
+    def data(self) -> Array:
+        return self._array(diff=False)
+
+    @data.setter
+    def data(self, values: Array) -> None:  # what makes `blob.data *= 2` work
+        self._array(diff=False)[...] = values
+
+    @property
+    def diff(self) -> Array:
+        return self._array(diff=True)
+
+    @diff.setter
+    def diff(self, values: Array) -> None:
+        self._array(diff=True)[...] = values
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def num(self) -> int:
+        return self._legacy_size(0)
+
+    @property
+    def channels(self) -> int:
+        return self._legacy_size(1)
+
+    @property
+    def height(self) -> int:
+        return self._legacy_size(2)
+
+    @property
+    def width(self) -> int:
+        return self._legacy_size(3)
+
+    def _legacy_size(self, axis: int) -> int:
+        if len(self.shape) > 4:
+            raise ShapeError(
+                f"num, channels, height and width need at most 4 axes, not {self.shape}",
+                hint="use `shape`",
+            )
+        return (*self.shape, 1, 1, 1, 1)[axis]
+
+    def __repr__(self) -> str:
+        return f"<Blob {self.shape}>"
+
+
+def tensor_of(blob: Blob, diff: bool = False) -> Tensor:
+    """A blob's tensor. Its `fetch` and `assign` spare the cost of handing out a live array."""
+    return blob._tensor(diff)

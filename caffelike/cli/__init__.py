@@ -1,0 +1,76 @@
+"""The `caffelike` command. Each subcommand is the `command` of the module of its name."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from caffelike.cli import commands
+from caffelike.diagnostics import CaffelikeError
+
+
+class _Commands(click.Group):
+    """Imports a subcommand only when it is used, and takes Caffe's `-flag` for `--flag`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        if name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not command.context_settings.get("ignore_unknown_options"):
+            rest = _respell(rest, command)
+        return name, command, rest
+
+
+def _respell(args: list[str], command: click.Command) -> list[str]:
+    """Rewrite gflags' spellings: one dash, `-switch=false` and `-noswitch`."""
+    options = {
+        spelling.lstrip("-").replace("-", "_"): (spelling, option)
+        for option in command.params
+        if isinstance(option, click.Option)
+        for spelling in option.opts
+    }
+    respelled: list[str] = []
+    for position, arg in enumerate(args):
+        if arg == "--":
+            return respelled + args[position:]
+        name, equals, value = arg.lstrip("-").partition("=")
+        name = name.replace("-", "_") if arg.startswith("-") else ""
+        if name.startswith("no") and name not in options and not equals:
+            name, equals, value = name[2:], "=", "false"
+        if name not in options:
+            respelled.append("--help" if name in ("help", "h") else arg)
+            continue
+        spelling, option = options[name]
+        if not (option.is_flag and equals):
+            respelled.append(spelling + equals + value)
+        elif click.BOOL.convert(value, option, None):
+            respelled.append(spelling)
+        else:
+            respelled += option.secondary_opts[:1]
+    return respelled
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="caffelike")
+def group() -> None:
+    """Train, check, run and export Caffe nets."""
+
+
+def main(args: list[str] | None = None) -> None:
+    try:
+        group(args, prog_name="caffelike")
+    except CaffelikeError as error:
+        click.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
+        sys.exit(1)

@@ -1,0 +1,46 @@
+"""Options that several subcommands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from caffelike.engines import create_engine, default_cpu_engine, set_default_engine, threads
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _set_threads(context: click.Context, option: click.Parameter, count: int | None) -> None:
+    if count is not None:
+        threads.set_num_threads(count)
+
+
+def engine_options(function: F) -> F:
+    """Adds `--threads`, which acts by itself, and `--engine` and `--gpu` for `choose_engine`."""
+    options = [
+        click.option("--gpu", metavar="ID", help="Run on this GPU."),
+        click.option("--engine", type=click.Choice(["cpu", "numpy"]), help="The CPU engine."),
+        click.option(
+            "--threads",
+            type=click.IntRange(1),
+            callback=_set_threads,
+            expose_value=False,
+            help="CPU threads; by default OMP_NUM_THREADS, else all that the process may use.",
+        ),
+    ]
+    for option in options:
+        function = option(function)
+    return function
+
+
+def choose_engine(engine: str | None, gpu: str | None) -> None:
+    """Set the default engine. A GPU that was asked for and is not there is an error."""
+    if gpu is None:
+        set_default_engine(engine or default_cpu_engine())
+        return
+    if not gpu.isdecimal():
+        raise click.BadParameter(f"`{gpu}` is not a device number", param_hint="--gpu")
+    create_engine("cuda", device=int(gpu))
+    set_default_engine("cuda", device=int(gpu))

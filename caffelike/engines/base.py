@@ -1,0 +1,77 @@
+"""What an engine provides: memory, and the means to run a list of calls."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from caffelike.engines.calls import Call
+from caffelike.engines.tensor import Array, Memory, Shape, Tensor
+
+
+class Engine(ABC):
+    """Memory and kernels on one device. It knows nothing of layers."""
+
+    name: ClassVar[str]
+    on_host: ClassVar[bool] = True
+    channels_last: ClassVar[bool] = False  # the layout in which it wants images
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        self.dtype = np.dtype(dtype)
+
+    def empty(
+        self, shape: Shape, order: Sequence[int] | None = None, dtype: DTypeLike | None = None
+    ) -> Tensor:
+        """A tensor on memory of its own, which reads as zeros until it is written."""
+        return Tensor.over(Memory(self, math.prod(shape), dtype), shape, order)
+
+    @abstractmethod
+    def allocate(self, size: int, dtype: np.dtype[Any]) -> Any:
+        """A block of `size` zeros, aligned for any kernel."""
+
+    @abstractmethod
+    def carve(self, arena: Any, byte_offset: int, size: int, dtype: np.dtype[Any]) -> Any:
+        """A block that lies inside a block of bytes and keeps it alive."""
+
+    @abstractmethod
+    def clear(self, memory: Memory) -> None:
+        """Write zeros."""
+
+    @abstractmethod
+    def upload(self, tensor: Tensor, values: Array) -> None:
+        """Copy an array in, converting its type and broadcasting it."""
+
+    @abstractmethod
+    def download(self, tensor: Tensor, out: Array) -> None:
+        """Copy a tensor into a C-contiguous array of its shape and type."""
+
+    def host_view(self, tensor: Tensor) -> Array | None:
+        """An array on the tensor's own memory, if the host can address it."""
+        return None
+
+    def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
+        """Rewrite calls into the ones that `compile` takes, which may be the engine's own kinds."""
+        return calls
+
+    @abstractmethod
+    def compile(self, calls: Sequence[Call]) -> Callable[[], None]:
+        """A function that runs lowered calls in order.
+
+        It must take hold of every tensor's block now: scratch memory may be placed anew later.
+        """
+
+    def kernel_name(self, call: Call) -> str:
+        """What runs for a lowered call, as `caffelike time` shows it."""
+        return f"{self.name} {getattr(call, 'name', type(call).__name__)}"
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait until all work that was started has finished."""
+
+
+NewScratch = Callable[..., Tensor]
+"""`new(shape, order=None, dtype=None)`: a tensor that lives only while the list of calls runs."""

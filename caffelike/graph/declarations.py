@@ -1,0 +1,103 @@
+"""From a net's config to the list of layers that run: the phase filter and automatic splits."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from caffelike.config import Config, Origin
+from caffelike.diagnostics import ConfigError, Report
+from caffelike.layers.registry import layer_types
+from caffelike.proto import pb
+
+
+@dataclass
+class Declaration:
+    """A private copy of one layer's config. `bottoms` are the names that it reads after splits."""
+
+    param: pb.LayerParameter
+    origin: Origin
+    bottoms: list[str]
+    loss_weights: list[float]
+    is_automatic: bool = False
+
+
+def meets(state: pb.NetState, rule: pb.NetStateRule) -> bool:
+    return (
+        (not rule.HasField("phase") or rule.phase == state.phase)
+        and (not rule.HasField("min_level") or state.level >= rule.min_level)
+        and (not rule.HasField("max_level") or state.level <= rule.max_level)
+        and all(stage in state.stage for stage in rule.stage)
+        and not any(stage in state.stage for stage in rule.not_stage)
+    )
+
+
+def active_layers(
+    config: Config[pb.NetParameter], state: pb.NetState, report: Report
+) -> list[Declaration]:
+    active = []
+    for index, layer in enumerate(config.message.layer):
+        origin = config.origin.child("layer", index)
+        if layer.include and layer.exclude:
+            report.add(
+                ConfigError(
+                    f"`{layer.name}` may have `include` rules or `exclude` rules, not both",
+                    at=origin.where("exclude"),
+                )
+            )
+        included = not layer.include or any(meets(state, rule) for rule in layer.include)
+        if included and not any(meets(state, rule) for rule in layer.exclude):
+            param = pb.LayerParameter()
+            param.CopyFrom(layer)
+            if not param.HasField("phase"):
+                param.phase = state.phase
+            weights = _loss_weights(param, origin, report)
+            active.append(Declaration(param, origin, list(param.bottom), weights))
+    return active
+
+
+def _loss_weights(param: pb.LayerParameter, origin: Origin, report: Report) -> list[float]:
+    """One weight per top, and one for the nameless top of a loss that declares none."""
+    kind = layer_types().get(param.type)
+    is_loss = kind is not None and getattr(kind.cls, "is_loss", False)
+    tops = max(len(param.top), is_loss)
+    if param.loss_weight and len(param.loss_weight) != tops:
+        report.add(
+            ConfigError(
+                f"`{param.name}` has {len(param.loss_weight)} `loss_weight` for {tops} tops",
+                at=origin.where("loss_weight"),
+                hint="give one for each top, or none",
+            )
+        )
+    return [*(param.loss_weight or [float(is_loss)]), *[0.0] * tops][:tops]
+
+
+def with_splits(layers: list[Declaration]) -> list[Declaration]:
+    """Give every reader of a blob, and its loss weight, a branch of its own, named as in Caffe."""
+    writers: dict[str, tuple[int, int]] = {}
+    readers: dict[tuple[int, int], list[tuple[Declaration, int]]] = defaultdict(list)
+    for position, layer in enumerate(layers):
+        for index, name in enumerate(layer.bottoms):
+            if name in writers:
+                readers[writers[name]].append((layer, index))
+        writers.update({name: (position, index) for index, name in enumerate(layer.param.top)})
+
+    result = []
+    for position, layer in enumerate(layers):
+        result.append(layer)
+        for index, name in enumerate(layer.param.top):
+            users, weight = readers[position, index], layer.loss_weights[index]
+            weights = [weight] * bool(weight) + [0.0] * len(users)
+            if len(weights) < 2:
+                continue
+            split = f"{name}_{layer.param.name}_{index}_split"
+            branches = [f"{split}_{number}" for number in range(len(weights))]
+            for (user, slot), branch in zip(users, branches[bool(weight) :], strict=True):
+                user.bottoms[slot] = branch
+            layer.loss_weights[index] = 0.0
+            param = pb.LayerParameter(
+                name=split, type="Split", bottom=[name], top=branches, phase=layer.param.phase
+            )
+            origin = Origin(layer.origin.where("top", index))
+            result.append(Declaration(param, origin, [name], weights, is_automatic=True))
+    return result

@@ -1,0 +1,165 @@
+"""One layer in a graph: making it, setting it up and applying its shape rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, did_you_mean
+from caffelike.graph.declarations import Declaration
+from caffelike.layers.base import Builtin, Context, Layer, Layout, ParameterList
+from caffelike.layers.python import Python, instantiate
+from caffelike.layers.registry import LayerType, layer_types
+from caffelike.value import Value
+
+
+@dataclass(eq=False)
+class Node:
+    """A layer with its place in the graph."""
+
+    declaration: Declaration
+    bottom: list[Value]
+    top: list[Value]
+    layer: Layer = field(default_factory=Layer)
+    is_ready: bool = False  # false if it, or a layer before it, could not be set up
+    needs_backward: bool = False
+    propagate_down: list[bool] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.declaration.param.name
+
+    @property
+    def type(self) -> str:
+        return self.declaration.param.type
+
+    @property
+    def builtin(self) -> Builtin | None:
+        return self.layer if isinstance(self.layer, Builtin) else None
+
+    @property
+    def is_eager(self) -> bool:
+        return self.builtin is None or self.builtin.eager
+
+    @property
+    def params(self) -> list[Value]:
+        return getattr(self.layer, "blobs", [])
+
+    @property
+    def in_place(self) -> list[tuple[int, int]]:
+        """The (bottom, top) positions that bear one name."""
+        param = self.declaration.param
+        bottoms = list(param.bottom)
+        return [(bottoms.index(name), i) for i, name in enumerate(param.top) if name in bottoms]
+
+    @property
+    def visible_bottom(self) -> list[Value]:
+        """The bottoms to hand to the layer. In place, a user's layer gets its top, as in Caffe."""
+        bottom = list(self.bottom)
+        for source, target in () if self.builtin else self.in_place:
+            bottom[source] = self.top[target]
+        return bottom
+
+    def create(self, context: Context, index: int) -> None:
+        """Make the layer and check all that needs no shapes."""
+        param, origin = self.declaration.param, self.declaration.origin
+        kind = self._find_type()
+        self._check_count("bottom", len(self.bottom), kind.bottoms)
+        self._check_count("top", len(self.top), kind.tops)
+        if len(param.propagate_down) not in (0, len(self.bottom)):
+            raise ConfigError(
+                f"`{self.name}` has {len(param.propagate_down)} `propagate_down` for "
+                f"{len(self.bottom)} bottoms",
+                at=origin.where("propagate_down"),
+            )
+        cls = kind.cls
+        if issubclass(cls, Builtin):
+            builtin = cls(param, origin, context, index)
+            self._adopt(builtin, context)
+            builtin.configure()
+            if builtin.in_place == "refuse" and self.in_place:
+                raise builtin.error(
+                    f"is a {self.type} layer, which cannot work in place",
+                    *("top", self.in_place[0][1]),
+                    code="in-place",
+                    hint="give the top a name of its own",
+                )
+            if not isinstance(builtin, Python):
+                return
+            cls = builtin.load_class()
+        self._adopt(instantiate(cls, param), context)
+
+    def _adopt(self, layer: Layer, context: Context) -> None:
+        param = self.declaration.param
+        self.layer = layer
+        layer.blobs = ParameterList(context.ops, self.name)
+        layer.layer_param, layer.type, layer.phase = param, param.type, param.phase
+        layer.param_str = layer.param_str_ = param.python_param.param_str
+        for value in self.top:
+            value.set_from_outside = self.is_eager or self.type == "Input"
+
+    def _find_type(self) -> LayerType:
+        if self.type in layer_types():
+            return layer_types()[self.type]
+        at = self.declaration.origin.where("type")
+        if not self.type:
+            raise ConfigError(f"`{self.name}` needs a `type`", code="missing-field", at=at)
+        raise ConfigError(
+            f"`{self.name}` has the unknown layer type `{self.type}`",
+            code="unknown-layer",
+            at=at,
+            hint=did_you_mean(self.type, layer_types()),
+        )
+
+    def _check_count(self, side: str, count: int, limits: tuple[int, int | None]) -> None:
+        least, most = limits
+        if least <= count and (most is None or count <= most):
+            return
+        wanted = f"at least {least}" if most is None else f"{least} to {most}"
+        raise ConfigError(
+            f"`{self.name}` has {count} {side}{'s' * (count != 1)}, but {self.type} takes "
+            f"{least if least == most else wanted}",
+            code="blob-count",
+            at=self.declaration.origin.where(side, max(0, count - 1)),
+        )
+
+    def setup(self) -> None:
+        self._prepare_in_place()
+        try:
+            self.layer.setup(self.visible_bottom, self.top)
+        except CaffelikeError as error:
+            raise self._located(error) from error.__cause__
+        self.reshape()
+
+    def reshape(self) -> None:
+        self._prepare_in_place()
+        try:
+            self.layer.reshape(self.visible_bottom, self.top)
+        except CaffelikeError as error:
+            raise self._located(error) from error.__cause__
+        if (layer := self.builtin) is None:
+            return
+        for blob, declared in zip(layer.blobs, layer.param_shapes, strict=False):
+            if blob.shape != declared:
+                raise ShapeError(
+                    f"the parameter `{blob.name}` must keep its shape {declared}, not {blob.shape}",
+                    at=layer.where(),
+                )
+        for value in self.top:
+            value.arrange(self._wants_channels_last(layer, value))
+
+    def _wants_channels_last(self, layer: Builtin, top: Value) -> bool:
+        if layer.layout is Layout.LIKE_BOTTOM:
+            return any(value.channels_last and value.ndim == top.ndim for value in self.bottom)
+        return layer.layout is Layout.IMAGE and layer.ops.engine.channels_last
+
+    def _prepare_in_place(self) -> None:
+        for source, target in () if self.builtin else self.in_place:
+            self.top[target].reshape(self.bottom[source].shape)
+
+    def _located(self, error: CaffelikeError) -> CaffelikeError:
+        """Point an error that has no position of its own at this layer."""
+        at = self.declaration.origin.where("name")
+        error.diagnostics = tuple(
+            item if item.span else replace(item, span=at) for item in error.diagnostics
+        )
+        return error

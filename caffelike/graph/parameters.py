@@ -1,0 +1,98 @@
+"""The storages behind the layers' parameter blobs, and who shares them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from caffelike.diagnostics import ConfigError, Report, ShapeError
+from caffelike.graph.node import Node
+from caffelike.proto import pb
+from caffelike.value import Value
+
+
+@dataclass(eq=False)
+class Parameter:
+    """One storage. `users` are the (layer, blob index) pairs that point at it, its owner first."""
+
+    blob: Value
+    is_learned: bool
+    users: list[tuple[Node, int]]
+    stated: dict[str, float] = field(default_factory=dict)  # multipliers, from any user
+
+    @property
+    def lr_mult(self) -> float:
+        return self.stated.get("lr_mult", 1.0) if self.is_learned else 0.0
+
+    @property
+    def decay_mult(self) -> float:
+        return self.stated.get("decay_mult", 1.0) if self.is_learned else 0.0
+
+    def link(self) -> None:
+        """Point every user's blob at the owner's memory."""
+        for node, index in self.users[1:]:
+            blob = node.params[index]
+            for diff in (False, True):
+                blob.bind(self.blob.tensor(diff).reshape(blob.shape), diff)
+
+
+def spec_of(node: Node, index: int) -> pb.ParamSpec:
+    specs = node.declaration.param.param
+    return specs[index] if index < len(specs) else pb.ParamSpec()
+
+
+def is_state(node: Node, index: int) -> bool:
+    return node.builtin is not None and index in node.builtin.state_params
+
+
+def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
+    """Each storage once, in the order of first use."""
+    parameters: list[Parameter] = []
+    by_name: dict[str, Parameter] = {}
+    for node in filter(lambda node: node.is_ready, nodes):
+        specs, blobs = len(node.declaration.param.param), len(node.params)
+        if specs > blobs:
+            report.add(
+                ConfigError(
+                    f"`{node.name}` has {specs} `param` blocks but {blobs} parameter blobs",
+                    code="param-count",
+                    at=node.declaration.origin.where("param", blobs),
+                    hint="a layer without a bias has one `param` block less" if blobs else None,
+                )
+            )
+        for index, blob in enumerate(node.params):
+            name = spec_of(node, index).name
+            parameter = by_name.get(name) or Parameter(blob, not is_state(node, index), [])
+            if not parameter.users:
+                parameters.append(parameter)
+                by_name.update({name: parameter} if name else {})
+            try:
+                _join(parameter, node, index)
+            except ConfigError as error:
+                report.add(error)
+    for parameter in parameters:
+        parameter.link()
+    return parameters
+
+
+def _join(parameter: Parameter, node: Node, index: int) -> None:
+    spec, blob, owned = spec_of(node, index), node.params[index], parameter.blob
+    origin = node.declaration.origin.child("param", index)
+    loosely = spec.share_mode == spec.PERMISSIVE
+    if blob.count != owned.count if loosely else blob.shape != owned.shape:
+        raise ShapeError(
+            f"`{node.name}` needs the shared parameter `{spec.name}` in shape {blob.shape}, but "
+            f"`{parameter.users[0][0].name}` made it {owned.shape}",
+            code="shared-shape",
+            at=origin.where("name"),
+            hint="`share_mode: PERMISSIVE` allows that" if blob.count == owned.count else None,
+        )
+    parameter.users.append((node, index))
+    for name in filter(spec.HasField, ("lr_mult", "decay_mult")):
+        value = getattr(spec, name)
+        if parameter.stated.setdefault(name, value) != value:
+            raise ConfigError(
+                f"`{node.name}` gives the shared parameter `{spec.name}` the `{name}` {value:g}, "
+                f"but an earlier layer gave it {parameter.stated[name]:g}",
+                code="shared-multiplier",
+                at=origin.where(name),
+            )

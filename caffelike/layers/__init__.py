@@ -1,0 +1,1 @@
+"""The layers: `base` and `registry`, then a module per family."""

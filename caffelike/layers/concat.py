@@ -1,0 +1,52 @@
+"""Joining blobs along an axis."""
+
+from __future__ import annotations
+
+import itertools
+
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.registry import register
+
+
+@register("Concat", bottoms=(1, None), tops=1)
+class Concat(Builtin):
+    """Joins bottoms that agree on every axis but `axis`."""
+
+    blocks = ("concat_param",)
+    layout = Layout.LIKE_BOTTOM
+    backward_reads = ()
+
+    def configure(self) -> None:
+        settings = self.layer_param.concat_param
+        if settings.HasField("axis") and settings.HasField("concat_dim"):
+            raise self.error("takes `axis` or `concat_dim`, not both", "concat_param", "concat_dim")
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        settings, first = self.layer_param.concat_param, bottom[0]
+        field = "concat_dim" if settings.HasField("concat_dim") else "axis"
+        axis = self.axis_of(first, getattr(settings, field), "concat_param", field)
+        before, after = first.shape[:axis], first.shape[axis + 1 :]
+        for index, blob in enumerate(bottom):
+            if blob.ndim != first.ndim or blob.shape != (*before, blob.shape[axis], *after):
+                raise self.shape_error(
+                    f"joins along axis {axis}, so the other axes must agree, but `{blob.name}` is "
+                    f"{blob.shape} and `{first.name}` is {first.shape}",
+                    *("bottom", index),
+                )
+        self.axis = axis
+        self.edges = [0, *itertools.accumulate(blob.shape[axis] for blob in bottom)]
+        top[0].reshape(*before, self.edges[-1], *after)
+
+    def part_of_top(self, index: int, top: Tensor) -> Tensor:
+        return top.narrow(self.axis, self.edges[index], self.edges[index + 1] - self.edges[index])
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        joined = top[0].write()
+        for index, blob in enumerate(bottom):
+            self.ops.copy(blob.read(), self.part_of_top(index, joined))
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        for index, blob in enumerate(bottom):
+            if propagate_down[index]:
+                self.ops.copy(self.part_of_top(index, top[0].read_diff()), blob.write_diff())

@@ -1,0 +1,53 @@
+"""Dropout."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, formula, where
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.registry import register
+from caffelike.proto import pb
+
+BLOCK = "dropout_param"
+
+
+@formula
+def drop(x: Expr, noise: Expr, ratio: Expr, scale: Expr) -> Expr:
+    return x * where(noise < ratio, 0, scale)
+
+
+@register("Dropout", bottoms=1, tops=1)
+class Dropout(Elementwise):
+    """In TRAIN, zeroes a share `dropout_ratio` of the values and scales up the rest."""
+
+    blocks = (BLOCK,)
+    backward_reads = ()
+
+    def configure(self) -> None:
+        self.ratio = self.layer_param.dropout_param.dropout_ratio
+        if not 0 <= self.ratio < 1:
+            raise self.error(
+                f"needs a `dropout_ratio` from 0 to below 1, not {self.ratio:g}",
+                *(BLOCK, "dropout_ratio"),
+            )
+        self.shares_data = self.phase == pb.TEST or self.ratio == 0
+
+    def _drop(self, values: Tensor, noise: Tensor, out: Tensor) -> None:
+        self.ops.map(drop, values, noise, self.ratio, 1 / (1 - self.ratio), out=out)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        if self.shares_data:
+            top[0].share(bottom[0])
+            return
+        noise = self.saved("noise", bottom[0].read())
+        self.draw_uniform(noise)
+        self._drop(bottom[0].read(), noise, top[0].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if not propagate_down[0]:
+            return
+        dy, dx = top[0].read_diff(), bottom[0].write_diff()
+        if self.shares_data:
+            self.ops.copy(dy, dx)
+        else:
+            self._drop(dy, self.saved("noise", dy), dx)

@@ -1,0 +1,110 @@
+"""Local response normalization."""
+
+from __future__ import annotations
+
+from caffelike.engines.calls import Lrn, PoolForward, Window
+from caffelike.engines.formula import Expr, Formula, formula, power, sqrt
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.registry import register
+
+BLOCK = "lrn_param"
+
+
+@formula
+def square(x: Expr) -> Expr:
+    return x * x
+
+
+@formula
+def damping(mean_square: Expr, alpha: Expr, beta: Expr) -> Expr:
+    return power(1 + alpha * mean_square, -beta)
+
+
+@formula
+def damping_by_roots(mean_square: Expr, alpha: Expr, beta: Expr) -> Expr:
+    """For the usual beta of 0.75, at a fraction of the cost of a power."""
+    root = sqrt(1 + alpha * mean_square)
+    return 1 / (root * sqrt(root))
+
+
+def _within_channel_formulas(factor: Formula) -> tuple[Formula, Formula]:
+    @formula
+    def lrn_within(x: Expr, mean_square: Expr, alpha: Expr, beta: Expr) -> Expr:
+        return x * factor(mean_square, alpha, beta)
+
+    @formula
+    def lrn_within_terms(
+        x: Expr, dy: Expr, mean_square: Expr, alpha: Expr, beta: Expr
+    ) -> tuple[Expr, Expr]:
+        direct = dy * factor(mean_square, alpha, beta)
+        return direct, direct * x / (1 + alpha * mean_square)
+
+    return lrn_within, lrn_within_terms
+
+
+@formula
+def lrn_within_gradient(x: Expr, direct: Expr, mean_pull: Expr, weight: Expr) -> Expr:
+    return direct - weight * x * mean_pull
+
+
+@register("LRN", bottoms=1, tops=1)
+class LRN(Builtin):
+    """Divides by a power of the squares nearby, across channels or within each one."""
+
+    blocks = (BLOCK,)
+    layout = Layout.LIKE_BOTTOM
+    in_place = "separate"
+    backward_reads = ("bottom",)
+
+    def configure(self) -> None:
+        self.settings = settings = self.layer_param.lrn_param
+        self.size = self.positive(BLOCK, "local_size")
+        self.within = settings.norm_region == settings.WITHIN_CHANNEL
+        if self.within and self.size % 2 == 0:
+            raise self.error(
+                f"needs an odd `local_size` WITHIN_CHANNEL, not {self.size}", BLOCK, "local_size"
+            )
+        factor = damping_by_roots if settings.beta == 0.75 else damping
+        self.normalize, self.terms = _within_channel_formulas(factor)
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        x = bottom[0]
+        if x.ndim != 4 and (self.within or x.ndim != 3):
+            wanted = "(N, C, H, W)" if self.within else "(N, C, H, W) or (C, H, W)"
+            raise self.shape_error(
+                f"needs a bottom {wanted}, but `{x.name}` is {x.shape}", "bottom"
+            )
+        self.batched = (1, *x.shape)[-4:]
+        top[0].reshape(x.shape)
+
+    def _across(self, x: Tensor, dy: Tensor | None, out: Tensor) -> None:
+        settings = self.settings
+        self.ops.run(Lrn(x, dy, out, self.size, settings.alpha, settings.beta, settings.k))
+
+    def _local_mean(self, values: Tensor, out: Tensor) -> None:
+        window = Window((self.size,) * 2, (1, 1), (self.size // 2,) * 2, (1, 1))
+        self.ops.run(PoolForward(values, out, None, window, "average"))
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        x, y = bottom[0].read(self.batched), top[0].write(self.batched)
+        if not self.within:
+            return self._across(x, None, y)
+        squares, mean_square = self.ops.scratch(x), self.saved("mean_square", x)
+        self.ops.map(square, x, out=squares)
+        self._local_mean(squares, mean_square)
+        self.ops.map(self.normalize, x, mean_square, self.settings.alpha, self.settings.beta, out=y)
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if not propagate_down[0]:
+            return None
+        x, dy = bottom[0].read(self.batched), top[0].read_diff(self.batched)
+        dx = bottom[0].write_diff(self.batched)
+        if not self.within:
+            return self._across(x, dy, dx)
+        alpha, beta = self.settings.alpha, self.settings.beta
+        direct, pull, mean_pull = (self.ops.scratch(x) for _ in range(3))
+        mean_square = self.saved("mean_square", x)
+        self.ops.map(self.terms, x, dy, mean_square, alpha, beta, out=(direct, pull))
+        self._local_mean(pull, mean_pull)
+        return self.ops.map(lrn_within_gradient, x, direct, mean_pull, 2 * alpha * beta, out=dx)

@@ -1,0 +1,60 @@
+"""Softmax along one axis."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, exp, formula, identity, times
+from caffelike.engines.recorder import Ops
+from caffelike.engines.tensor import Shape, Tensor
+from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.registry import register
+
+
+@formula
+def shifted_exp(x: Expr, peak: Expr) -> Expr:
+    return exp(x - peak)
+
+
+@formula
+def divided(a: Expr, b: Expr) -> Expr:
+    return a / b
+
+
+@formula
+def softmax_gradient(dy: Expr, y: Expr, overlap: Expr) -> Expr:
+    return (dy - overlap) * y
+
+
+def without(shape: Shape, axis: int) -> Shape:
+    """The shape that a reduction along `axis` leaves."""
+    return (*shape[:axis], 1, *shape[axis + 1 :])
+
+
+def record_softmax(ops: Ops, x: Tensor, axis: int, out: Tensor) -> None:
+    peak, total = (ops.scratch(without(x.shape, axis)) for _ in range(2))
+    ops.max(identity, x, out=peak)
+    ops.map(shifted_exp, x, peak, out=out)
+    ops.sum(identity, out, out=total)
+    ops.map(divided, out, total, out=out)
+
+
+@register("Softmax", bottoms=1, tops=1)
+class Softmax(Elementwise):
+    """Turns scores into probabilities along `axis`."""
+
+    blocks = ("softmax_param",)
+    backward_reads = ("top",)
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        axis = self.layer_param.softmax_param.axis
+        self.axis = self.axis_of(bottom[0], axis, "softmax_param", "axis")
+        top[0].reshape(bottom[0].shape)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        record_softmax(self.ops, bottom[0].read(), self.axis, top[0].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if propagate_down[0]:
+            dy, y = top[0].read_diff(), top[0].read()
+            overlap = self.ops.scratch(without(y.shape, self.axis))
+            self.ops.sum(times, dy, y, out=overlap)
+            self.ops.map(softmax_gradient, dy, y, overlap, out=bottom[0].write_diff())

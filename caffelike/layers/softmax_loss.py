@@ -1,0 +1,94 @@
+"""Softmax and the logarithmic loss in one layer."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from caffelike.engines.calls import Operand
+from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.labels import Classifying, is_counted
+from caffelike.layers.loss import NormalizedLoss, normalized
+from caffelike.layers.registry import register
+from caffelike.layers.softmax import record_softmax
+
+SMALLEST_PROBABILITY = float(np.finfo(np.float32).tiny)
+
+
+@formula
+def at_label(value: Expr, position: Expr, label: Expr) -> Expr:
+    return where(equal(position, label), value, 0)
+
+
+@formula
+def surprise(probability: Expr, label: Expr, weight: Expr, ignored: Expr) -> Expr:
+    cost = -weight * log(maximum(probability, SMALLEST_PROBABILITY))
+    return where(is_counted(label, ignored), cost, 0)
+
+
+@formula
+def softmax_loss_gradient(
+    probability: Expr, position: Expr, label: Expr, weight: Expr, ignored: Expr,
+    dloss: Expr, divisor: Expr,
+) -> Expr:  # fmt: skip
+    slope = (probability - equal(position, label)) * (weight * normalized(dloss, divisor))
+    return where(is_counted(label, ignored), slope, 0)
+
+
+@register("SoftmaxWithLoss", bottoms=2, tops=(1, 2))
+class SoftmaxWithLoss(NormalizedLoss, Classifying):
+    """Minus the log of the label's softmax probability. A second top holds the probabilities.
+
+    With `class_weight` each label's cost is multiplied by its class's weight; the divisor stays.
+    """
+
+    blocks = ("loss_param", "softmax_param")
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        self.match_labels(bottom, self.layer_param.softmax_param.axis, "softmax_param", "axis")
+        weights = self.layer_param.loss_param.class_weight
+        if weights and len(weights) != self.classes:
+            raise self.shape_error(
+                f"has {len(weights)} values of `class_weight` for {self.classes} classes",
+                *("loss_param", "class_weight"),
+            )
+        top[0].reshape(())
+        if len(top) > 1:
+            top[1].reshape(bottom[0].shape)
+
+    def _label_weights(self, positions: Tensor, labels: Tensor) -> Operand:
+        if not (weights := self.layer_param.loss_param.class_weight):
+            return 1
+        table, picked = self.ops.constant(list(weights)), self.ops.scratch(labels.shape)
+        self.ops.sum(at_label, table.reshape(positions.shape), positions, labels, out=picked)
+        return picked
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
+        probabilities = self.saved("probabilities", scores)
+        record_softmax(ops, scores, self.axis, probabilities)
+        positions = ops.positions(scores.shape, self.axis)
+        picked, total = ops.scratch(labels.shape), ops.scratch(())
+        ops.sum(at_label, probabilities, positions, labels, out=picked)
+        weights = self._label_weights(positions, labels)
+        ops.sum(surprise, picked, labels, weights, self.ignored, out=total)
+        divisor = self.record_divisor(labels, batch=math.prod(scores.shape[: self.axis]))
+        ops.map(normalized, total, divisor, out=top[0].write())
+        if len(top) > 1:
+            ops.copy(probabilities, top[1].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if not propagate_down[0]:
+            return
+        dx, labels = bottom[0].write_diff(), bottom[1].read(self.label_shape)
+        positions = self.ops.positions(dx.shape, self.axis)
+        self.ops.map(
+            softmax_loss_gradient,
+            *(self.saved("probabilities", dx), positions, labels),
+            *(self._label_weights(positions, labels), self.ignored),
+            *(top[0].read_diff(), self.divisor()),
+            out=dx,
+        )
