@@ -10,7 +10,7 @@ from caffelike.blob import Blob, tensor_of
 from caffelike.config import Config, StrPath, load_net
 from caffelike.engines import Engine, create_engine
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, zero_fill
+from caffelike.engines.tensor import Array
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
 from caffelike.plan import Plan
@@ -91,4 +91,4 @@ class Net:
 
     def clear_param_diffs(self) -> None:
         for parameter in self._graph.parameters:
-            parameter.blob.tensor(diff=True).memory.defer(zero_fill)
+            parameter.clear_diff()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from caffelike.diagnostics import ConfigError, Report, ShapeError
+from caffelike.engines.tensor import zero_fill
 from caffelike.graph.node import Node
 from caffelike.proto import pb
 from caffelike.value import Value
@@ -26,6 +27,10 @@ class Parameter:
     @property
     def decay_mult(self) -> float:
         return self.stated.get("decay_mult", 1.0) if self.is_learned else 0.0
+
+    def clear_diff(self) -> None:
+        """Mark the diff zero, so that its first writer overwrites it."""
+        self.blob.tensor(diff=True).memory.defer(zero_fill)
 
     def link(self) -> None:
         """Point every user's blob at the owner's memory."""

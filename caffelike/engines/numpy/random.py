@@ -13,8 +13,7 @@ MIX_MULTIPLIERS = (0x7FEB352D, 0x846CA68B)
 def mix(bits: Array) -> Array:
     bits = (bits ^ (bits >> 16)) * np.uint32(MIX_MULTIPLIERS[0])
     bits = (bits ^ (bits >> 15)) * np.uint32(MIX_MULTIPLIERS[1])
-    bits ^= bits >> 16
-    return bits
+    return np.asarray(bits ^ (bits >> 16))
 
 
 def uniform(state: Array, count: int) -> Array:
