@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from caffelike.config.binding import bind
+from caffelike.config.overrides import override
 from caffelike.config.prototxt import parse_prototxt
 from caffelike.config.text import StrPath, read_source
 from caffelike.config.tree import Config, M, Origin
@@ -29,13 +32,21 @@ def parse(source: Source, message: M, report: Report | None = None) -> Config[M]
     return config
 
 
-def load_net(path: StrPath) -> Config[pb.NetParameter]:
-    config = parse(read_source(path), pb.NetParameter())
+def load_net(path: StrPath, report: Report | None = None) -> Config[pb.NetParameter]:
+    config = parse(read_source(path), pb.NetParameter(), report)
     upgrade_net(config)
     return config
 
 
-def load_solver(path: StrPath) -> Config[pb.SolverParameter]:
-    config = parse(read_source(path), pb.SolverParameter())
+def load_solver(
+    path: StrPath, overrides: Iterable[str] = (), report: Report | None = None
+) -> Config[pb.SolverParameter]:
+    """Read a solver. Each override, such as `base_lr=0.1`, replaces a field of the file."""
+    found = report or Report()
+    config = parse(read_source(path), pb.SolverParameter(), found)
     upgrade_solver(config)
+    for setting in overrides:
+        override(config, setting, found)
+    if report is None:
+        found.raise_errors()
     return config

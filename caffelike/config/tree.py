@@ -49,6 +49,11 @@ class Origin:
                 here = repeats[step]
         return here
 
+    def copy(self) -> Origin:
+        """A deep copy, for a message that is about to be rewritten."""
+        fields = {name: [item.copy() for item in items] for name, items in self.fields.items()}
+        return Origin(self.span, fields)
+
     def where(self, *path: str | int) -> Span | None:
         return self.child(*path).span
 
