@@ -13,6 +13,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
+from caffelike.net.weights import load_inline_blobs, load_weights, save_weights, share_weights
 from caffelike.plan import Plan
 from caffelike.proto import pb
 from caffelike.seeds import next_seed
@@ -27,14 +28,19 @@ class Net:
         phase: int,
         level: int = 0,
         stages: Iterable[str] | None = None,
+        weights: StrPath | None = None,
         *,
         engine: str | Engine | None = None,
         fuse: bool = True,
         keep: Collection[str] | None = None,
     ) -> None:
+        if not isinstance(phase, int):
+            weights, phase, level = phase, level, 0
         state = pb.NetState(phase=pb.Phase.Name(phase), level=level, stage=stages)
         context = Context(Ops(create_engine(engine)), next_seed())
         self._build(load_net(network_file), state, context, fuse, keep)
+        if weights is not None:
+            self.copy_from(weights)
 
     @classmethod
     def _from_config(
@@ -59,6 +65,7 @@ class Net:
     ) -> None:
         self._graph = graph = Graph(config, state, context)
         context.report.raise_errors()
+        load_inline_blobs(graph)
         self._plan = Plan(graph, fuse, keep)
         self.blobs: OrderedDict[str, Blob] = OrderedDict(graph.blobs)
         self.layers = [node.layer for node in graph.nodes]
@@ -92,3 +99,15 @@ class Net:
     def clear_param_diffs(self) -> None:
         for parameter in self._graph.parameters:
             parameter.clear_diff()
+
+    def copy_from(self, filename: StrPath) -> None:
+        load_weights(self._graph, filename)
+
+    def share_with(self, other: Net) -> None:
+        share_weights(self._graph, other._graph)
+
+    def save(self, filename: StrPath) -> None:
+        save_weights(self._graph, filename)
+
+    def save_hdf5(self, filename: StrPath) -> None:
+        save_weights(self._graph, filename, hdf5=True)
