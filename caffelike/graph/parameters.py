@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from caffelike.diagnostics import ConfigError, Report, ShapeError
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph.node import Node
+from caffelike.graph.touched import TouchedSlices
+from caffelike.layers.indexed import Indexed
 from caffelike.proto import pb
 from caffelike.value import Value
 
@@ -19,6 +21,7 @@ class Parameter:
     is_learned: bool
     users: list[tuple[Node, int]]
     stated: dict[str, float] = field(default_factory=dict)  # multipliers, from any user
+    touched: TouchedSlices | None = None  # set if a solver updates only some slices
 
     @property
     def lr_mult(self) -> float:
@@ -29,8 +32,25 @@ class Parameter:
         return self.stated.get("decay_mult", 1.0) if self.is_learned else 0.0
 
     def clear_diff(self) -> None:
-        """Mark the diff zero, so that its first writer overwrites it."""
-        self.blob.tensor(diff=True).memory.defer(zero_fill)
+        """Zero the diff. A dense one is only marked so, and its first writer overwrites it."""
+        if self.touched is None:
+            self.blob.tensor(diff=True).memory.defer(zero_fill)
+        else:
+            self.touched.clear()
+
+    def track_touched_slices(self) -> None:
+        """Make the parameter sparse if all its users look it up in the same way and want that."""
+        users = [(n.layer, i) for n, i in self.users if isinstance(n.layer, Indexed)]
+        ways = {(layer.sparse_axes.get(i), layer.blobs[i].shape) for layer, i in users}
+        if len(users) < len(self.users) or len(ways) > 1 or (axis := ways.pop()[0]) is None:
+            return
+        if axis:
+            # With each slice in one piece, reaching it costs one cache miss, not one per value.
+            by_slice = self.blob.ops.engine.empty(self.blob.shape, order=(1, 0))
+            self.blob.bind(by_slice, diff=True)
+        self.touched = TouchedSlices(self.blob, axis)
+        for layer, index in users:
+            layer.touch_listeners[index] = self.touched.add
 
     def link(self) -> None:
         """Point every user's blob at the owner's memory."""
@@ -75,6 +95,7 @@ def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
             except ConfigError as error:
                 report.add(error)
     for parameter in parameters:
+        parameter.track_touched_slices()
         parameter.link()
     return parameters
 
