@@ -1,0 +1,133 @@
+"""A GPU, reached through its primary context so that PyTorch and CuPy can use it as well."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from caffelike import extras
+from caffelike.diagnostics import EngineError
+
+_OLDEST_DRIVER = 12000
+_lock = threading.Lock()
+_devices: dict[int, Device] = {}
+
+
+class NoGpuError(EngineError):
+    """No GPU can be used: there is no driver, no device, or no package to reach them with."""
+
+    default_code = "no-gpu"
+
+
+def load_driver() -> Any:
+    """`pycuda.driver`, initialized and with at least one device."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise NoGpuError(
+            "there is no NVIDIA driver on this machine",
+            hint="install one, so that `nvidia-smi` lists the card, or run on the CPU",
+        ) from None
+    try:
+        driver = extras.require("pycuda.driver", "cuda", "running on a GPU")
+    except EngineError as error:
+        raise NoGpuError.of(error.diagnostics) from error
+    try:
+        driver.init()
+        cause = "" if driver.Device.count() else "it lists none"
+    except driver.Error as error:
+        cause = str(error)
+    if cause:
+        raise NoGpuError(
+            f"the NVIDIA driver offers no GPU: {cause}",
+            hint="check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or run on the CPU",
+        )
+    if driver.get_driver_version() < _OLDEST_DRIVER:
+        raise NoGpuError("the NVIDIA driver is older than CUDA 12", hint="update the driver")
+    return driver
+
+
+def device_count() -> int:
+    """How many GPUs there are. With none, it raises the error that says why."""
+    return int(load_driver().Device.count())
+
+
+def open_device(number: int) -> Device:
+    """The one `Device` of that number."""
+    with _lock:
+        if number not in _devices:
+            _devices[number] = Device(number)
+        return _devices[number]
+
+
+def keep_until_exit(resource: object) -> None:
+    """Spare a resource its destructor, which at exit may find its context or the driver gone."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(resource))
+
+
+class Device:
+    """A card with its context and its pool of memory. Any thread may use it, inside `current`."""
+
+    def __init__(self, number: int) -> None:
+        self.driver = load_driver()
+        count = self.driver.Device.count()
+        if not 0 <= number < count:
+            raise EngineError(
+                f"there is no GPU {number}",
+                code="bad-device",
+                hint=f"choose from {', '.join(map(str, range(count)))}; "
+                "`caffelike device_query` describes them",
+            )
+        self.number = number
+        self.card = self.driver.Device(number)
+        self.name: str = self.card.name()
+        self.capability: tuple[int, int] = self.card.compute_capability()
+        self.driver_version: int = self.driver.get_driver_version()
+        try:
+            self._context = self.card.retain_primary_context()
+        except self.driver.Error as error:
+            raise EngineError(
+                f"cannot open GPU {number}: {error}",
+                hint="`nvidia-smi` shows whether another process fills or owns it",
+            ) from None
+        with self.current():
+            self._pool = self.driver.DeviceMemoryPool()
+        keep_until_exit(self)
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """Make the context current for a while. pycuda aborts if a thread ends with one pushed."""
+        self._context.push()
+        try:
+            yield
+        finally:
+            self._context.pop()
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """`current`, with the driver's errors turned into ours."""
+        try:
+            with self.current():
+                yield
+        except self.driver.Error as error:
+            raise EngineError(
+                f"GPU {self.number} failed: {error}",
+                hint="`caffelike doctor` checks the card",
+            ) from error
+
+    def allocate(self, nbytes: int) -> Any:
+        """Memory that returns to the pool when it is dropped. `int()` gives its address."""
+        with self.working():
+            try:
+                return self._pool.allocate(max(nbytes, 1))
+            except self.driver.MemoryError:
+                free, total = self.driver.mem_get_info()
+        raise EngineError(
+            f"cannot allocate {nbytes / 2**20:,.0f} MiB on GPU {self.number}, "
+            f"where {free / 2**20:,.0f} of {total / 2**20:,.0f} MiB are free",
+            code="out-of-memory",
+            hint="use a smaller batch (`iter_size` makes up for it in training), or a smaller input",
+        )
