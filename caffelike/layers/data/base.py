@@ -1,0 +1,120 @@
+"""What the layers that read records from files have in common."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from numpy import float64
+from numpy.typing import NDArray
+
+from caffelike.diagnostics import CaffelikeError, EngineError, UsageError
+from caffelike.engines.tensor import Shape
+from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
+from caffelike.layers.data.chance import Chance
+from caffelike.layers.data.read_ahead import Batch, ReadAhead
+from caffelike.layers.data.transformer import Transformer, transform_settings
+
+
+class DataLayer(Builtin):
+    """Batches from an endless stream: the source's records, epoch after epoch.
+
+    What stands at a position depends on the seed alone. Each step consumes one batch per worker,
+    in order of rank. The first of `blocks` holds `source` and `batch_size`.
+    """
+
+    eager = True
+    shuffles_in_step = False  # with other such layers, so that paired sources stay paired
+
+    def open(self) -> list[Shape]:
+        """Open the source, and give the shape of one record for each top."""
+        raise NotImplementedError
+
+    def load(self, start: int) -> Batch:
+        """The batch that starts at a position, an array for each top. Any thread may call it."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Let go of what `open` took."""
+
+    def configure(self) -> None:
+        block = self.blocks[0]
+        settings = getattr(self.layer_param, block)
+        if not settings.source:
+            raise self.error(f"needs `source` in its `{block}`", block, code="missing-field")
+        self.batch_size: int = settings.batch_size or self.positive(block, "batch_size")
+        self._stride = self.batch_size * self.context.workers
+        self._read_ahead = ReadAhead(self._stride, self.layer_param.data_param.prefetch)
+        self._reseed(self.seed)
+        self._position = self.chance.skip(getattr(settings, "rand_skip", 0))
+        self._is_open = False
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        try:
+            shapes = self.open()
+        except CaffelikeError as error:
+            self.release()
+            if self.context.probing and isinstance(error, EngineError):
+                raise ShapesUnknown from None
+            raise self._located(error) from None
+        self._is_open = True
+        if self.context.probing:
+            self.close()
+        for blob, shape in zip(top, shapes, strict=False):
+            blob.reshape(self.batch_size, *shape)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        if not self._is_open:
+            raise UsageError(f"`{self.name}` has been closed, and reads no more data")
+        start = self._position + self.context.rank * self.batch_size
+        try:
+            batch = self._read_ahead.get(start, self.load)
+        except CaffelikeError as error:
+            raise self._located(error) from None
+        for blob, values in zip(top, batch, strict=False):
+            if blob.shape != values.shape:
+                blob.reshape(values.shape)
+            blob.tensor().assign(values)
+        self._position += self._stride
+
+    def get_state(self) -> dict[str, Any]:
+        return {"position": self._position, "seed": list(self._seed)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if "position" in state:
+            self._read_ahead.stop()
+            self._position = state["position"]
+            self._reseed(tuple(state["seed"]))
+
+    def close(self) -> None:
+        if getattr(self, "_is_open", False):  # `configure` may have failed
+            self._is_open = False
+            self._read_ahead.stop()
+            self.release()
+
+    def _reseed(self, seed: tuple[int, ...]) -> None:
+        self._seed = seed
+        self.chance = Chance(seed, seed[:1] if self.shuffles_in_step else seed)
+
+    def _located(self, error: CaffelikeError) -> CaffelikeError:
+        """Name this layer in an error about its data, and point at `source` if at nothing else."""
+        at = self.where(self.blocks[0], "source")
+        error.diagnostics = tuple(
+            item
+            if item.message.startswith(f"`{self.name}`")
+            else replace(item, message=f"`{self.name}`: {item.message}", span=item.span or at)
+            for item in error.diagnostics
+        )
+        return error
+
+
+class TransformingLayer(DataLayer):
+    """A data layer whose first top goes through `transform_param`."""
+
+    def configure(self) -> None:
+        super().configure()
+        settings, origin = transform_settings(self.layer_param, self.origin)
+        self.transformer = Transformer(settings, self.phase, origin, self.context.probing)
+
+    def draws(self, start: int) -> NDArray[float64] | None:
+        return self.chance.draws(start, self.batch_size) if self.transformer.is_random else None

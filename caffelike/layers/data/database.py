@@ -1,0 +1,54 @@
+"""The layer that reads an LMDB or a LevelDB."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from caffelike.diagnostics import DataError
+from caffelike.engines.tensor import Shape
+from caffelike.formats.databases import BACKEND_NAMES, Database, backend_of
+from caffelike.formats.datums import read_datums
+from caffelike.layers.data.base import TransformingLayer
+from caffelike.layers.data.read_ahead import Batch
+from caffelike.layers.registry import register
+from caffelike.proto import pb
+
+
+@register("Data", bottoms=0, tops=(1, 2))
+class Data(TransformingLayer):
+    """Images and labels from the datums of an LMDB or LevelDB, in key order unless shuffled."""
+
+    blocks = ("data_param", "transform_param")
+    shuffles_in_step = True
+
+    def open(self) -> list[Shape]:
+        settings = self.layer_param.data_param
+        path = self.origin.find(settings.source, "data_param", "source", what="database")
+        stated, found = pb.DataParameter.DB.Name(settings.backend), backend_of(path)
+        if settings.HasField("backend") and stated != found.upper():
+            raise self.error(
+                f"has `backend: {stated}`, but the format of `{path}` is {BACKEND_NAMES[found]}",
+                *("data_param", "backend"),
+                hint=f"write `backend: {found.upper()}`",
+            )
+        self._database = database = Database(path)
+        images, _ = read_datums(database.run(0, 1), self.transformer.color, database.bad_record)
+        return [self.transformer.output_shape(images[0].shape), ()]
+
+    def load(self, start: int) -> Batch:
+        database, count = self._database, self.batch_size
+        numbers: list[int] | range = range(start, start + count)
+        if self.layer_param.data_param.shuffle:
+            numbers = self.chance.numbers(start, count, len(database), shuffle=True).tolist()
+            records = database.pick(numbers)
+        else:
+            records = database.run(start, count)
+
+        def blame(index: int, reason: str) -> DataError:
+            return database.bad_record(numbers[index], reason)
+
+        images, labels = read_datums(records, self.transformer.color, blame)
+        return [self.transformer(images, self.draws(start), blame), np.array(labels, np.float32)]
+
+    def release(self) -> None:
+        vars(self).pop("_database", None)

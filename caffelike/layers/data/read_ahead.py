@@ -1,0 +1,82 @@
+"""Loading the next batches in the background."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+
+from caffelike.engines.tensor import Array
+
+Batch = list[Array]
+# Small batches are loaded in runs, since waking a thread for each would cost more than the work.
+_RUN_BYTES = 4 << 20
+_LONGEST_RUN = 32
+
+
+class ReadAhead:
+    """Batches at positions `stride` apart, at most `depth` of them ahead (more if they are small).
+
+    A batch is a function of its position, so whatever was not loaded ahead, after a jump, a fork
+    or an error, is loaded again by the caller, who then meets the error itself. The thread ends
+    whenever the store is full, so none is ever left waiting.
+    """
+
+    def __init__(self, stride: int, depth: int) -> None:
+        self._stride, self._depth = stride, depth
+        self._capacity = self._next = 0
+        self._reset()
+
+    def get(self, position: int, load: Callable[[int], Batch]) -> Batch:
+        """The batch at a position. `load` never runs in two threads at once."""
+        if self._pid != os.getpid():
+            self._reset()
+        with self._changed:
+            while not self._ready and self._is_filling():
+                self._changed.wait()
+            batch = self._ready.pop(position, None)
+        if batch is None:
+            self.stop()
+            batch = load(position)
+            self._next = position + self._stride
+            run = min(_LONGEST_RUN, _RUN_BYTES // max(1, sum(part.nbytes for part in batch)))
+            self._capacity = self._depth and max(self._depth, run)
+        is_low = self._capacity and len(self._ready) <= self._capacity // 2
+        if is_low and not self._is_filling() and threading.main_thread().is_alive():
+            self._wanted, self._finished = True, False
+            self._thread = threading.Thread(target=self._fill, args=(load,), name="read-ahead")
+            self._thread.start()
+        return batch
+
+    def stop(self) -> None:
+        """Wait for the batch in hand, and drop all that were loaded."""
+        self._wanted = False
+        if self._pid == os.getpid() and self._thread is not None and self._thread.is_alive():
+            self._thread.join()
+        self._reset()
+
+    def _reset(self) -> None:
+        self._pid = os.getpid()
+        self._changed = threading.Condition()
+        self._ready: dict[int, Batch] = {}
+        self._thread: threading.Thread | None = None
+        self._wanted = self._finished = False
+
+    def _is_filling(self) -> bool:
+        return not self._finished and self._thread is not None and self._thread.is_alive()
+
+    def _fill(self, load: Callable[[int], Batch]) -> None:
+        main = threading.main_thread()
+        try:
+            while self._wanted and len(self._ready) < self._capacity and main.is_alive():
+                batch = load(self._next)
+                with self._changed:
+                    self._ready[self._next] = batch
+                    self._next += self._stride
+                    self._changed.notify()
+        except Exception:
+            pass  # `get` raises it when that batch is due
+        finally:
+            with self._changed:
+                self._finished = True
+                self._changed.notify()
