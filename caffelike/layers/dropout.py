@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from caffelike.engines.formula import Expr, formula, where
+from caffelike.engines.formula import Expr, formula, times, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
@@ -18,30 +18,41 @@ def drop(x: Expr, noise: Expr, ratio: Expr, scale: Expr) -> Expr:
 
 @register("Dropout", bottoms=1, tops=1)
 class Dropout(Elementwise):
-    """In TRAIN, zeroes a share `dropout_ratio` of the values and scales up the rest."""
+    """In TRAIN, zeroes a share `dropout_ratio` of the values and scales up the rest.
+
+    With `scale_train: false`, TEST scales down instead. With `sample_weights_test`, TEST drops too.
+    """
 
     blocks = (BLOCK,)
     backward_reads = ()
 
     def configure(self) -> None:
-        self.ratio = self.layer_param.dropout_param.dropout_ratio
+        settings = self.layer_param.dropout_param
+        self.ratio = settings.dropout_ratio
         if not 0 <= self.ratio < 1:
             raise self.error(
                 f"needs a `dropout_ratio` from 0 to below 1, not {self.ratio:g}",
                 *(BLOCK, "dropout_ratio"),
             )
-        self.shares_data = self.phase == pb.TEST or self.ratio == 0
+        self.drops = self.ratio > 0 and (self.phase == pb.TRAIN or settings.sample_weights_test)
+        if self.drops:
+            self.scale = 1 / (1 - self.ratio) if settings.scale_train else 1
+        else:
+            self.scale = 1 if settings.scale_train else 1 - self.ratio
+        self.shares_data = not self.drops and self.scale == 1
 
     def _drop(self, values: Tensor, noise: Tensor, out: Tensor) -> None:
-        self.ops.map(drop, values, noise, self.ratio, 1 / (1 - self.ratio), out=out)
+        self.ops.map(drop, values, noise, self.ratio, self.scale, out=out)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         if self.shares_data:
             top[0].share(bottom[0])
-            return
-        noise = self.saved("noise", bottom[0].read())
-        self.draw_uniform(noise)
-        self._drop(bottom[0].read(), noise, top[0].write())
+        elif self.drops:
+            noise = self.saved("noise", bottom[0].read())
+            self.draw_uniform(noise)
+            self._drop(bottom[0].read(), noise, top[0].write())
+        else:
+            self.ops.map(times, bottom[0].read(), self.scale, out=top[0].write())
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if not propagate_down[0]:
@@ -49,5 +60,7 @@ class Dropout(Elementwise):
         dy, dx = top[0].read_diff(), bottom[0].write_diff()
         if self.shares_data:
             self.ops.copy(dy, dx)
-        else:
+        elif self.drops:
             self._drop(dy, self.saved("noise", dy), dx)
+        else:
+            self.ops.map(times, dy, self.scale, out=dx)

@@ -11,6 +11,7 @@ from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.convolution import by
 from caffelike.layers.registry import register
+from caffelike.layers.stochastic_pooling import StochasticPool
 from caffelike.value import Value
 
 BLOCK = "pooling_param"
@@ -30,7 +31,11 @@ def pooled_space(space: Shape, window: Window, round_up: bool = True) -> Shape:
 
 @register("Pooling", bottoms=1, tops=(1, 2))
 class Pooling(Builtin):
-    """The maximum or average of each window. With MAX, a second top holds the winners' places."""
+    """The maximum, the average or a random draw of each window.
+
+    With MAX, a second top holds the winners' places. STOCHASTIC draws a value with a chance in
+    proportion to it, and gives the expected draw in TEST.
+    """
 
     blocks = (BLOCK,)
     layout = Layout.IMAGE
@@ -41,7 +46,12 @@ class Pooling(Builtin):
         self.method: Literal["max", "average"] = (
             "max" if settings.pool == settings.MAX else "average"
         )
-        self.round_up = settings.round_mode == settings.CEIL
+        self.is_stochastic = settings.pool == settings.STOCHASTIC
+        if self.is_stochastic:
+            self.backward_reads = ("bottom", "top")
+        self.round_up = settings.round_mode == settings.CEIL and settings.ceil_mode
+        if settings.HasField("round_mode") and settings.HasField("ceil_mode"):
+            raise self.error("takes `round_mode` or `ceil_mode`, not both", BLOCK, "ceil_mode")
         for prefix, scalar in _SCALAR_FIELDS.items():
             sides = self._sides(prefix)
             if sides and settings.HasField(scalar):
@@ -104,12 +114,19 @@ class Pooling(Builtin):
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         y = top[0].write()
+        if self.is_stochastic:
+            StochasticPool(self, self.window, bottom[0].read(), y).forward()
+            return
         argmax = self._argmax(top)
         self.ops.run(PoolForward(bottom[0].read(), y, argmax, self.window, self.method))
         if argmax is not None and len(top) > 1:
             self.ops.copy(argmax, top[1].write())
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
-        if propagate_down[0]:
-            dx, dy = bottom[0].write_diff(), top[0].read_diff()
+        if not propagate_down[0]:
+            return
+        dx, dy = bottom[0].write_diff(), top[0].read_diff()
+        if self.is_stochastic:
+            StochasticPool(self, self.window, bottom[0].read(), top[0].read()).backward(dy, dx)
+        else:
             self.ops.run(PoolBackward(dx, dy, self._argmax(top), self.window, self.method))
