@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, equal, formula
 from caffelike.layers.base import Blobs
-from caffelike.layers.labels import Classifying, is_counted
+from caffelike.layers.labels import Classifying, at_label, is_counted
 from caffelike.layers.loss import normalized
 from caffelike.layers.registry import register
-from caffelike.layers.softmax_loss import at_label
 
 BLOCK = "accuracy_param"
 

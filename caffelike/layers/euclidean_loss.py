@@ -23,17 +23,8 @@ class EuclideanLoss(Loss):
     """Half the squared distance between two bottoms, averaged over the batch."""
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        x, y = bottom
-        if x.batch != y.batch or x.count != y.count:
-            raise self.shape_error(
-                f"needs bottoms of equal batch and item size, but `{y.name}` is {y.shape} and "
-                f"`{x.name}` is {x.shape}",
-                *("bottom", 1),
-                hint="a label of class numbers goes with `SoftmaxWithLoss`"
-                if y.ndim == 1
-                else None,
-            )
-        self.share = 1 / max(1, x.batch)
+        self.check_paired(bottom)
+        self.share = 1 / max(1, bottom[0].batch)
         top[0].reshape(())
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from caffelike.diagnostics import DataError
-from caffelike.engines.formula import Expr, equal, floor, formula
-from caffelike.engines.tensor import Tensor
+from caffelike.engines.formula import Expr, equal, floor, formula, where
+from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.softmax import without
 
@@ -14,6 +14,11 @@ from caffelike.layers.softmax import without
 @formula
 def is_counted(label: Expr, ignored: Expr) -> Expr:
     return ~equal(label, ignored)
+
+
+@formula
+def at_label(value: Expr, position: Expr, label: Expr) -> Expr:
+    return where(equal(position, label), value, 0)
 
 
 @formula
@@ -32,11 +37,17 @@ class Classifying(Builtin):
         return index != 1
 
     def match_labels(self, bottom: Blobs, axis: int, *path: str) -> None:
-        """Set `axis`, `classes` and `label_shape`, and check the number of labels."""
+        """Set `axis`, `classes`, `score_shape` and `label_shape`; check the number of labels."""
+        self._line_up(bottom, bottom[0].shape, self.axis_of(bottom[0], axis, *path))
+
+    def match_item_labels(self, bottom: Blobs) -> None:
+        """As `match_labels`, where all values of an item are the scores for its one label."""
+        self._line_up(bottom, (bottom[0].batch, math.prod(bottom[0].shape[1:])), axis=1)
+
+    def _line_up(self, bottom: Blobs, score_shape: Shape, axis: int) -> None:
         scores, labels = bottom[0], bottom[1]
-        self.axis = self.axis_of(scores, axis, *path)
-        self.classes = scores.shape[self.axis]
-        self.label_shape = without(scores.shape, self.axis)
+        self.axis, self.classes = axis, score_shape[axis]
+        self.score_shape, self.label_shape = score_shape, without(score_shape, axis)
         wanted = math.prod(self.label_shape)
         if labels.count != wanted:
             raise self.shape_error(
@@ -49,6 +60,7 @@ class Classifying(Builtin):
     def checked_labels(self, bottom: Blobs) -> Tensor:
         """The labels, lined up with the scores. A bad one raises an error after the pass."""
         name, at, classes, source = self.name, self.where("bottom", 1), self.classes, bottom[1].name
+        can_ignore = not {"loss_param", "accuracy_param"}.isdisjoint(self.blocks)
 
         def error(label: float) -> DataError:
             return DataError(
@@ -56,7 +68,8 @@ class Classifying(Builtin):
                 f"labels are whole numbers from 0 to {classes - 1}",
                 code="bad-label",
                 at=at,
-                hint="raise the scoring layer's `num_output`, or set `ignore_label`",
+                hint="raise the scoring layer's `num_output`, or "
+                + ("set `ignore_label`" if can_ignore else "count the classes from 0"),
             )
 
         labels = bottom[1].read(self.label_shape)

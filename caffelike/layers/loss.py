@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, formula, identity, maximum
 from caffelike.engines.tensor import Tensor
-from caffelike.layers.base import Builtin
+from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.labels import is_counted
 from caffelike.proto import pb
 
@@ -22,6 +22,19 @@ class Loss(Builtin):
     is_loss = True
     backward_reads = ("bottom",)
 
+    def check_paired(self, bottom: Blobs) -> None:
+        """The first two bottoms must pair up value by value, in flat order."""
+        x, y = bottom[:2]
+        if x.batch != y.batch or x.count != y.count:
+            raise self.shape_error(
+                f"needs bottoms of equal batch and item size, but `{y.name}` is {y.shape} and "
+                f"`{x.name}` is {x.shape}",
+                *("bottom", 1),
+                hint="a label of class numbers goes with `SoftmaxWithLoss`"
+                if y.count == x.batch
+                else None,
+            )
+
 
 class NormalizedLoss(Loss):
     """A loss that reads `ignore_label` and `normalization` from its `loss_param`."""
@@ -36,6 +49,14 @@ class NormalizedLoss(Loss):
             self.normalization = settings.normalization
         elif settings.HasField("normalize"):
             self.normalization = settings.VALID if settings.normalize else settings.BATCH_SIZE
+        self.check_class_weights()
+
+    def check_class_weights(self) -> None:
+        if self.layer_param.loss_param.class_weight:
+            raise self.error(
+                "cannot have `class_weight`: it belongs to SoftmaxWithLoss",
+                *("loss_param", "class_weight"),
+            )
 
     def divisor(self) -> Tensor:
         return self.saved("divisor", ())

@@ -10,17 +10,12 @@ from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.labels import Classifying, is_counted
+from caffelike.layers.labels import Classifying, at_label, is_counted
 from caffelike.layers.loss import NormalizedLoss, normalized
 from caffelike.layers.registry import register
 from caffelike.layers.softmax import record_softmax
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float32).tiny)
-
-
-@formula
-def at_label(value: Expr, position: Expr, label: Expr) -> Expr:
-    return where(equal(position, label), value, 0)
 
 
 @formula
@@ -40,12 +35,21 @@ def softmax_loss_gradient(
 
 @register("SoftmaxWithLoss", bottoms=2, tops=(1, 2))
 class SoftmaxWithLoss(NormalizedLoss, Classifying):
-    """Minus the log of the label's softmax probability. A second top holds the probabilities.
+    """Minus the log of the label's softmax probability.
 
+    A second top holds the probabilities, and passes no gradient back.
     With `class_weight` each label's cost is multiplied by its class's weight; the divisor stays.
     """
 
     blocks = ("loss_param", "softmax_param")
+
+    def check_class_weights(self) -> None:
+        for index, weight in enumerate(self.layer_param.loss_param.class_weight):
+            if not 0 <= weight < math.inf:
+                raise self.error(
+                    f"needs each `class_weight` finite and 0 or more, not {weight:g}",
+                    *("loss_param", "class_weight", index),
+                )
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         self.match_labels(bottom, self.layer_param.softmax_param.axis, "softmax_param", "axis")

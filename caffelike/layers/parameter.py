@@ -1,0 +1,28 @@
+"""A learned blob as a top."""
+
+from __future__ import annotations
+
+from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.registry import register
+
+
+@register("Parameter", bottoms=0, tops=1)
+class Parameter(Builtin):
+    """Its top is its one learned blob, which has the given `shape` and starts at 0."""
+
+    blocks = ("parameter_param",)
+    shares_data = True
+    backward_reads = ()
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self.add_param(tuple(self.layer_param.parameter_param.shape.dim))
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        top[0].reshape(self.param_shapes[0])
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        top[0].share(self.blobs[0])
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if self.param_needs_diff[0]:
+            self.ops.copy(top[0].read_diff(), self.blobs[0].write_diff())

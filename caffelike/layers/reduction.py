@@ -1,0 +1,70 @@
+"""Sums over the trailing axes."""
+
+from __future__ import annotations
+
+import math
+
+from caffelike.engines.formula import Expr, formula, sign, times
+from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.registry import register
+from caffelike.proto import pb
+
+BLOCK = "reduction_param"
+
+
+@formula
+def weighted_magnitude(x: Expr, weight: Expr) -> Expr:
+    return abs(x) * weight
+
+
+@formula
+def weighted_magnitude_gradient(dy: Expr, weight: Expr, x: Expr) -> Expr:
+    return dy * weight * sign(x)
+
+
+@formula
+def weighted_square(x: Expr, weight: Expr) -> Expr:
+    return x * x * weight
+
+
+@formula
+def weighted_square_gradient(dy: Expr, weight: Expr, x: Expr) -> Expr:
+    return dy * (2 * weight) * x
+
+
+_TERM_AND_GRADIENT = {
+    pb.ReductionParameter.SUM: (times, times),
+    pb.ReductionParameter.MEAN: (times, times),
+    pb.ReductionParameter.ASUM: (weighted_magnitude, weighted_magnitude_gradient),
+    pb.ReductionParameter.SUMSQ: (weighted_square, weighted_square_gradient),
+}
+
+
+@register("Reduction", bottoms=1, tops=1)
+class Reduction(Builtin):
+    """`coeff` times the sum, mean, absolute sum or sum of squares over the axes from `axis` on."""
+
+    blocks = (BLOCK,)
+
+    def configure(self) -> None:
+        self.settings = self.layer_param.reduction_param
+        self.term, self.gradient = _TERM_AND_GRADIENT[self.settings.operation]
+        self.backward_reads = () if self.term is times else ("bottom",)
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        x = bottom[0]
+        axis = self.axis_of(x, self.settings.axis, BLOCK, "axis")
+        self.aligned = x.shape[:axis] + (1,) * (x.ndim - axis)
+        self.weight = self.settings.coeff
+        if self.settings.operation == self.settings.MEAN:
+            self.weight /= max(1, math.prod(x.shape[axis:]))
+        top[0].reshape(x.shape[:axis])
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        self.ops.sum(self.term, bottom[0].read(), self.weight, out=top[0].write(self.aligned))
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if propagate_down[0]:
+            dy = top[0].read_diff(self.aligned)
+            kept = [bottom[0].read()] if self.backward_reads else []
+            self.ops.map(self.gradient, dy, self.weight, *kept, out=bottom[0].write_diff())

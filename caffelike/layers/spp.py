@@ -1,0 +1,104 @@
+"""Spatial pyramid pooling."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from caffelike.engines.calls import PoolBackward, PoolForward, Window
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.registry import register
+
+BLOCK = "spp_param"
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Bins of equal size that lie side by side on one axis."""
+
+    cells: slice
+    bins: slice
+    kernel: int
+    pad: int = 0
+
+
+def runs(size: int, bins: int) -> list[Run]:
+    """Caffe's equal bins over a padded axis, unless its first would hold only padding."""
+    kernel = -(-size // bins)
+    pad = (kernel * bins - size + 1) // 2
+    if pad < kernel:
+        return [Run(ALL, ALL, kernel, pad)]
+    edges = [(index * size // bins, -(-(index + 1) * size // bins)) for index in range(bins)]
+    return [Run(slice(a, b), slice(index, index + 1), b - a) for index, (a, b) in enumerate(edges)]
+
+
+@register("SPP", bottoms=1, tops=1)
+class SPP(Builtin):
+    """Pools an image of any size in 1x1, 2x2, 4x4... bins, and joins the flattened levels.
+
+    With a `pyramid_height` of 1 the top is (N, C, 1, 1). Where bins of equal size would leave one
+    empty, as 4 bins do on 5 cells, bin `i` covers `i * size / bins` to `(i + 1) * size / bins`,
+    rounded outwards.
+    """
+
+    blocks = (BLOCK,)
+    backward_reads = ()
+
+    def configure(self) -> None:
+        settings = self.layer_param.spp_param
+        self.levels = self.positive(BLOCK, "pyramid_height")
+        self.method: Literal["max", "average"] = (
+            "max" if settings.pool == settings.MAX else "average"
+        )
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        x = bottom[0]
+        if x.ndim != 4:
+            raise self.shape_error(
+                f"needs images (N, C, H, W), but `{x.name}` is {x.shape}", "bottom"
+            )
+        most = min(x.shape[2:]).bit_length()
+        if self.levels > most:
+            raise self.shape_error(
+                f"has `pyramid_height` {self.levels}, which makes more bins than `{x.name}` "
+                f"{x.shape} has rows or columns",
+                *(BLOCK, "pyramid_height"),
+                hint=f"this size allows a height of at most {most}",
+            )
+        bins = sum(4**level for level in range(self.levels))
+        top[0].reshape(x.batch, x.shape[1] * bins, *(1, 1) * (self.levels == 1))
+
+    def _pieces(
+        self, x: Tensor, y: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor | None, Window]]:
+        """The pooling calls' arguments: a part of the image, its bins, their winners, a window."""
+        (batch, channels, height, width), start = x.shape, 0
+        for level in range(self.levels):
+            shape = (batch, channels, 2**level, 2**level)
+            pooled = y.narrow(1, start, channels * 4**level).reshape(shape)
+            start += channels * 4**level
+            keeps_winners = self.method == "max" and self.needs_backward
+            winners = self.saved(f"winners {level}", shape, np.int32) if keeps_winners else None
+            for down, across in itertools.product(runs(height, 2**level), runs(width, 2**level)):
+                kernel, bins = (down.kernel, across.kernel), (ALL, ALL, down.bins, across.bins)
+                yield (
+                    x[:, :, down.cells, across.cells],
+                    pooled[bins],
+                    None if winners is None else winners[bins],
+                    Window(kernel, kernel, (down.pad, across.pad), (1, 1)),
+                )
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        for piece in self._pieces(bottom[0].read(), top[0].write()):
+            self.ops.run(PoolForward(*piece, self.method))
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        if propagate_down[0]:
+            for piece in self._pieces(self.ops.zeroed(bottom[0].write_diff()), top[0].read_diff()):
+                self.ops.run(PoolBackward(*piece, self.method))
