@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from caffelike.diagnostics import DataError
+from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, equal, floor, formula, identity, plus
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Tensor
@@ -22,8 +23,8 @@ def negated(x: Expr) -> Expr:
 
 
 @formula
-def is_bad_index(index: Expr, first: Expr, last: Expr) -> Expr:
-    return ~((index >= first) & (index <= last) & equal(index, floor(index)))
+def is_bad_index(index: Expr, first: Expr, last: Expr, used: Expr) -> Expr:
+    return ~((index >= first) & (index <= last) & equal(index, floor(index))) & ~equal(used, 0)
 
 
 def replace_rows(ops: Ops, table: Tensor, index: Tensor, old: Tensor, new: Tensor) -> None:
@@ -98,9 +99,18 @@ class Indexed(Builtin):
             self.ops.on_host(report, index, out=self.ops.engine.empty(()))
 
     def check_indices(
-        self, indices: Tensor, noun: str, count: int, field: str, offset: int = 0
+        self,
+        indices: Tensor,
+        noun: str,
+        count: int,
+        field: str,
+        offset: int = 0,
+        used: Operand = 1,
     ) -> None:
-        """Refuse, after the pass, an index of bottom 0 that with `offset` is not below `count`."""
+        """Refuse, after the pass, an index of bottom 0 that with `offset` is not below `count`.
+
+        Where `used` is 0, any index will do.
+        """
         first = max(-offset, -LARGEST_INDEX + 1)
         last = min(count - 1, LARGEST_INDEX) - offset
         if last >= LARGEST_INDEX:
@@ -121,4 +131,4 @@ class Indexed(Builtin):
                 else None,
             )
 
-        self.ops.check(is_bad_index, indices, first, last, error=error)
+        self.ops.check(is_bad_index, indices, first, last, used, error=error)

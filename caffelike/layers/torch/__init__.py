@@ -1,0 +1,1 @@
+"""Layers that Caffe lacks, most of them from Torch7's `nn`."""
