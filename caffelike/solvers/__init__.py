@@ -2,63 +2,71 @@
 
 from __future__ import annotations
 
-from caffelike.config import StrPath, load_net, load_solver
-from caffelike.engines import create_engine
-from caffelike.engines.formula import Expr, formula
-from caffelike.engines.recorder import Ops
-from caffelike.layers.base import Context
-from caffelike.net import Net
-from caffelike.plan.program import record
-from caffelike.proto import pb
-from caffelike.seeds import next_seed
+from caffelike.config import StrPath, load_solver
+from caffelike.engines import Engine
+from caffelike.solvers.solver import Solver
+
+__all__ = [
+    "AdaDeltaSolver",
+    "AdaGradSolver",
+    "AdamSolver",
+    "AdamWSolver",
+    "NesterovSolver",
+    "RMSPropSolver",
+    "SGDSolver",
+    "Solver",
+    "get_solver",
+]
 
 
-@formula
-def sgd(
-    weight: Expr,
-    gradient: Expr,
-    history: Expr,
-    rate: Expr,
-    lr_mult: Expr,
-    decay: Expr,
-    momentum: Expr,
-) -> tuple[Expr, ...]:
-    step = momentum * history + rate * lr_mult * (gradient + decay * weight)
-    return weight - step, step, step
+class SGDSolver(Solver):
+    """Stochastic gradient descent with momentum."""
+
+    _type = "SGD"
 
 
-class SGDSolver:
-    """Stochastic gradient descent with momentum, at a fixed rate."""
+class NesterovSolver(SGDSolver):
+    """SGD with Nesterov's momentum."""
 
-    def __init__(self, path: StrPath) -> None:
-        config = load_solver(path)
-        self.param = config.message
-        self._engine = create_engine()
-        net = load_net(config.origin.find(self.param.net, "net"))
-        context = Context(Ops(self._engine), next_seed())
-        self.net = Net._from_config(net, pb.NetState(phase=pb.TRAIN), context)
-        self.iter = 0
-        self._rate = self._engine.empty(())
-        self._update = record(self._engine, self._record_update)
-
-    def _record_update(self, ops: Ops) -> None:
-        for parameter in self.net._graph.parameters:
-            if parameter.is_learned:
-                blob = parameter.blob
-                tensors = blob.tensor(), blob.tensor(diff=True), self._engine.empty(blob.shape)
-                decay = self.param.weight_decay * parameter.decay_mult
-                settings = self._rate, parameter.lr_mult, decay, self.param.momentum
-                ops.map(sgd, *tensors, *settings, out=tensors)
-
-    def step(self, iterations: int) -> None:
-        for _ in range(iterations):
-            self.net.clear_param_diffs()
-            self.net._plan.forward()
-            self.net._plan.backward(merge_fan_outs=True)
-            self._rate.assign(self.param.base_lr)
-            self._update()
-            self.iter += 1
+    _type = "Nesterov"
 
 
-def get_solver(path: StrPath) -> SGDSolver:
-    return SGDSolver(path)
+class AdaGradSolver(SGDSolver):
+    """Steps divided by the root of the sum of squared gradients."""
+
+    _type = "AdaGrad"
+
+
+class RMSPropSolver(SGDSolver):
+    """Steps divided by the root of a running mean of squared gradients."""
+
+    _type = "RMSProp"
+
+
+class AdaDeltaSolver(SGDSolver):
+    """Steps scaled by running means of squared steps and of squared gradients."""
+
+    _type = "AdaDelta"
+
+
+class AdamSolver(SGDSolver):
+    """Adam. `momentum` and `momentum2` are its two betas."""
+
+    _type = "Adam"
+
+
+class AdamWSolver(SGDSolver):
+    """Adam with its weight decay applied apart from the gradient."""
+
+    _type = "AdamW"
+
+
+_CLASSES = {cls._type: cls for cls in (SGDSolver, *SGDSolver.__subclasses__())}
+
+
+def get_solver(path: StrPath, *, engine: str | Engine | None = None) -> Solver:
+    """The solver of the class that the file's `type` names."""
+    config = load_solver(path)
+    solver = _CLASSES.get(config.message.type, Solver)._from_config(config, engine)
+    solver._run.load_weights()
+    return solver

@@ -1,0 +1,96 @@
+"""`caffelike train`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import sysconfig
+
+import click
+
+from caffelike.cli.options import engine_options
+from caffelike.cli.training import train
+from caffelike.diagnostics import EngineError
+from caffelike.engines import create_engine
+from caffelike.extras import require
+from caffelike.solvers.signals import EFFECTS
+from caffelike.solvers.workers import is_launched
+
+
+@click.command()
+@click.option("--solver", required=True, metavar="FILE", help="The solver, as prototxt or YAML.")
+@click.option("--weights", default="", metavar="FILES", help="Weights to start from, by commas.")
+@click.option("--snapshot", metavar="STATE", help="A solver state to continue from.")
+@click.option("--resume", is_flag=True, help="Continue from the newest whole snapshot, if any.")
+@click.option(
+    "--set", "overrides", multiple=True, metavar="FIELD=VALUE", help="Replace a solver setting."
+)
+@click.option("--stage", default="", metavar="NAMES", help="The train net's stages, by commas.")
+@click.option("--level", type=click.IntRange(-(2**31), 2**31 - 1), help="The train net's level.")
+@click.option("--sigint_effect", type=click.Choice(EFFECTS), default="stop", show_default=True)
+@click.option("--sighup_effect", type=click.Choice(EFFECTS), default="snapshot", show_default=True)
+@engine_options
+def command(
+    solver: str,
+    weights: str,
+    snapshot: str | None,
+    resume: bool,
+    overrides: tuple[str, ...],
+    stage: str,
+    level: int | None,
+    sigint_effect: str,
+    sighup_effect: str,
+    engine: str | None,
+    gpu: str | None,
+) -> None:
+    """Train or fine-tune a net.
+
+    Stopping it with Ctrl-C saves a snapshot. Under `mpiexec`, or with `--gpu 0,1` or `--gpu all`,
+    several workers train together.
+    """
+    if snapshot and (weights or resume):
+        other = "--weights" if weights else "--resume"
+        raise click.UsageError(f"give --snapshot or {other}, not both")
+    gpus = _gpus(gpu) if gpu else []
+    if len(gpus) > 1 and not is_launched():
+        _start_ranks(gpus)
+    train(
+        solver,
+        overrides=overrides,
+        weights=[weights] if weights else (),
+        snapshot=snapshot or None,
+        resume=resume,
+        stages=[name for name in stage.split(",") if name],
+        level=level,
+        engine=engine,
+        gpus=gpus,
+        sigint_effect=sigint_effect,
+        sighup_effect=sighup_effect,
+    )
+
+
+def _gpus(choice: str) -> list[str]:
+    if choice == "all":
+        create_engine("cuda", device=0)  # says why, if there is none
+        driver = require("pycuda.driver", "cuda", "`--gpu`")
+        return [str(number) for number in range(driver.Device.count())]
+    gpus = [name.strip() for name in choice.split(",")]
+    if not all(map(str.isdecimal, gpus)):
+        message = f"`{choice}` is neither `all` nor device numbers such as `0,1`"
+        raise click.BadParameter(message, param_hint="--gpu")
+    return gpus
+
+
+def _start_ranks(gpus: list[str]) -> None:
+    """Become `mpiexec`, running this command once for each GPU."""
+    for number in gpus:
+        create_engine("cuda", device=int(number))
+    require("mpi4py", "mpi", "training on several GPUs")
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    if (mpiexec := shutil.which("mpiexec", path=folders)) is None:
+        raise EngineError(
+            "training on several GPUs needs `mpiexec`", hint="`pip install mpich` provides one"
+        )
+    this_command = [sys.executable, "-m", "caffelike", *sys.argv[1:]]
+    os.execv(mpiexec, [mpiexec, "-n", str(len(gpus)), *this_command])

@@ -1,0 +1,147 @@
+"""Running a solver for a command: workers, device, signals and what the user sees."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from caffelike.cli.display import logging_to_stderr, showing_progress
+from caffelike.cli.options import choose_engine
+from caffelike.config import Config, StrPath, load_solver
+from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
+from caffelike.proto import pb
+from caffelike.solvers import Solver
+from caffelike.solvers.metrics import SUFFIX, Event
+from caffelike.solvers.signals import listening
+from caffelike.solvers.workers import MpiWorkers, Workers, find_workers
+
+log = logging.getLogger("caffelike")
+
+
+@dataclass
+class Outcome:
+    """The solver after training, and the events of this process's part of the run."""
+
+    solver: Solver
+    events: list[Event]
+
+
+def train(
+    solver_file: StrPath,
+    *,
+    overrides: Iterable[str] = (),
+    weights: Sequence[str] = (),
+    snapshot: StrPath | None = None,
+    resume: bool = False,
+    stages: Sequence[str] = (),
+    level: int | None = None,
+    engine: str | None = None,
+    gpus: Sequence[str] = (),
+    sigint_effect: str = "stop",
+    sighup_effect: str = "snapshot",
+) -> Outcome:
+    """Train as `caffelike train` does, with a progress bar or Caffe's log."""
+    workers = find_workers()
+    with (
+        _failing_together(workers),
+        listening(sigint_effect, sighup_effect) as requests,
+        logging_to_stderr(is_silent=workers.rank > 0),
+    ):
+        with workers.together():
+            config = load_solver(solver_file, overrides)
+            param = config.message
+            param.train_state.stage.extend(stages)
+            if level is not None:
+                param.train_state.level = level
+            if weights:
+                param.weights[:] = weights
+                config.origin.fields.pop("weights", None)
+            _choose_device(config, engine, gpus, workers)
+        solver = Solver._from_config(config, None, workers, keep=None if param.debug_info else ())
+        solver._requests = requests
+        events: list[Event] = []
+        solver.add_listener(events.append)
+        _start(solver, snapshot, resume)
+        with showing_progress(solver) if workers.rank == 0 else contextlib.nullcontext():
+            solver.solve()
+    return Outcome(solver, events)
+
+
+def _start(solver: Solver, snapshot: StrPath | None, resume: bool) -> None:
+    run, param = solver._run, solver.param
+    prefix = run.snapshots.prefix
+    if run.workers.size > 1:
+        log.info("Training with %d workers; every `batch_size` is per worker", run.workers.size)
+    if snapshot is not None:
+        solver.restore(snapshot)
+    elif not (resume and solver._resume()):
+        if resume:
+            log.info("There is no snapshot %s_iter_* to resume from, so starting afresh", prefix)
+        elif earlier := run.snapshots.saved():
+            log.warning(
+                "Starting afresh, and may overwrite snapshots up to %s; `--resume` continues them",
+                earlier[0][1],
+            )
+        run.load_weights()
+    try:
+        solver._prepare()
+    except FileError as error:
+        if param.snapshot or param.snapshot_best or param.tensorboard or param.snapshot_after_train:
+            raise
+        log.warning("No metrics are written: %s", error.diagnostics[0].message)
+    else:
+        log.info("Writing metrics to %s", prefix + SUFFIX)
+
+
+def _choose_device(
+    config: Config[pb.SolverParameter], engine: str | None, gpus: Sequence[str], workers: Workers
+) -> None:
+    """`--gpu` or `--engine` decides, and else `solver_mode`, whose default is the GPU."""
+    param = config.message
+    if gpus:
+        choose_engine(None, gpus[workers.local_rank % len(gpus)])
+        return
+    if engine is None and param.solver_mode == param.GPU:
+        try:
+            choose_engine(None, str(max(0, param.device_id) + workers.local_rank))
+        except EngineError as error:
+            if workers.local_rank and _has_gpu(param):
+                raise
+            if param.HasField("solver_mode"):
+                message = "no GPU can be used, so training runs on the CPU"
+                at, cause = config.origin.where("solver_mode"), error.diagnostics[0].message
+                log.warning("%s", Diagnostic("warning", "no-gpu", message, at, hint=cause))
+        else:
+            log.info("Using GPU %d", max(0, param.device_id) + workers.local_rank)
+            return
+    choose_engine(engine, None)
+
+
+def _has_gpu(param: pb.SolverParameter) -> bool:
+    """Whether the machine's first worker got one. A worker on the CPU would hold it back."""
+    try:
+        choose_engine(None, str(max(0, param.device_id)))
+    except EngineError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _failing_together(workers: Workers) -> Iterator[None]:
+    """Rank 0 reports an error that all workers know of. Any other error must end them all."""
+    try:
+        yield
+    except BaseException as error:
+        if not isinstance(workers, MpiWorkers):
+            raise
+        if error is not workers.shared_error:
+            text = str(error) if isinstance(error, CaffelikeError) else traceback.format_exc()
+            print(f"worker {workers.rank} failed:\n{text}", file=sys.stderr, flush=True)
+            workers.abort()
+        if workers.rank:
+            sys.exit(1)
+        raise

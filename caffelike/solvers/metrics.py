@@ -1,0 +1,190 @@
+"""What a run measures, as events: written as JSON Lines, and to TensorBoard on request."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from caffelike.diagnostics import FileError, MissingFileError
+from caffelike.extras import require
+from caffelike.formats.atomic import atomic_write
+from caffelike.solvers.scores import Scores
+
+log = logging.getLogger("caffelike")
+
+FORMAT_VERSION = 1
+SUFFIX = "_metrics.jsonl"
+_LONGEST_OUTPUT = 1000  # a longer one is a blob left dangling, not a score
+
+Event = dict[str, Any]
+
+
+class Journal:
+    """Hands each event to the listeners and, while it is open, to the files."""
+
+    def __init__(self) -> None:
+        self.listeners: list[Callable[[Event], object]] = []
+        self._file: MetricsFile | None = None
+        self._board: TensorBoard | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._file is not None
+
+    def open(
+        self, prefix: str, run: str, iteration: int, is_tested: bool, tensorboard: bool
+    ) -> None:
+        """Continue a run's files from an iteration, whose tests may already be in them."""
+        self._board = TensorBoard(prefix, run, iteration, is_tested) if tensorboard else None
+        self._file = MetricsFile(prefix, run, iteration, is_tested)
+
+    def record(self, kind: str, run: str, iteration: int, scores: Scores, **more: float) -> None:
+        event = _make_event(kind, run, iteration, scores, **more)
+        for writer in filter(None, (self._file, self._board)):
+            writer.write(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+        self._file = self._board = None
+
+
+def _make_event(kind: str, run: str, iteration: int, scores: Scores, **more: float) -> Event:
+    outputs: dict[str, Any] = {}
+    for name, values in scores.outputs.items():
+        if len(values) <= _LONGEST_OUTPUT:
+            numbers = [_number(value) for value in values.tolist()]
+            outputs[name] = numbers[0] if len(numbers) == 1 else numbers
+    head = {"version": FORMAT_VERSION, "run": run, "event": kind, "iter": iteration}
+    tail = {"loss": _number(scores.loss), "outputs": outputs, "time": round(time.time(), 3)}
+    return head | more | tail
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN. Nine digits tell any two float32 values apart."""
+    return float(f"{value:.9g}") if math.isfinite(value) else None
+
+
+def scalars_of(event: Event) -> dict[str, float]:
+    """An event's single numbers by name. The net's total is `loss`, whatever its outputs are."""
+    found = event["outputs"] | {name: event[name] for name in ("loss", "lr") if name in event}
+    return {name: value for name, value in found.items() if isinstance(value, int | float)}
+
+
+def series_of(event: Event) -> str:
+    """`train`, `test`, and `test1`, `test2`... for further test nets."""
+    return f"{event['event']}{event.get('net') or ''}"
+
+
+def read_events(path: Path) -> list[Event]:
+    """The events of a metrics file. A last line that a crash cut short is left out."""
+    try:
+        lines = path.read_bytes().split(b"\n")
+    except FileNotFoundError:
+        raise MissingFileError(f"cannot find the metrics file `{path}`") from None
+    except OSError as error:
+        raise FileError(f"cannot read `{path}`: {error.strerror}") from None
+    events = []
+    for number, line in enumerate(lines, 1):
+        if (event := _parse(line)) is not None:
+            events.append(event)
+        elif line.strip() and number < len(lines):
+            raise FileError(
+                f"line {number} of `{path}` is not a metrics event of version {FORMAT_VERSION}",
+                hint="the file is damaged, of another kind, or from a later release",
+            )
+    return events
+
+
+def _parse(line: bytes) -> Event | None:
+    kinds = {"run": str, "event": str, "iter": int, "outputs": dict}
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(event, dict) or event.get("version") != FORMAT_VERSION:
+        return None
+    return event if all(isinstance(event.get(key), kind) for key, kind in kinds.items()) else None
+
+
+def _whole_events(path: Path) -> Iterator[Event]:
+    if path.is_file():
+        yield from filter(None, map(_parse, path.read_bytes().split(b"\n")))
+
+
+def latest_run(prefix: str) -> str | None:
+    """The run that last wrote metrics under a snapshot prefix."""
+    try:
+        return next((event["run"] for event in _whole_events(Path(prefix + SUFFIX))), None)
+    except OSError:
+        return None
+
+
+class MetricsFile:
+    """Appends events. Opening it drops those that the run is about to repeat."""
+
+    def __init__(self, prefix: str, run: str, iteration: int, is_tested: bool) -> None:
+        self.path = Path(prefix + SUFFIX)
+        self._has_failed = False
+        try:
+            events = list(_whole_events(self.path))
+            is_ours = bool(events) and events[0]["run"] == run
+            if not is_ours and self.path.is_file() and self.path.stat().st_size:
+                self._set_aside()
+        except OSError as error:
+            raise FileError(f"cannot continue `{self.path}`: {error.strerror}") from None
+        kept = [
+            event
+            for event in (events if is_ours else ())
+            if event["iter"] < iteration + (is_tested and event["event"] == "test")
+        ]
+        with atomic_write(self.path) as temporary:
+            temporary.write_text("".join(map(_line, kept)), encoding="ascii")
+
+    def write(self, event: Event) -> None:
+        """A failure is reported once and ends the file, but the training is worth more."""
+        if self._has_failed:
+            return
+        try:
+            with self.path.open("a", encoding="ascii") as file:
+                file.write(_line(event))
+        except OSError as error:
+            self._has_failed = True
+            log.warning("No more metrics are written to %s: %s", self.path, error.strerror)
+
+    def _set_aside(self) -> None:
+        names = (Path(f"{self.path}.{number}") for number in itertools.count(1))
+        aside = self.path.rename(next(name for name in names if not name.exists()))
+        log.info("Moved the metrics of an earlier run to %s", aside)
+
+
+def _line(event: Event) -> str:
+    return json.dumps(event, allow_nan=False) + "\n"
+
+
+class TensorBoard:
+    """Writes events as scalars. TensorBoard hides those that an earlier attempt left later on."""
+
+    def __init__(self, prefix: str, run: str, iteration: int, is_tested: bool) -> None:
+        tensorboard = require("tensorboardX", "tensorboard", "`tensorboard: true`")
+        folder = Path(f"{prefix}_tensorboard", run)
+        # The name has the time only to the second, and TensorBoard reads files in name order.
+        self._writer = tensorboard.SummaryWriter(
+            str(folder), purge_step=iteration + is_tested, filename_suffix=f".{time.time_ns()}"
+        )
+
+    def write(self, event: Event) -> None:
+        for name, value in scalars_of(event).items():
+            self._writer.add_scalar(f"{series_of(event)}/{name}", value, event["iter"])
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()

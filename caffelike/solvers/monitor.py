@@ -1,0 +1,120 @@
+"""The test output that the best snapshot, early stopping and the plateau policy watch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from caffelike.config import Config
+from caffelike.diagnostics import ConfigError, did_you_mean
+from caffelike.graph import Graph, Node
+from caffelike.proto import pb
+from caffelike.solvers.scores import Scores
+
+
+@dataclass
+class Standing:
+    """How the watched value has fared. The counts are of tests without improvement."""
+
+    best: float | None = None
+    best_iter: int = 0
+    since_best: int = 0
+    since_drop: int = 0
+
+
+class Monitor:
+    """Watches the output named by `monitor`; by default an accuracy, or else the test loss."""
+
+    def __init__(self, solver: Config[pb.SolverParameter], test_graphs: Sequence[Graph]) -> None:
+        self._param, self._origin = solver.message, solver.origin
+        self.standing = Standing()
+        self._net, self._output = self._find(test_graphs)
+        self.name = self._output or "the test loss"
+        self._sign = 1 if self._is_better_higher(test_graphs[self._net]) else -1
+
+    @staticmethod
+    def is_wanted(param: pb.SolverParameter) -> bool:
+        return param.snapshot_best or param.early_stop_patience > 0 or param.lr_policy == "plateau"
+
+    def observe(self, tests: Sequence[Scores], iteration: int) -> bool:
+        """Take in a round of tests, and say whether it is the best so far."""
+        scores, standing = tests[self._net], self.standing
+        value = scores.loss if self._output is None else float(scores.outputs[self._output].mean())
+        gain = math.inf if standing.best is None else self._sign * (value - standing.best)
+        if math.isfinite(value) and gain > self._param.min_delta:
+            self.standing = Standing(value, iteration)
+            return True
+        standing.since_best += 1
+        standing.since_drop += 1
+        return False
+
+    def take_plateau(self) -> bool:
+        """Whether the rate should drop now. If so, the wait starts again."""
+        patience = max(1, self._param.plateau_patience)
+        if self._param.lr_policy != "plateau" or self.standing.since_drop < patience:
+            return False
+        self.standing.since_drop = 0
+        return True
+
+    @property
+    def has_given_up(self) -> bool:
+        return 0 < self._param.early_stop_patience <= self.standing.since_best
+
+    def describe(self) -> str:
+        standing = self.standing
+        if standing.best is None:
+            return f"{self.name} was not finite in {standing.since_best} test(s)"
+        return (
+            f"{self.name} has not improved on {standing.best:g} (iteration {standing.best_iter}) "
+            f"in {standing.since_best} test(s)"
+        )
+
+    def _find(self, graphs: Sequence[Graph]) -> tuple[int, str | None]:
+        wanted = self._param.monitor
+        names = [name for graph in graphs for name in graph.outputs]
+        hint = f"`monitor` takes one of {', '.join(f'`{name}`' for name in dict.fromkeys(names))}"
+        if wanted:
+            for index, graph in enumerate(graphs):
+                if wanted in graph.outputs:
+                    return index, wanted
+            raise ConfigError(
+                f"`monitor` names `{wanted}`, which is no output of a test net",
+                code="unknown-blob",
+                at=self._origin.where("monitor"),
+                hint=did_you_mean(wanted, names) or hint,
+            )
+        for node in graphs[0].nodes:
+            if node.type == "Accuracy" and node.declaration.param.top[0] in graphs[0].outputs:
+                return 0, node.declaration.param.top[0]
+        if any(value.loss_weight for node in graphs[0].nodes for value in node.top):
+            return 0, None
+        raise ConfigError(
+            "the test net has no accuracy and no loss to watch",
+            code="missing-field",
+            at=self._origin.where("test_iter"),
+            hint=hint,
+        )
+
+    def _is_better_higher(self, graph: Graph) -> bool:
+        if self._param.monitor_mode != self._param.AUTO:
+            return self._param.monitor_mode == self._param.MAX
+        if self._output is None:
+            return False
+        writer, name = _writer_of(graph, self._output), self._output.lower()
+        if writer.type == "Accuracy":
+            return True
+        if any(value.loss_weight for value in writer.top) or "loss" in name or "err" in name:
+            return False
+        if "acc" in name:
+            return True
+        raise ConfigError(
+            f"cannot tell whether a higher or a lower `{self._output}` is better",
+            code="missing-field",
+            at=self._origin.where("monitor"),
+            hint="add `monitor_mode: MAX` or `monitor_mode: MIN`",
+        )
+
+
+def _writer_of(graph: Graph, name: str) -> Node:
+    return next(node for node in reversed(graph.nodes) if name in node.declaration.param.top)

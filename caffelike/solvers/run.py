@@ -1,0 +1,120 @@
+"""Everything that a training run consists of and that a snapshot must hold."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import math
+from collections import deque
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from caffelike.config import Config
+from caffelike.config.solver_nets import NetInState, nets_of
+from caffelike.diagnostics import Report
+from caffelike.engines import Engine
+from caffelike.engines.recorder import Ops
+from caffelike.formats.weights import read_weights
+from caffelike.layers.base import Context
+from caffelike.net import Net
+from caffelike.proto import pb
+from caffelike.seeds import next_seed, set_random_seed
+from caffelike.solvers.monitor import Monitor
+from caffelike.solvers.position import Position
+from caffelike.solvers.schedule import Schedule
+from caffelike.solvers.scores import Scores
+from caffelike.solvers.snapshots import Snapshots
+from caffelike.solvers.update import Updater
+from caffelike.solvers.workers import Workers
+from caffelike.validation import check_solver
+
+log = logging.getLogger("caffelike")
+
+
+class Run:
+    """The nets, the update rule and the counters. Only rank 0 has test nets and a monitor."""
+
+    def __init__(
+        self,
+        config: Config[pb.SolverParameter],
+        engine: Engine,
+        workers: Workers,
+        keep: Collection[str] | None,
+    ) -> None:
+        self.config, self.workers = config, workers
+        param = config.message
+        if param.random_seed >= 0:
+            set_random_seed(param.random_seed)
+        seed = workers.broadcast(next_seed())
+        with workers.together():
+            _check(config)
+            train, tests = nets_of(config)
+            context = Context(Ops(engine), seed, rank=workers.rank, workers=workers.size)
+            self.net = _build(train, context, keep)
+            self.test_nets = [
+                _build(test, Context(Ops(engine), next_seed()), keep)
+                for test in (() if workers.rank else tests)
+            ]
+            for net in self.test_nets:
+                net.share_with(self.net)
+            graphs = [net._graph for net in self.test_nets]
+            self.monitor = Monitor(config, graphs) if graphs and Monitor.is_wanted(param) else None
+        self.graph = self.net._graph
+        self.positions = [Position(graph) for graph in (self.graph, *graphs)]
+        self.updater = Updater(self.graph.parameters, param, engine)
+        self.schedule = Schedule(param)
+        self.snapshots = Snapshots(config, self.graph, self.updater.history)
+        # Runs that would repeat each other bit for bit have one name.
+        recipe = (param.SerializeToString(), train.config.message.SerializePartialToString(), seed)
+        self.name = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
+        self.iter = 0
+        self.tested_at: int | None = None
+        self.saved_at: int | None = None
+        self.has_given_up = False
+        self.losses: deque[float] = deque(maxlen=param.average_loss)
+
+    def load_weights(self) -> None:
+        """Load the solver's `weights`, and start all workers from the same ones."""
+        with self.workers.together():
+            for index, names in enumerate(() if self.workers.rank else self.config.message.weights):
+                for name in filter(None, map(str.strip, names.split(","))):
+                    path = self.config.origin.find(name, "weights", index, what="weights file")
+                    log.info("Finetuning from %s", path)
+                    self._copy_from(path)
+        self.workers.copy_weights(self.graph)
+
+    def _copy_from(self, path: Path) -> None:
+        self.net.copy_from(path)
+        for net in self.test_nets:
+            own = net.params.keys() - self.net.params.keys()
+            if own and own & {layer.name for layer in read_weights(path)}:
+                net.copy_from(path)
+
+    @property
+    def smoothed_loss(self) -> float:
+        losses = tuple(self.losses)  # a progress bar reads this from another thread
+        return sum(losses) / len(losses) if losses else math.nan
+
+    def judge(self, tests: Sequence[Scores]) -> bool:
+        """Let the monitor act on a round of tests, and say whether it is the best so far."""
+        if self.monitor is None:
+            return False
+        is_best = self.monitor.observe(tests, self.iter)
+        if self.monitor.take_plateau():
+            self.schedule.drops += 1
+            rate = self.schedule.peek(self.iter)
+            log.info("The rate drops to %g: %s", rate, self.monitor.describe())
+        self.has_given_up = self.monitor.has_given_up
+        return is_best
+
+
+def _check(config: Config[pb.SolverParameter]) -> None:
+    report = Report()
+    check_solver(config, report)
+    report.raise_errors()
+    for warning in report.diagnostics:
+        log.warning("%s", warning)
+
+
+def _build(net: NetInState, context: Context, keep: Collection[str] | None) -> Net:
+    return Net._from_config(net.config, net.state, context, keep=keep)
