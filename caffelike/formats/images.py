@@ -20,6 +20,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP", "JPEG2000", "SUN
 SUFFIXES = frozenset(
     f".{name}" for name in "jpg jpeg jpe png bmp pbm pgm ppm pnm tif tiff gif webp jp2 ras".split()
 )
+WRITABLE = (".png", ".jpg", ".bmp", ".tiff", ".webp", ".ppm", ".pgm")
 _ONE = 2048  # OpenCV's fixed-point unit for interpolation weights
 
 

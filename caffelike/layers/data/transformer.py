@@ -24,8 +24,8 @@ from caffelike.proto import pb
 # What each of a record's draws decides.
 _CORNER, _MIRROR, _ZOOM, _ROTATION, _COLOR = slice(0, 2), 2, 3, 4, slice(5, 8)
 _JITTERS = ("brightness", "contrast", "saturation")
-_GEOMETRY = ("crop_size", "mirror", "crop_pad", "min_zoom", "max_zoom", "max_rotation")
-_FOR_IMAGES = ("mean_file", *_GEOMETRY, *_JITTERS)
+AUGMENTATIONS = ("crop_pad", "min_zoom", "max_zoom", "max_rotation", *_JITTERS)
+_FOR_IMAGES = ("mean_file", "crop_size", "mirror", *AUGMENTATIONS)
 
 
 def transform_settings(

@@ -1,0 +1,96 @@
+"""Making an LMDB or a LevelDB, which appears under its name only once it is whole."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from caffelike.diagnostics import FileError
+from caffelike.extras import require
+from caffelike.formats.atomic import PARTIAL_SUFFIX, write_error
+from caffelike.formats.databases import Backend
+
+Records = list[tuple[bytes, bytes]]
+LONGEST_KEY = 511  # LMDB's limit
+_TRANSACTION_BYTES = 32 << 20
+_TRANSACTION_RECORDS = 10_000
+
+
+@contextlib.contextmanager
+def create_database(path: Path, backend: Backend) -> Iterator[Callable[[bytes, bytes], None]]:
+    """Yield `put(key, value)`. A failure leaves nothing behind, and nothing is ever replaced."""
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:60]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}"
+    pending: Records = []
+    pending_bytes = 0
+
+    def put(key: bytes, value: bytes) -> None:
+        nonlocal pending_bytes
+        pending.append((key, value))
+        pending_bytes += len(value)
+        if pending_bytes >= _TRANSACTION_BYTES or len(pending) >= _TRANSACTION_RECORDS:
+            commit(pending)
+            pending.clear()
+            pending_bytes = 0
+
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise FileError(f"`{path}` already exists", hint="remove it, or choose another name")
+        partial.mkdir(parents=True)
+        with (_lmdb if backend == "lmdb" else _leveldb)(partial) as commit:
+            yield put
+            commit(pending)
+        partial.rename(target)  # which fails on a folder that has been filled meanwhile
+    except OSError as error:
+        raise write_error(path, error) from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _lmdb(folder: Path) -> Iterator[Callable[[Records], None]]:
+    import lmdb
+
+    def commit(records: Records) -> None:
+        while True:
+            try:
+                with env.begin(write=True) as transaction:
+                    transaction.cursor().putmulti(records)
+                return
+            except lmdb.MapFullError:
+                env.set_mapsize(2 * env.info()["map_size"])
+
+    try:
+        with lmdb.open(str(folder), map_size=4 * _TRANSACTION_BYTES) as env:
+            yield commit
+    except lmdb.Error as error:
+        raise _as_os_error(error) from None
+
+
+@contextlib.contextmanager
+def _leveldb(folder: Path) -> Iterator[Callable[[Records], None]]:
+    plyvel = require("plyvel", "leveldb", "Writing a LevelDB")
+
+    def commit(records: Records) -> None:
+        with db.write_batch(sync=True) as batch:
+            for key, value in records:
+                batch.put(key, value)
+
+    try:
+        with contextlib.closing(plyvel.DB(str(folder), create_if_missing=True)) as db:
+            yield commit
+    except plyvel.Error as error:
+        raise _as_os_error(error) from None
+
+
+def _as_os_error(error: Exception) -> OSError:
+    """Both libraries give the system's error only as text."""
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if os.strerror(number) in str(error):
+            return OSError(number, os.strerror(number))
+    return OSError(str(error))

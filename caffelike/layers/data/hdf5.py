@@ -1,0 +1,142 @@
+"""The layers that read and write HDF5 files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from caffelike.diagnostics import FileError
+from caffelike.engines.tensor import Shape
+from caffelike.formats.hdf5_tables import Table, append_rows
+from caffelike.formats.lists import Locator, read_file_list
+from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.data.base import DataLayer
+from caffelike.layers.data.read_ahead import Batch
+from caffelike.layers.registry import register
+
+_SIGNATURE = b"\x89HDF"
+
+
+@register("HDF5Data", bottoms=0, tops=(1, None))
+class HDF5Data(DataLayer):
+    """Rows of the data sets that are named like the tops, from a list of HDF5 files.
+
+    `shuffle` changes the order of the files, and of the rows within each file, every epoch.
+    """
+
+    blocks = ("hdf5_data_param",)
+
+    def configure(self) -> None:
+        super().configure()
+        if self.layer_param.transform_param.ListFields():
+            raise self.error(
+                "is an HDF5Data layer, which takes no `transform_param`",
+                "transform_param",
+                hint="scale or shift its top with a `Power` layer",
+            )
+        self._held: Table | None = None
+
+    def open(self) -> list[Shape]:
+        source = self.layer_param.hdf5_data_param.source
+        path = self.origin.find(source, "hdf5_data_param", "source", what="list of HDF5 files")
+        if _is_hdf5(path):
+            raise FileError(
+                f"`{path}` is an HDF5 file, but `source` must be a text file that lists them",
+                hint=f"put the line `{source}` in a file, and name that one",
+            )
+        files = read_file_list(path, Locator([self.origin.folder, path.parent]), "HDF5 file")
+        names = list(self.layer_param.top)
+        self._tables = [table for file, at in files if (table := Table(file, names, at)).rows]
+        if not self._tables:
+            raise FileError(f"the files that `{path}` lists have no rows")
+        first = self._tables[0]
+        for table in self._tables:
+            for name, shape, wanted in zip(names, table.row_shapes, first.row_shapes, strict=True):
+                if shape != wanted:
+                    raise table.error(
+                        f"has rows of shape {shape} in `{name}`, but `{first.path}` has {wanted}"
+                    )
+        self._sizes = np.array([table.rows for table in self._tables])
+        return first.row_shapes
+
+    def load(self, start: int) -> Batch:
+        shuffle, stop = self.layer_param.hdf5_data_param.shuffle, start + self.batch_size
+        parts = []
+        while start < stop:
+            epoch, file, first = self._locate(start)
+            table = self._hold(self._tables[file])
+            rows = slice(first, min(table.rows, first + stop - start))
+            order = self.chance.permutation(table.rows, epoch, file) if shuffle else None
+            parts.append(table.read(rows if order is None else order[rows]))
+            start += rows.stop - first
+        return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
+
+    def release(self) -> None:
+        if self._held:
+            self._held.release()
+
+    def _locate(self, position: int) -> tuple[int, int, int]:
+        """The epoch, the file, and how many of that file's rows have come before."""
+        epoch, offset = divmod(position, int(self._sizes.sum()))
+        count, shuffle = len(self._tables), self.layer_param.hdf5_data_param.shuffle
+        files = self.chance.numbers(epoch * count, count, count, shuffle)
+        sizes = self._sizes[files]
+        ends = sizes.cumsum()
+        turn = ends.searchsorted(offset, "right")
+        return epoch, int(files[turn]), int(offset - ends[turn] + sizes[turn])
+
+    def _hold(self, table: Table) -> Table:
+        """Only one file at a time is open or in memory."""
+        if table is not self._held:
+            self.release()
+            self._held = table
+        return table
+
+
+def _is_hdf5(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_SIGNATURE)) == _SIGNATURE
+    except OSError:
+        return False  # reading the list will say why
+
+
+@register("HDF5Output", bottoms=(1, 2), tops=0)
+class HDF5Output(Builtin):
+    """Writes its bottoms to the data sets `data` and `label` of a file. Each pass adds rows."""
+
+    eager = True
+    blocks = ("hdf5_output_param",)
+
+    def configure(self) -> None:
+        name = self.layer_param.hdf5_output_param.file_name
+        if not name:
+            raise self.error(
+                "needs `file_name` in its `hdf5_output_param`",
+                "hdf5_output_param",
+                code="missing-field",
+            )
+        self._path = Path(name).absolute()
+        if rank := self.context.rank:
+            self._path = self._path.with_stem(f"{self._path.stem}.rank{rank}")
+        self._rows: dict[str, int] = {}
+
+    def has_gradient(self, index: int) -> bool:
+        return False
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        # As in Caffe, the data sets have four axes.
+        arrays = {
+            name: blob.tensor().fetch().reshape(*blob.shape, *[1] * (4 - blob.ndim))
+            for name, blob in zip(("data", "label"), bottom, strict=False)
+        }
+        append_rows(self._path, arrays, self._rows)
+        self._rows = {name: self._rows.get(name, 0) + len(rows) for name, rows in arrays.items()}
+
+    def get_state(self) -> dict[str, Any]:
+        return {"rows": dict(self._rows)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._rows = dict(state.get("rows", {})) if self._path.exists() else {}

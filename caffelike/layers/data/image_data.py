@@ -1,0 +1,70 @@
+"""The layer that reads image files."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from caffelike.diagnostics import DataError, MissingFileError
+from caffelike.engines.tensor import Shape
+from caffelike.formats.lists import ImageList, Locator, read_class_folders, read_image_list
+from caffelike.layers.data.base import TransformingLayer
+from caffelike.layers.data.read_ahead import Batch
+from caffelike.layers.registry import register
+
+_BLOCK = "image_data_param"
+
+
+@register("ImageData", bottoms=0, tops=(1, 2))
+class ImageData(TransformingLayer):
+    """Images and labels from a list of `file label` lines, or from a folder for each class."""
+
+    blocks = (_BLOCK, "transform_param")
+
+    def configure(self) -> None:
+        super().configure()
+        settings = self.layer_param.image_data_param
+        if bool(settings.new_height) != bool(settings.new_width):
+            raise self.error(
+                "needs both `new_height` and `new_width`, or neither",
+                *(_BLOCK, "new_height" if settings.new_height else "new_width"),
+            )
+        self._size = (settings.new_height, settings.new_width) if settings.new_height else None
+        label_size = self.positive(_BLOCK, "label_size")
+        self._label_shape = (label_size,) if label_size > 1 else ()
+
+    def open(self) -> list[Shape]:
+        settings = self.layer_param.image_data_param
+        self._list = self._read_list()
+        try:
+            first = self._list.read(0, settings.is_color, self._size)
+        except MissingFileError:
+            if not (self.context.probing and self._size):
+                raise
+            shape = (3 if settings.is_color else 1, *self._size)
+        else:
+            shape = first.shape
+        return [self.transformer.output_shape(shape), self._label_shape]
+
+    def load(self, start: int) -> Batch:
+        settings, listed = self.layer_param.image_data_param, self._list
+        numbers = self.chance.numbers(start, self.batch_size, len(listed), settings.shuffle)
+
+        def blame(index: int, reason: str) -> DataError:
+            return listed.bad_record(numbers[index], reason)
+
+        images = [listed.read(number, settings.is_color, self._size) for number in numbers]
+        labels = listed.labels[numbers].reshape(-1, *self._label_shape).astype(np.float32)
+        return [self.transformer(images, self.draws(start), blame), labels]
+
+    def _read_list(self) -> ImageList:
+        settings = self.layer_param.image_data_param
+        path = self.origin.find(settings.source, _BLOCK, "source", what="image list or folder")
+        if not path.is_dir():
+            locator = Locator([self.origin.folder, path.parent], settings.root_folder)
+            return read_image_list(path, locator, settings.label_size, settings.float_labels)
+        if self._label_shape:
+            raise self.error(
+                f"reads the folder `{path}`, which gives one label for each image",
+                *(_BLOCK, "label_size"),
+            )
+        return read_class_folders(path)

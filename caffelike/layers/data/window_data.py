@@ -1,0 +1,135 @@
+"""The layer that samples R-CNN's training windows."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from caffelike.engines.tensor import Array, Shape
+from caffelike.formats.images import Pixels, resize
+from caffelike.formats.lists import Locator
+from caffelike.formats.window_list import read_window_list
+from caffelike.layers.data.base import TransformingLayer
+from caffelike.layers.data.read_ahead import Batch
+from caffelike.layers.data.transformer import AUGMENTATIONS
+from caffelike.layers.registry import register
+
+_BLOCK = "window_data_param"
+_f32 = np.float32  # Caffe's precision decides which way the boxes are rounded
+
+
+@register("WindowData", bottoms=0, tops=2)
+class WindowData(TransformingLayer):
+    """Random windows of images, warped to `crop_size`: background ones first, then foreground."""
+
+    blocks = (_BLOCK, "transform_param")
+
+    def configure(self) -> None:
+        super().configure()
+        settings = self.layer_param.window_data_param
+        self._size = self.transformer.settings.crop_size
+        if self._size <= 2 * settings.context_pad:
+            raise self.error(
+                f"needs a `crop_size` above {2 * settings.context_pad}, twice its `context_pad`",
+                *("transform_param", "crop_size"),
+                code="bad-value" if self._size else "missing-field",
+            )
+        if settings.crop_mode not in ("warp", "square"):
+            raise self.error(
+                f"has the `crop_mode` `{settings.crop_mode}`, not `warp` or `square`",
+                *(_BLOCK, "crop_mode"),
+            )
+        if not 0 <= settings.fg_fraction <= 1:
+            raise self.error("needs an `fg_fraction` from 0 to 1", _BLOCK, "fg_fraction")
+        for field, _ in self.transformer.settings.ListFields():
+            if field.name in AUGMENTATIONS:
+                raise self.error(
+                    f"is a WindowData layer, which has no `{field.name}`",
+                    *("transform_param", field.name),
+                )
+
+    def open(self) -> list[Shape]:
+        settings = self.layer_param.window_data_param
+        path = self.origin.find(settings.source, _BLOCK, "source", what="window file")
+        locator = Locator([self.origin.folder, path.parent], settings.root_folder)
+        self._windows = windows = read_window_list(path, locator)
+        is_object = windows.overlaps >= settings.fg_threshold
+        if (unlabelled := np.flatnonzero(is_object & (windows.labels <= 0))).size:
+            raise windows.bad_window(unlabelled[0], "is foreground, so its class must be above 0")
+        self._labels = np.where(is_object, windows.labels, 0).astype(np.float32)
+        background = np.flatnonzero(~is_object & (windows.overlaps < settings.bg_threshold))
+        objects = int(_f32(self.batch_size) * _f32(settings.fg_fraction))
+        self._pools = [background] * (self.batch_size - objects)
+        self._pools += [np.flatnonzero(is_object)] * objects
+        for slot, pool in enumerate(self._pools):
+            if not pool.size:
+                name = "bg_threshold" if slot < self.batch_size - objects else "fg_threshold"
+                raise self.error(f"finds no window in `{path}` that meets `{name}`", _BLOCK, name)
+        shape = (windows.channels, self._size, self._size)
+        self._mean = self._mean_under_window(shape)
+        return [shape, ()]
+
+    def load(self, start: int) -> Batch:
+        settings = self.transformer.settings
+        draws = self.chance.draws(start, self.batch_size)
+        numbers = [
+            pool[int(row[0] * len(pool))] for pool, row in zip(self._pools, draws, strict=True)
+        ]
+        batch = np.zeros((self.batch_size, *self._mean.shape), np.float32)
+        for out, number, row in zip(batch, numbers, draws, strict=True):
+            pixels, top, left = self._cut(number, mirror=settings.mirror and row[1] < 0.5)
+            place = np.s_[:, top : top + pixels.shape[1], left : left + pixels.shape[2]]
+            out[place] = (pixels - self._mean[place]) * _f32(settings.scale)
+        return [batch, self._labels[numbers]]
+
+    def _mean_under_window(self, shape: Shape) -> Array:
+        mean, values = self.transformer.mean_image, self.transformer.mean_values
+        self.transformer.output_shape(shape if mean is None else (shape[0], *mean.shape[1:]))
+        if mean is None:
+            return np.broadcast_to(values[:, None, None] if values.size else _f32(0), shape)
+        top, left = ((size - self._size) // 2 for size in mean.shape[1:])
+        return mean[:, top : top + self._size, left : left + self._size]
+
+    def _cut(self, number: int, mirror: bool) -> tuple[Pixels, int, int]:
+        """The part of a window that lies in its image, warped, and where it goes in the output."""
+        windows, size = self._windows, self._size
+        image = windows.images.read(windows.image_numbers[number], windows.channels == 3, None)
+        x1, y1, x2, y2 = self._with_context(*windows.boxes[number].tolist())
+        rows, top, _, height = _clip(y1, y2, image.shape[1], size)
+        columns, before, after, width = _clip(x1, x2, image.shape[2], size)
+        left = after if mirror else before
+        height, width = min(height, size - top), min(width, size - left)
+        if min(height, width) <= 0:
+            shown = f"{image.shape[2]} wide and {image.shape[1]} high"
+            raise windows.bad_window(number, f"lies outside its image, which is {shown}")
+        pixels = resize(image[:, rows, columns], height, width)
+        return pixels[..., ::-1] if mirror else pixels, top, left
+
+    def _with_context(self, x1: int, y1: int, x2: int, y2: int) -> list[int]:
+        """The box, grown so that `context_pad` pixels of the output surround the object."""
+        settings = self.layer_param.window_data_param
+        is_square = settings.crop_mode == "square"
+        if not (settings.context_pad or is_square):
+            return [x1, y1, x2, y2]
+        halves = np.array([x2 - x1 + 1, y2 - y1 + 1], _f32) / 2
+        centre = np.array([x1, y1], _f32) + halves
+        growth = _f32(self._size) / _f32(self._size - 2 * settings.context_pad)
+        reach = (halves.max() if is_square else halves) * growth
+        return [_round(edge) for edge in (*(centre - reach), *(centre + reach))]
+
+
+def _clip(first: int, last: int, extent: int, size: int) -> tuple[slice, int, int, int]:
+    """The part of a range within the image; and, warped, the margins and that part's length."""
+    before, after = max(0, -first), max(0, last - extent + 1)
+    inside = slice(first + before, last - after + 1)
+    scale = _f32(size) / _f32(last - first + 1)
+    before, after, length = (
+        _round(_f32(pixels) * scale) for pixels in (before, after, inside.stop - inside.start)
+    )
+    return inside, before, after, length
+
+
+def _round(value: np.float32) -> int:
+    """Halves go away from zero, as in C."""
+    return int(math.copysign(math.floor(abs(float(value)) + 0.5), value))
