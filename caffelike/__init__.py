@@ -28,6 +28,21 @@ _EXPORTS = {
     "layers.registry": ("layer_type_list", "register"),
     "mode": ("cublas_handle", "set_device", "set_mode_cpu", "set_mode_gpu"),
     "net": ("Net",),
+    "classifier": ("Classifier",),
+    "detector": ("Detector",),
+    "net_spec": ("NetSpec", "params", "to_proto"),
+    "runtime": (
+        "NCCL",
+        "Timer",
+        "has_nccl",
+        "init_log",
+        "log",
+        "set_multiprocess",
+        "set_solver_count",
+        "set_solver_rank",
+        "solver_count",
+        "solver_rank",
+    ),
     "seeds": ("set_random_seed",),
     "solvers": (
         "AdaDeltaSolver",
@@ -43,9 +58,23 @@ _EXPORTS = {
     "validation": ("validate",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBMODULES = ("dnn", "proto", "pycuda_util")
+_SUBMODULES = (
+    "_caffe",
+    "classifier",
+    "coord_map",
+    "detector",
+    "dnn",
+    "draw",
+    "io",
+    "layers",
+    "net_spec",
+    "proto",
+    "pycaffe",
+    "pycuda_util",
+)
 
 __all__ = [
+    "NCCL",
     "TEST",
     "TRAIN",
     "AdaDeltaSolver",
@@ -54,8 +83,10 @@ __all__ = [
     "AdamWSolver",
     "Blob",
     "CaffelikeError",
+    "Classifier",
     "ConfigError",
     "DataError",
+    "Detector",
     "Diagnostic",
     "EngineError",
     "FileError",
@@ -63,27 +94,45 @@ __all__ = [
     "MissingFileError",
     "NesterovSolver",
     "Net",
+    "NetSpec",
     "RMSPropSolver",
     "SGDSolver",
     "ShapeError",
     "Solver",
+    "Timer",
     "UsageError",
     "check_gradients",
     "cublas_handle",
     "get_num_threads",
     "get_solver",
+    "has_nccl",
+    "init_log",
+    "io",
     "layer_type_list",
+    "layers",
+    "log",
+    "params",
+    "proto",
     "register",
     "set_device",
     "set_mode_cpu",
     "set_mode_gpu",
+    "set_multiprocess",
     "set_num_threads",
     "set_random_seed",
+    "set_solver_count",
+    "set_solver_rank",
+    "solver_count",
+    "solver_rank",
+    "to_proto",
     "validate",
 ]
 
 if TYPE_CHECKING:
+    from caffelike import io, layers, proto
     from caffelike.blob import Blob
+    from caffelike.classifier import Classifier
+    from caffelike.detector import Detector
     from caffelike.diagnostics import (
         CaffelikeError,
         ConfigError,
@@ -100,6 +149,19 @@ if TYPE_CHECKING:
     from caffelike.layers.registry import layer_type_list, register
     from caffelike.mode import cublas_handle, set_device, set_mode_cpu, set_mode_gpu
     from caffelike.net import Net
+    from caffelike.net_spec import NetSpec, params, to_proto
+    from caffelike.runtime import (
+        NCCL,
+        Timer,
+        has_nccl,
+        init_log,
+        log,
+        set_multiprocess,
+        set_solver_count,
+        set_solver_rank,
+        solver_count,
+        solver_rank,
+    )
     from caffelike.seeds import set_random_seed
     from caffelike.solvers import (
         AdaDeltaSolver,

@@ -70,10 +70,7 @@ def _check_input_counts(net: pb.NetParameter, origin: Origin) -> None:
     given, wanted = len(getattr(net, name)), each * len(net.input)
     if given == wanted:
         return
-    if given > wanted:
-        at = origin.where(name, wanted)
-    else:
-        at = origin.where("input", given // each)
+    at = origin.where(name, min(wanted, given - 1)) if given else origin.where("input")
     raise ConfigError(
         f"the net has {len(net.input)} `input` and so needs {wanted} `{name}`, not {given}",
         code="input-shape",

@@ -13,6 +13,7 @@ from caffelike.blob import tensor_of
 from caffelike.config import StrPath
 from caffelike.diagnostics import DataError, FileError, ShapeError, Span, UsageError
 from caffelike.engines.tensor import Shape
+from caffelike.flat_params import load_torch_weights
 from caffelike.formats import wire
 from caffelike.formats.blobs import array_from_blob
 from caffelike.formats.weights import (
@@ -38,7 +39,11 @@ S = TypeVar("S", bound=_Shaped)
 
 def load_weights(graph: Graph, path: StrPath) -> None:
     """Copy a file's weights in. Everything is checked before anything changes."""
-    name, stored = os.fspath(path), read_weights(path)
+    name = os.fspath(path)
+    if name.lower().endswith((".t7", ".npy")):
+        load_torch_weights(graph, name)
+        return
+    stored = read_weights(name)
     pairs, skipped = _match(graph, [(layer.name, layer.blobs) for layer in stored], f"`{name}`")
     loaded = [node.name for node, _ in pairs]
     memories = {tensor_of(node.params[i]).memory for node, blobs in pairs for i in blobs}
