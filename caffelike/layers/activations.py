@@ -37,8 +37,8 @@ class Activation(Elementwise):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             kept = [(top if side == "top" else bottom)[0].read() for side in self.backward_reads]
-            operands = top[0].read_diff(), *kept, *self.constants
-            self.ops.map(self.gradient, *operands, out=bottom[0].write_diff())
+            dy, dx = top[0].read_diff(), bottom[0].write_diff()
+            self.ops.map(self.gradient, dy, *kept, *self.constants, out=dx)
 
 
 @formula

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 
-from caffelike.engines.tensor import Tensor
+from caffelike.engines.tensor import Index, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution import Windowed
 from caffelike.layers.registry import register
@@ -58,6 +58,6 @@ class Im2col(Windowed):
         dy = top[0].read_diff(windows.shape)
         # One tap at a time, so that no call adds to an element twice.
         for tap in itertools.product(*map(range, self.window.kernel)):
-            index = (*[ALL] * len(self.leading), *tap)
+            index: tuple[Index, ...] = (*[ALL] * len(self.leading), *tap)
             self.ops.copy(dy[index], windows[index])
         self.ops.copy(padded[self.inside], bottom[0].write_diff())

@@ -57,6 +57,7 @@ class LSTM(Recurrent):
 
     gates = GATES
     state_names = ("hidden", "cell")
+    backward_reads = ("bottom",)
 
     def step(self, sums: Tensor, cont: Tensor, before: Tensors, after: Tensors) -> None:
         self.ops.map(lstm_cell, *_gates(sums), before[1], cont, out=after)

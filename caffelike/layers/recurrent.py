@@ -33,7 +33,6 @@ class Recurrent(Builtin):
 
     blocks = (BLOCK,)
     in_place = "separate"
-    backward_reads = ("bottom",)
     gates: int
     state_names: tuple[str, ...]  # the hidden state comes first
 

@@ -32,7 +32,6 @@ class RNN(Recurrent):
 
     gates = 1
     state_names = ("hidden",)
-    backward_reads = ("bottom", "top")
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         super().setup(bottom, top)

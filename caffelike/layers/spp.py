@@ -13,6 +13,7 @@ from caffelike.engines.calls import PoolBackward, PoolForward, Window
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.stochastic_pooling import StochasticPool
 
 BLOCK = "spp_param"
 ALL = slice(None)
@@ -48,7 +49,6 @@ class SPP(Builtin):
     """
 
     blocks = (BLOCK,)
-    backward_reads = ()
 
     def configure(self) -> None:
         settings = self.layer_param.spp_param
@@ -56,6 +56,8 @@ class SPP(Builtin):
         self.method: Literal["max", "average"] = (
             "max" if settings.pool == settings.MAX else "average"
         )
+        self.is_stochastic = settings.pool == settings.STOCHASTIC
+        self.backward_reads = ("bottom", "top") if self.is_stochastic else ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x = bottom[0]
@@ -74,31 +76,47 @@ class SPP(Builtin):
         bins = sum(4**level for level in range(self.levels))
         top[0].reshape(x.batch, x.shape[1] * bins, *(1, 1) * (self.levels == 1))
 
-    def _pieces(
-        self, x: Tensor, y: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor, Tensor | None, Window]]:
-        """The pooling calls' arguments: a part of the image, its bins, their winners, a window."""
+    def _pieces(self, x: Tensor, y: Tensor) -> Iterator[tuple[Tensor, Tensor, Window]]:
+        """What to pool: a part of the image, its bins, and the window."""
         (batch, channels, height, width), start = x.shape, 0
-        for level in range(self.levels):
-            shape = (batch, channels, 2**level, 2**level)
-            pooled = y.narrow(1, start, channels * 4**level).reshape(shape)
-            start += channels * 4**level
-            keeps_winners = self.method == "max" and self.needs_backward
-            winners = self.saved(f"winners {level}", shape, np.int32) if keeps_winners else None
-            for down, across in itertools.product(runs(height, 2**level), runs(width, 2**level)):
-                kernel, bins = (down.kernel, across.kernel), (ALL, ALL, down.bins, across.bins)
+        for bins in (2**level for level in range(self.levels)):
+            pooled = y.narrow(1, start, channels * bins**2).reshape((batch, channels, bins, bins))
+            start += channels * bins**2
+            for down, across in itertools.product(runs(height, bins), runs(width, bins)):
+                kernel = (down.kernel, across.kernel)
                 yield (
                     x[:, :, down.cells, across.cells],
-                    pooled[bins],
-                    None if winners is None else winners[bins],
+                    pooled[:, :, down.bins, across.bins],
                     Window(kernel, kernel, (down.pad, across.pad), (1, 1)),
                 )
 
+    def _winners(self, piece: int, y: Tensor) -> Tensor | None:
+        if self.method == "max" and self.needs_backward:
+            return self.saved(f"winners {piece}", y, np.int32)
+        return None
+
+    def _stochastic_pools(self, x: Tensor, y: Tensor) -> Iterator[StochasticPool]:
+        for piece, (cells, bins, window) in enumerate(self._pieces(x, y)):
+            pool = StochasticPool(self, window, cells, bins)
+            pool.memo = self.saved(f"memo {piece}", bins)  # pieces may have equal windows
+            yield pool
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        for piece in self._pieces(bottom[0].read(), top[0].write()):
-            self.ops.run(PoolForward(*piece, self.method))
+        if self.is_stochastic:
+            for pool in self._stochastic_pools(bottom[0].read(), top[0].write()):
+                pool.forward()
+            return
+        for piece, (x, y, window) in enumerate(self._pieces(bottom[0].read(), top[0].write())):
+            self.ops.run(PoolForward(x, y, self._winners(piece, y), window, self.method))
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
-        if propagate_down[0]:
-            for piece in self._pieces(self.ops.zeroed(bottom[0].write_diff()), top[0].read_diff()):
-                self.ops.run(PoolBackward(*piece, self.method))
+        if not propagate_down[0]:
+            return
+        pieces = self._pieces(self.ops.zeroed(bottom[0].write_diff()), top[0].read_diff())
+        if self.is_stochastic:
+            pools = self._stochastic_pools(bottom[0].read(), top[0].read())
+            for pool, (dx, dy, _) in zip(pools, pieces, strict=True):
+                pool.backward(dy, dx)
+            return
+        for piece, (dx, dy, window) in enumerate(pieces):
+            self.ops.run(PoolBackward(dx, dy, self._winners(piece, dy), window, self.method))
