@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from caffelike.engines import Engine, create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Context, Layer
-from caffelike.layers.registry import register
+from caffelike.layers.registry import layer_types, register
 from caffelike.net import Net
 from caffelike.proto import pb
 from caffelike.value import InPlaceBlob, Value
@@ -57,26 +58,51 @@ def check_gradients(
     `layer` is a `Layer` subclass, or the inside of a prototxt block such as `'type: "ReLU"'`.
     It runs in float64. Every learned parameter is checked, and the bottoms in `check_bottoms`
     (by default all that take a gradient). `params` replaces the parameters' first values. Errors
-    are relative to the largest gradient, or to 1 if that is smaller.
+    are relative to the largest gradient, or to 1 if that is smaller. A second pass must overwrite
+    the bottoms' diffs and add to the parameters'.
     """
-    if not isinstance(layer, str):
-        name = f"{layer.__module__}.{layer.__name__}"
-        register(name)(layer)
-        settings = pb.PythonParameter(param_str=param_str)
-        layer = f'type: "{name}" python_param {{ {settings} }}'
     arrays = [np.array(values, np.float64) for values in bottoms]
     engine = create_engine("numpy", dtype=np.float64)
-    net = single_layer_net(layer, [array.shape for array in arrays], phase, engine, tops)
+    with _declaration(layer, param_str) as text:
+        net = single_layer_net(text, [array.shape for array in arrays], phase, engine, tops)
     probe = _Probe(net, arrays, params)
-    for label, value in probe.differentiable(check_bottoms).items():
-        computed, expected = probe.gradients[value], probe.differences(value, step)
-        errors = np.abs(computed - expected) / max(1, np.abs(expected).max(initial=0))
-        if not np.all(errors <= tolerance):
-            worst = np.unravel_index(np.argmax(errors), errors.shape)
+    checked = probe.differentiable(check_bottoms)
+    first, second = probe.gradients(), probe.gradients()
+    for label, value in checked.items():
+        expected = probe.differences(value, step)
+        if (at := _worst_miss(first[value], expected, tolerance)) is not None:
             raise AssertionError(
-                f"the gradient of {label} at {tuple(map(int, worst))} is {computed[worst]:.9g}, "
-                f"but central differences give {expected[worst]:.9g}"
+                f"the gradient of {label} at {at} is {first[value][at]:.9g}, "
+                f"but central differences give {expected[at]:.9g}"
             )
+        passes, duty = (2, "add to") if value.is_parameter else (1, "overwrite")
+        again = first[value] * passes
+        if (at := _worst_miss(second[value], again, tolerance)) is not None:
+            raise AssertionError(
+                f"after a second pass the diff of {label} at {at} is {second[value][at]:.9g}, not "
+                f"{again[at]:.9g}: backward must {duty} it"
+            )
+
+
+@contextlib.contextmanager
+def _declaration(layer: str | type[Layer], param_str: str) -> Iterator[str]:
+    """The inside of a prototxt block. A class is a registered type for as long as this lasts."""
+    if isinstance(layer, str):
+        yield layer
+        return
+    name = "(checked)"
+    register(name)(layer)
+    try:
+        yield f'type: "{name}" python_param {{ {pb.PythonParameter(param_str=param_str)} }}'
+    finally:
+        del layer_types()[name]
+
+
+def _worst_miss(got: Array, expected: Array, tolerance: float) -> Shape | None:
+    errors = np.abs(got - expected) / max(1, np.abs(expected).max(initial=0))
+    if np.all(errors <= tolerance):
+        return None
+    return tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
 
 
 class _Probe:
@@ -92,27 +118,41 @@ class _Probe:
             raise UsageError(f"the layer has {len(self.node.params)} parameters, not {len(params)}")
         self.values = dict(zip(self.inputs, bottoms, strict=True))
         for index, blob in enumerate(self.node.params):
-            first = blob.tensor().fetch() if params is None else params[index]
+            first = blob.tensor().fetch() if params is None else np.asarray(params[index])
+            if np.size(first) != blob.count:
+                raise UsageError(f"parameter {index} has shape {blob.shape}, not {np.shape(first)}")
             self.values[blob] = np.array(first, np.float64).reshape(blob.shape)
         self._forward(restore=False)  # lets the layer make its state
         self.state = copy.deepcopy(self.node.builtin.get_state()) if self.node.builtin else {}
         random = np.random.default_rng(0)
         self.weights = [random.standard_normal(top.shape) for top in self._forward()]
+        net.clear_param_diffs()
+
+    def gradients(self) -> dict[Value, Array]:
+        """The diffs after one more pass."""
+        self._forward()
         for value, weight in zip(self.node.top, self.weights, strict=True):
             value.tensor(diff=True).assign(weight)
-        net.clear_param_diffs()
-        net._plan.backward()
-        self.gradients = {value: value.tensor(diff=True).fetch() for value in self.values}
+            if isinstance(blob := self.net.blobs[value.name], InPlaceBlob):
+                blob.show(value, diff=True)
+        self.net._plan.backward()
+        return {value: value.tensor(diff=True).fetch() for value in self.values}
 
     def differentiable(self, chosen: Collection[int] | None) -> dict[str, Value]:
         builtin = self.node.builtin
         state = builtin.state_params if builtin else set()
         if chosen is None:
             chosen = [i for i in range(len(self.inputs)) if self.node.propagate_down[i]]
+        for index in chosen:
+            if not 0 <= index < len(self.inputs):
+                raise UsageError(f"cannot check bottom {index}: there are {len(self.inputs)}")
         params = enumerate(self.node.params)
-        return {f"bottom {index}": self.inputs[index] for index in chosen} | {
+        checked = {f"bottom {index}": self.inputs[index] for index in chosen} | {
             f"parameter {index}": blob for index, blob in params if index not in state
         }
+        if not checked:
+            raise UsageError("there is nothing to check: no bottom or parameter takes a gradient")
+        return checked
 
     def _forward(self, restore: bool = True) -> list[Array]:
         if restore and self.node.builtin:

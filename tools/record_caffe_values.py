@@ -1,0 +1,42 @@
+"""Record what real Caffe computes for the layers in tests/layers/cases.py.
+
+Run it with a Python that has Caffe 1.0 (3.8 is enough; caffelike is not needed):
+
+    python tools/record_caffe_values.py
+"""
+
+import os
+import runpy
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+TESTS = Path(__file__).resolve().parents[1] / "tests" / "layers"
+
+
+def record(caffe, case, folder):
+    backward = case.caffe == "all"
+    path = Path(folder, "net.prototxt")
+    path.write_text("force_backward: true\n" * backward + case.prototxt())
+    return case.run(caffe.Net(str(path), case.phase), backward)
+
+
+def main():
+    os.environ.setdefault("GLOG_minloglevel", "2")
+    import caffe
+
+    if caffe.__name__ != "caffe":
+        raise SystemExit("these values must come from real Caffe")
+    values = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, case in runpy.run_path(str(TESTS / "cases.py"))["CASES"].items():
+            if case.caffe != "nothing":
+                results = record(caffe, case, folder)
+                values.update({f"{name}/{key}": array for key, array in results.items()})
+    np.savez_compressed(TESTS / "caffe_values.npz", **values)
+    print(f"recorded {len(values)} arrays from Caffe {caffe.__version__}")
+
+
+if __name__ == "__main__":
+    main()
