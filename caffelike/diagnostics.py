@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import bisect
-import difflib
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 Severity = Literal["error", "warning"]
+MAX_ERRORS = 100  # beyond these a file is not worth reading on
 _EXCERPT_WIDTH = 120
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Source:
@@ -48,7 +50,7 @@ class Span:
         return self.offset - self.source.line_starts[self.line - 1] + 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diagnostic:
     """One finding. `code` is stable, `label` stands under the caret and `hint` offers a fix."""
 
@@ -71,6 +73,15 @@ class Diagnostic:
     def column(self) -> int | None:
         return self.span.column if self.span else None
 
+    def as_dict(self) -> dict[str, str | int | None]:
+        """The finding as `validate --format json` prints it."""
+        names = ("severity", "code", "file", "line", "column", "message", "label", "hint")
+        return {name: getattr(self, name) for name in names}
+
+    def __repr__(self) -> str:
+        place = f" at {self.file}:{self.line}:{self.column}" if self.span else ""
+        return f"<Diagnostic {self.severity}[{self.code}]{place}: {self.message}>"
+
     def __str__(self) -> str:
         lines = [f"{self.severity}[{self.code}]: {self.message}"]
         gutter = " " * len(str(self.line or ""))
@@ -87,12 +98,28 @@ class Diagnostic:
 
 def _excerpt(span: Span) -> tuple[str, str]:
     """The part of the span's line that fits a terminal, and the carets to stand under it."""
-    line = re.sub(r"[\x00-\x1f\x7f]", " ", span.source.line(span.line))
+    line = _UNPRINTABLE.sub(lambda m: " " if m[0].isspace() else "?", span.source.line(span.line))
     column = span.column - 1
     start = max(0, min(column - _EXCERPT_WIDTH // 2, len(line) - _EXCERPT_WIDTH))
     text = line[start : start + _EXCERPT_WIDTH]
-    width = max(1, min(span.length, len(text) - (column - start)))
-    return text, " " * (column - start) + "^" * width
+    before, under = text[: column - start], text[column - start :][: span.length]
+    return text, " " * _width(before) + "^" * max(1, _width(under))
+
+
+def _width(text: str) -> int:
+    """The columns that a terminal gives the text."""
+    spacing = (character for character in text if not unicodedata.combining(character))
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in spacing)
+
+
+def shown(text: str) -> str:
+    """The user's words in backticks, made short and printable."""
+    text = text if len(text) <= 60 else f"{text[:57]}..."
+    return f"`{_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)}`"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 class CaffelikeError(RuntimeError):
@@ -170,15 +197,16 @@ class UsageError(CaffelikeError, ValueError):
 
 
 class Report:
-    """Collects diagnostics, so that one run finds every mistake."""
+    """Collects diagnostics, so that one run finds every mistake. Each is kept once."""
 
     def __init__(self) -> None:
-        self.diagnostics: list[Diagnostic] = []
-        self._first_error: CaffelikeError | None = None
+        self._found: dict[Diagnostic, CaffelikeError | None] = {}
+        self._error_count = 0
 
     def add(self, error: CaffelikeError) -> None:
-        self._first_error = self._first_error or error
-        self.diagnostics += error.diagnostics
+        for diagnostic in error.diagnostics:
+            self._error_count += diagnostic not in self._found
+            self._found.setdefault(diagnostic, error)
 
     def warn(
         self,
@@ -189,20 +217,46 @@ class Report:
         label: str | None = None,
         hint: str | None = None,
     ) -> None:
-        self.diagnostics.append(Diagnostic("warning", code, message, at, label, hint))
+        self._found[Diagnostic("warning", code, message, at, label, hint)] = None
+
+    def withdraw(self, spans: Collection[Span]) -> None:
+        """Forget what was found at these places, because its cause has come to light."""
+        if spans:
+            self._found = {item: by for item, by in self._found.items() if item.span not in spans}
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return list(self._found)
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return [item for item in self.diagnostics if item.severity == "error"]
+        return [item for item in self._found if item.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [item for item in self._found if item.severity == "warning"]
+
+    @property
+    def is_full(self) -> bool:
+        """Whether so much is wrong that the search for more errors, and for hints, may stop."""
+        return self._error_count > MAX_ERRORS
 
     def raise_errors(self) -> None:
         """Raise all errors as one exception, of the first one's class."""
-        if self._first_error is not None:
-            raise self._first_error.of(self.errors) from self._first_error.__cause__
+        if (first := next(filter(None, self._found.values()), None)) is not None:
+            raise first.of(self.errors[:MAX_ERRORS]) from first.__cause__
+
+
+def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that is most like the word, whatever the case, if one is like it enough."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold()[:200], by_folded, n=1, cutoff=likeness)
+    return by_folded[close[0]] if close else None
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the closest choice, if one is close."""
-    by_folded = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(word.casefold()[:200], by_folded, n=1, cutoff=0.6)
-    return f"did you mean `{by_folded[close[0]]}`?" if close else None
+    choice = closest(word, choices)
+    return f"did you mean `{choice}`?" if choice else None

@@ -2,51 +2,125 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import logging
+import re
+from collections.abc import Iterable, Iterator
 
 from caffelike.config.binding import bind
+from caffelike.config.kinds import is_yaml, kind_of, refuse_other_syntax
 from caffelike.config.overrides import override
 from caffelike.config.prototxt import parse_prototxt
-from caffelike.config.text import StrPath, read_source
+from caffelike.config.text import StrPath, read_config_source, read_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
-from caffelike.diagnostics import Report, Source, Span
+from caffelike.diagnostics import ConfigError, Report, Source, Span
 from caffelike.proto import pb
 
-__all__ = ["Config", "Origin", "StrPath", "load_net", "load_solver", "parse", "read_source"]
+__all__ = [
+    "Config",
+    "Origin",
+    "StrPath",
+    "kind_of",
+    "load_net",
+    "load_solver",
+    "parse",
+    "read_config_source",
+    "read_source",
+]
 
 
 def parse(source: Source, message: M, report: Report | None = None) -> Config[M]:
     """Fill a message from text. Errors go to the report, or are raised if there is none."""
-    found = report or Report()
-    if source.name.lower().endswith((".yaml", ".yml")):
-        from caffelike.config.yaml_syntax import parse_yaml
-
-        fields = parse_yaml(source, found)
-    else:
-        fields = parse_prototxt(source, found)
     config = Config(message, Origin(Span(source)))
-    bind(fields, message, config.origin, found)
-    if report is None:
-        found.raise_errors()
+    with _reporting(report) as found:
+        try:
+            if is_yaml(source):
+                from caffelike.config.yaml_syntax import parse_yaml
+
+                parsed = parse_yaml(source, message.DESCRIPTOR, found)
+            else:
+                refuse_other_syntax(source)
+                parsed = parse_prototxt(source, message.DESCRIPTOR, found)
+        except ConfigError as error:  # nothing of the file can be used
+            found.add(error)
+            config.origin.lose()
+            return config
+        bind(parsed.fields, message, config.origin, found)
+        for span in parsed.skipped:
+            _mark_lost(config.origin, span)
     return config
 
 
-def load_net(path: StrPath, report: Report | None = None) -> Config[pb.NetParameter]:
-    config = parse(read_source(path), pb.NetParameter(), report)
-    upgrade_net(config)
+def load_net(file: StrPath | Source, report: Report | None = None) -> Config[pb.NetParameter]:
+    """Read a net, and bring it up to the current format."""
+    source = _source_of(file, "net")
+    with _reporting(report) as found:
+        config = parse(source, pb.NetParameter(), found)
+        try:
+            upgrade_net(config)
+        except ConfigError as error:
+            if not config.origin.is_damaged:
+                found.add(error)
+            config.message.Clear()
+            config.origin.lose()
     return config
 
 
 def load_solver(
-    path: StrPath, overrides: Iterable[str] = (), report: Report | None = None
+    file: StrPath | Source, overrides: Iterable[str] = (), report: Report | None = None
 ) -> Config[pb.SolverParameter]:
     """Read a solver. Each override, such as `base_lr=0.1`, replaces a field of the file."""
+    source = _source_of(file, "solver")
+    with _reporting(report) as found:
+        config = parse(source, pb.SolverParameter(), found)
+        for setting in (None, *overrides):
+            try:
+                if setting is not None:
+                    override(config, setting, found)
+                upgrade_solver(config)
+            except ConfigError as error:
+                found.add(error)
+    return config
+
+
+def _source_of(file: StrPath | Source, wanted: str) -> Source:
+    source = file if isinstance(file, Source) else read_config_source(file)
+    if (kind := kind_of(source)) not in (wanted, None):
+        raise ConfigError(
+            f"`{source.name}` declares a {kind}, but a {wanted} is needed here",
+            code="wrong-kind",
+            at=Span(source),
+            hint="a solver sets the training, and names its net in the field `net`",
+        )
+    return source
+
+
+@contextlib.contextmanager
+def _reporting(report: Report | None) -> Iterator[Report]:
+    """The caller's report, or else one whose errors are raised and whose warnings are logged."""
     found = report or Report()
-    config = parse(read_source(path), pb.SolverParameter(), found)
-    upgrade_solver(config)
-    for setting in overrides:
-        override(config, setting, found)
+    yield found
     if report is None:
         found.raise_errors()
-    return config
+        for warning in found.warnings:
+            logging.getLogger("caffelike").warning("%s", warning)
+
+
+def _mark_lost(origin: Origin, skipped: Span) -> None:
+    """Mark as damaged the blocks around a stretch of text, down to its layer."""
+    end = skipped.offset + skipped.length
+    origin.lose(re.findall(r"""[^\s"'\[\]{}<>:,;]+""", skipped.source.text[skipped.offset : end]))
+    started = [
+        (child.span.offset, child)
+        for name, children in origin.fields.items()
+        for child in children
+        if child.span
+        and child.span.offset <= end
+        and name.endswith(("layer", "layers", "net_param"))
+    ]
+    # A line may hold the end of one layer and the start of the next, and YAML's may be a layer's first.
+    inside = [child for offset, child in started if offset >= skipped.offset]
+    before = [item for item in started if item[0] < skipped.offset]
+    for child in inside or ([max(before, key=lambda item: item[0])[1]] if before else []):
+        _mark_lost(child, skipped)

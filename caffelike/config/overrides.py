@@ -7,12 +7,14 @@ from typing import Any
 from google.protobuf.message import Message
 
 from caffelike.config.binding import bind, is_repeated
+from caffelike.config.text import as_western
 from caffelike.config.tree import Config, Field, Origin, Scalar
 from caffelike.diagnostics import ConfigError, Report, Source, Span
 
 
 def override(config: Config[Any], setting: str, report: Report) -> None:
     """Replace one field. A dotted name reaches into a block, and commas separate a list."""
+    setting = as_western(setting)
     source = Source("--set", setting)
     path, equals, _ = setting.partition("=")
     if not (equals and path.strip()):
@@ -38,6 +40,8 @@ def override(config: Config[Any], setting: str, report: Report) -> None:
         message.ClearField(name)
         origin.fields.pop(name, None)
     values = _values(source, len(path) + 1, schema is not None and is_repeated(schema))
+    if schema is None and not values:
+        values = [Scalar("empty", "", at)]
     bind([Field(name, at, value) for value in values], message, origin, report)
 
 

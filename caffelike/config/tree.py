@@ -2,41 +2,80 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import itertools
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 from google.protobuf.message import Message
 
-from caffelike.diagnostics import MissingFileError, Span
+from caffelike.diagnostics import MissingFileError, Span, closest
 
 M = TypeVar("M", bound=Message)
 
 
 @dataclass(slots=True)
 class Scalar:
-    """A value as written. A `word` is unquoted prototxt; YAML's `plain` may also be a string."""
+    """A value as written, before the schema gives it a type.
 
-    kind: Literal["string", "word", "plain"]
+    Prototxt has the quoted `string` and the bare `word`. YAML's values are `plain`, whether quoted
+    or not, and so is one that stands in for a reported mistake. `empty` is a key with no value,
+    and `curly` is what stood between typographic quotes.
+    """
+
+    kind: Literal["string", "word", "plain", "empty", "curly"]
     text: str
     span: Span
 
 
 @dataclass(slots=True)
+class Block:
+    """The fields between braces, or of a YAML mapping."""
+
+    fields: list[Field]
+    span: Span
+
+
+@dataclass(slots=True)
 class Field:
-    """One `name: value` or `name { fields }`. A list is a run of fields of one name."""
+    """`name: value`, `name { fields }` or `name: [values]`."""
 
     name: str
     span: Span
-    value: Scalar | list[Field]
+    value: Scalar | Block | list[Scalar | Block]
+
+
+@dataclass
+class Parsed:
+    """A file's fields, and the stretches of it that an error made unreadable."""
+
+    fields: list[Field] = field(default_factory=list)
+    skipped: list[Span] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class Origin:
-    """Where a message or value stands in its file. It has the shape of the message."""
+    """Where a message or value stands in its file. It has the shape of the message.
+
+    `lost` is None unless an error kept a part of the message from being read. It then holds the
+    words of that part, and later checks keep quiet about what may follow from their absence.
+    `foreign` are the places of fields that the schema does not know.
+    """
 
     span: Span | None = None
     fields: dict[str, list[Origin]] = field(default_factory=dict)
+    lost: set[str] | None = None
+    foreign: tuple[Span, ...] = ()
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.lost is not None
+
+    def lose(self, words: Iterable[str] = ()) -> None:
+        self.lost = self.lost or set()
+        self.lost.update(words)
 
     def child(self, *path: str | int) -> Origin:
         """Follow field names and indices; what was not written takes its parent's position."""
@@ -52,7 +91,7 @@ class Origin:
     def copy(self) -> Origin:
         """A deep copy, for a message that is about to be rewritten."""
         fields = {name: [item.copy() for item in items] for name, items in self.fields.items()}
-        return Origin(self.span, fields)
+        return replace(self, fields=fields)
 
     def where(self, *path: str | int) -> Span | None:
         return self.child(*path).span
@@ -64,17 +103,33 @@ class Origin:
 
     def find(self, name: str, *path: str | int, what: str = "file") -> Path:
         """A path from the config: tried from the working directory, then from the file's folder."""
-        candidates = [Path(name), *([self.folder / name] if self.folder else [])]
-        for candidate in candidates:
-            try:
-                if name and candidate.exists():
-                    return candidate
-            except OSError:
-                continue
-        tried = " and ".join(dict.fromkeys(f"`{item.absolute()}`" for item in candidates))
+        folders = [Path(), *([self.folder] if self.folder else [])]
+        for spelling in (name, os.path.expanduser(name.replace("\0", "")).replace("\\", "/")):
+            for folder in folders:
+                if name and os.path.exists(folder / spelling):
+                    return folder / spelling
+        tried = " and ".join(dict.fromkeys(f"`{(item / name).absolute()}`" for item in folders))
+        similar = _similar_file(name, folders)
         raise MissingFileError(
-            f"cannot find the {what} `{name}`", at=self.where(*path), hint=f"looked for {tried}"
+            f"cannot find the {what} `{name}`",
+            at=self.where(*path),
+            hint=f"did you mean `{similar}`? " * bool(similar) + f"looked for {tried}",
         )
+
+
+def _similar_file(name: str, folders: list[Path]) -> str | None:
+    """A file of nearly that name, in the folder that was named or beside the config."""
+    wanted = Path(name.replace("\\", "/"))
+    for inner in (wanted.parent, Path()):
+        for folder in folders:
+            try:
+                with os.scandir(folder / inner) as entries:
+                    names = [entry.name for entry in itertools.islice(entries, 1000)]
+            except (OSError, ValueError):
+                continue
+            if match := closest(wanted.name, names, likeness=0.85):
+                return str(inner / match)
+    return None
 
 
 @dataclass

@@ -2,39 +2,93 @@
 
 from __future__ import annotations
 
-import yaml
+from typing import Any
 
-from caffelike.config.tree import Field, Scalar
-from caffelike.diagnostics import ConfigError, Report, Source, Span
+from caffelike.config.tokens import CURLY_QUOTES
+from caffelike.config.tree import Block, Field, Parsed, Scalar
+from caffelike.config.yaml_nodes import Node, compose
+from caffelike.diagnostics import ConfigError, Report, Source, Span, shown
+
+TEMPLATE_PREFIXES = ("x-", ".", "_")
 
 
-def parse_yaml(source: Source, report: Report) -> list[Field]:
-    def span(node: yaml.Node) -> Span:
-        start = node.start_mark.index
-        return Span(source, start, node.end_mark.index - start)
+def parse_yaml(source: Source, schema: Any, report: Report) -> Parsed:
+    root, skipped = compose(source, report)
+    if root is None:
+        return Parsed([], skipped)
+    if root.pairs is None:
+        raise ConfigError(
+            "a config is made of `name: value` pairs",
+            code="syntax",
+            at=root.span,
+            hint="a list of layers stands under `layer:`" if root.items else None,
+        )
+    root.pairs = [pair for pair in root.pairs if not _is_template(*pair, schema)]
+    return Parsed(_Reader(report, skipped).fields(root), skipped)
 
-    def value(node: yaml.Node) -> Scalar | list[Field]:
-        if isinstance(node, yaml.ScalarNode):
-            return Scalar("string" if node.style else "plain", node.value, span(node))
-        return fields(node)
 
-    def fields(node: yaml.Node) -> list[Field]:
-        if not isinstance(node, yaml.MappingNode):
-            raise ConfigError("expected `name: value` pairs", code="syntax", at=span(node))
-        found = []
-        for key, item in node.value:
-            if isinstance(item, yaml.SequenceNode):
-                found += [Field(key.value, span(each), value(each)) for each in item.value]
+def _is_template(key: Node, value: Node, schema: Any) -> bool:
+    """Whether a top-level key is only there to hold anchors."""
+    name = key.text or ""
+    if name == "<<" or (name.isascii() and name in schema.fields_by_name):
+        return False
+    parts = [inner for _, inner in value.pairs or ()] + (value.items or [])
+    holds_anchors = value.has_anchor or (bool(parts) and all(part.has_anchor for part in parts))
+    return holds_anchors or name.startswith(TEMPLATE_PREFIXES)
+
+
+class _Reader:
+    def __init__(self, report: Report, skipped: list[Span]) -> None:
+        self.report, self.skipped = report, skipped
+
+    def refuse(self, message: str, at: Span, code: str = "syntax", hint: str | None = None) -> None:
+        self.report.add(ConfigError(message, code=code, at=at, hint=hint))
+        self.skipped.append(at)
+
+    def fields(self, mapping: Node) -> list[Field]:
+        """A mapping's own fields, after those that `<<` merges in and that it does not replace."""
+        own: dict[str, Field] = {}
+        merged: dict[str, Field] = {}
+        for key, node in mapping.pairs or ():
+            if key.text is None:
+                self.refuse("a key must be a name", key.span)
+            elif key.text == "<<" and not key.is_quoted:
+                for field in self.merged(key, node):
+                    merged.setdefault(field.name, field)
+            elif key.text in own:
+                first = own[key.text].span.line
+                hint = f"it is first set on line {first}; several values go in one list"
+                self.refuse(f"{shown(key.text)} is set twice", key.span, "duplicate-field", hint)
+                self.skipped.append(node.span)
             else:
-                found.append(Field(key.value, span(key), value(item)))
-        return found
+                own[key.text] = Field(key.text, key.span, self.value(node, key.span))
+        return list((merged | own).values())
 
-    try:
-        root = yaml.compose(source.text, yaml.SafeLoader)
-        return fields(root) if root else []
-    except yaml.MarkedYAMLError as error:
-        at = Span(source, error.problem_mark.index) if error.problem_mark else None
-        report.add(ConfigError(str(error.problem), code="syntax", at=at))
-    except ConfigError as error:
-        report.add(error)
-    return []
+    def merged(self, key: Node, node: Node) -> list[Field]:
+        sources = [node] if node.items is None else node.items
+        if any(source.pairs is None for source in sources):
+            self.refuse("`<<` merges a mapping, or a list of them", key.span, hint="`<<: *name`")
+            return []
+        return [field for source in sources for field in self.fields(source)]
+
+    def value(self, node: Node, key: Span) -> Scalar | Block | list[Scalar | Block]:
+        if node.items is None:
+            return self.item(node, key)
+        if nested := next((item for item in node.items if item.items is not None), None):
+            hint = "a shape is written `{dim: [1, 3, 224, 224]}`"
+            self.refuse("a list cannot hold another list", nested.span, hint=hint)
+            return []
+        return [self.item(item, _first_key(item)) for item in node.items]
+
+    def item(self, node: Node, name: Span) -> Scalar | Block:
+        if node.text is None:
+            return Block(self.fields(node), name)
+        if not (node.text or node.is_quoted):
+            return Scalar("empty", "", name)
+        if not node.is_quoted and node.text[0] in CURLY_QUOTES:
+            return Scalar("curly", node.text[1:-1], node.span)
+        return Scalar("plain", node.text, node.span)
+
+
+def _first_key(node: Node) -> Span:
+    return node.pairs[0][0].span if node.pairs else node.span

@@ -1,0 +1,76 @@
+"""What the well-known forks of Caffe add that caffelike does not run, so that it can be named."""
+
+from __future__ import annotations
+
+from caffelike.diagnostics import ConfigError, Span
+
+_SSD = "the SSD fork (weiliu89/caffe)"
+_YOLO = "the YOLO forks (such as eric612/MobileNet-YOLO)"
+_NVIDIA = "NVIDIA's fork (NVIDIA/caffe)"
+_INTEL = "Intel's fork (intel/caffe)"
+_DEEPLAB = "the DeepLab fork"
+_C3D = "the C3D forks"
+_FACES = "the face-recognition forks (such as ydwen/caffe-face and wy1iu/sphereface)"
+_FLOWNET = "the FlowNet fork (lmb-freiburg/flownet2)"
+_HED = "the HED fork (s9xie/hed)"
+_RISTRETTO = "the Ristretto fork (pmgysel/caffe)"
+
+_LAYERS = {
+    _SSD: "AnnotatedData MultiBoxLoss DetectionEvaluate",
+    _YOLO: "Yolo Yolov3 YoloDetectionOutput Yolov3DetectionOutput YoloSeg Region RegionLoss Reorg "
+    "BoxData DetectionLoss EvalDetection",
+    _NVIDIA: "DetectNetTransformation L1Loss",
+    _DEEPLAB: "ImageSegData SegAccuracy DenseCRF MatWrite MatRead",
+    _C3D: "Convolution3D Pooling3D VideoData NdConvolution NdPooling",
+    _FACES: "CenterLoss MarginInnerProduct LargeMarginInnerProduct TripletLoss",
+    _FLOWNET: "Correlation Correlation1D FlowWarp Resample DataAugmentation ChannelNorm",
+    _HED: "ImageLabelmapData",
+    _RISTRETTO: "ConvolutionRistretto FcRistretto LRNRistretto",
+    "the SegNet fork (alexgkendall/caffe-segnet)": "DenseImageData",
+    "the R-FCN fork (daijifeng001/caffe-rfcn)": "BoxAnnotatorOHEM SmoothL1LossOHEM "
+    "SoftmaxWithLossOHEM",
+    "the Faster R-CNN and Mask R-CNN forks": "Proposal ROIAlign ROIWarping MaskPooling",
+    "the CRF-RNN fork (torrvision/crfasrnn)": "MultiStageMeanfield",
+    "the OpenPose training fork": "CPMData",
+    "the deformable-convolution forks": "DeformableConvolution DeformablePSROIPooling",
+    "the text-recognition forks": "CTCLoss WarpCTCLoss ContinuationIndicator Lstm Reverse",
+    "the spatial-transformer forks": "SpatialTransformer",
+    "the focal-loss forks": "FocalLoss",
+}
+_FIELDS = {
+    _SSD: "eval_type ap_version show_per_class_result plateau_winsize resize_param noise_param "
+    "distort_param expand_param emit_constraint annotated_data_param multibox_loss_param "
+    "detection_evaluate_param",
+    _YOLO: "yolo_detection_output_param yolov3_detection_output_param yolov3_param "
+    "region_loss_param reorg_param",
+    _NVIDIA: "default_forward_type default_backward_type default_forward_math "
+    "default_backward_math forward_type backward_type forward_math backward_math "
+    "global_grad_scale solver_data_type rampup_interval rampup_lr scale_bias "
+    "cudnn_convolution_algo_seeker",
+    _INTEL: "quantization_param compile_net_state",
+    _DEEPLAB: "hole scale_factors label_type",
+    _C3D: "kernel_depth temporal_stride temporal_pad",
+    _FACES: "center_loss_param margin_inner_product_param",
+    "the TSN fork (yjxiong/caffe)": "mem_param fix_crop more_fix_crop multi_scale scale_ratios richness",
+}
+
+
+def _by_name(table: dict[str, str]) -> dict[str, str]:
+    return {name: fork for fork, names in table.items() for name in names.split()}
+
+
+FORK_OF_LAYER = _by_name(_LAYERS)
+FORK_OF_FIELD = _by_name(_FIELDS)
+
+
+def fork_layer_error(name: str, kind: str, at: Span | None) -> ConfigError:
+    fork = FORK_OF_LAYER[kind]
+    hint = "write it as a `Python` layer, or cut the net off before it"
+    if fork == _SSD:
+        hint = "training SSD is not supported, but the deploy net of a trained model runs"
+    return ConfigError(
+        f"`{name}` is of type `{kind}`, a layer of {fork} that caffelike does not have",
+        code="fork-layer",
+        at=at,
+        hint=hint,
+    )

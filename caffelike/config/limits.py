@@ -1,0 +1,20 @@
+"""The limits on a config. They lie far above real use, and docs/config.md states them."""
+
+from __future__ import annotations
+
+from caffelike.diagnostics import ConfigError, Span
+
+MAX_FILE_BYTES = 32 * 2**20
+MAX_NESTING = 64
+MAX_ALIASED_VALUES = 500_000
+MAX_DIMENSION = 2**31 - 1
+
+
+def check_nesting(depth: int, at: Span) -> None:
+    if depth > MAX_NESTING:
+        raise ConfigError(
+            f"blocks are nested more than {MAX_NESTING} deep",
+            code="too-large",
+            at=at,
+            hint="no net or solver needs more than 6 levels",
+        )
