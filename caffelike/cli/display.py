@@ -1,4 +1,4 @@
-"""What training shows: Caffe's log when piped, and a progress bar with short lines on a terminal."""
+"""What training shows: Caffe's log when piped, and a progress bar on a terminal."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from caffelike.solvers.metrics import Event, scalars_of
+from caffelike.solvers.metrics import Event
 
 if TYPE_CHECKING:
     from caffelike.solvers import Solver
@@ -59,7 +59,7 @@ def logging_to_stderr(is_silent: bool = False) -> Iterator[None]:
 
 @contextlib.contextmanager
 def showing_progress(solver: Solver) -> Iterator[None]:
-    """On a terminal, a bar that looks at the solver from its own thread and costs a step nothing."""
+    """On a terminal, a bar. It looks at the solver from its own thread, so a step pays nothing."""
     if not is_terminal():
         yield
         return
@@ -81,9 +81,7 @@ def showing_progress(solver: Solver) -> Iterator[None]:
 
 def _show_test(event: Event) -> None:
     if event["event"] == "test":
-        scalars = {
-            name: value for name, value in scalars_of(event).items() if name in event["outputs"]
-        }
+        scalars = {name: x for name, x in event["outputs"].items() if isinstance(x, float)}
         scores = ", ".join(f"{name} = {value:.4g}" for name, value in scalars.items())
         net = f" of net #{event['net']}" if event["net"] else ""
         log.info("Test%s at iteration %d: %s", net, event["iter"], scores or "no single numbers")

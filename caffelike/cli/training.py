@@ -13,6 +13,9 @@ from caffelike.cli.display import logging_to_stderr, showing_progress
 from caffelike.cli.options import choose_engine
 from caffelike.config import Config, StrPath, load_solver
 from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
+from caffelike.engines import create_engine, default_cpu_engine
+from caffelike.engines.cuda.device import device_count
+from caffelike.engines.threads import get_num_threads
 from caffelike.proto import pb
 from caffelike.solvers import Solver
 from caffelike.solvers.metrics import SUFFIX, Event
@@ -61,7 +64,8 @@ def train(
                 param.weights[:] = weights
                 config.origin.fields.pop("weights", None)
             _choose_device(config, engine, gpus, workers)
-        solver = Solver._from_config(config, None, workers, keep=None if param.debug_info else ())
+        keep, pretrained = None if param.debug_info else (), bool(param.weights or snapshot)
+        solver = Solver._from_config(config, None, workers, keep, pretrained)
         solver._requests = requests
         events: list[Event] = []
         solver.add_listener(events.append)
@@ -72,7 +76,7 @@ def train(
 
 
 def _start(solver: Solver, snapshot: StrPath | None, resume: bool) -> None:
-    run, param = solver._run, solver.param
+    run = solver._run
     prefix = run.snapshots.prefix
     if run.workers.size > 1:
         log.info("Training with %d workers; every `batch_size` is per worker", run.workers.size)
@@ -90,7 +94,7 @@ def _start(solver: Solver, snapshot: StrPath | None, resume: bool) -> None:
     try:
         solver._prepare()
     except FileError as error:
-        if param.snapshot or param.snapshot_best or param.tensorboard or param.snapshot_after_train:
+        if solver._writes_on_the_way or solver.param.snapshot_after_train:
             raise
         log.warning("No metrics are written: %s", error.diagnostics[0].message)
     else:
@@ -102,32 +106,24 @@ def _choose_device(
 ) -> None:
     """`--gpu` or `--engine` decides, and else `solver_mode`, whose default is the GPU."""
     param = config.message
-    if gpus:
-        choose_engine(None, gpus[workers.local_rank % len(gpus)])
-        return
-    if engine is None and param.solver_mode == param.GPU:
+    gpu = gpus[workers.local_rank % len(gpus)] if gpus else None
+    if gpu is None and engine is None and param.solver_mode == param.GPU:
         try:
-            choose_engine(None, str(max(0, param.device_id) + workers.local_rank))
+            first = max(0, param.device_id)
+            number = (first + workers.local_rank) % max(device_count(), first + 1)
+            create_engine("cuda", device=number)
+            gpu = str(number)
         except EngineError as error:
-            if workers.local_rank and _has_gpu(param):
-                raise
             if param.HasField("solver_mode"):
                 message = "no GPU can be used, so training runs on the CPU"
                 at, cause = config.origin.where("solver_mode"), error.diagnostics[0].message
                 log.warning("%s", Diagnostic("warning", "no-gpu", message, at, hint=cause))
-        else:
-            log.info("Using GPU %d", max(0, param.device_id) + workers.local_rank)
-            return
-    choose_engine(engine, None)
-
-
-def _has_gpu(param: pb.SolverParameter) -> bool:
-    """Whether the machine's first worker got one. A worker on the CPU would hold it back."""
-    try:
-        choose_engine(None, str(max(0, param.device_id)))
-    except EngineError:
-        return False
-    return True
+    choose_engine(engine, gpu)
+    if gpu is None:
+        name = engine or default_cpu_engine()
+        log.info("Using the %s engine with %d thread(s)", name, get_num_threads())
+    else:
+        log.info("Using GPU %s", gpu)
 
 
 @contextlib.contextmanager
@@ -138,7 +134,7 @@ def _failing_together(workers: Workers) -> Iterator[None]:
     except BaseException as error:
         if not isinstance(workers, MpiWorkers):
             raise
-        if error is not workers.shared_error:
+        if error not in workers.shared_errors:
             text = str(error) if isinstance(error, CaffelikeError) else traceback.format_exc()
             print(f"worker {workers.rank} failed:\n{text}", file=sys.stderr, flush=True)
             workers.abort()

@@ -33,10 +33,6 @@ class Journal:
         self._file: MetricsFile | None = None
         self._board: TensorBoard | None = None
 
-    @property
-    def is_open(self) -> bool:
-        return self._file is not None
-
     def open(
         self, prefix: str, run: str, iteration: int, is_tested: bool, tensorboard: bool
     ) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Tensor
 from caffelike.graph import Graph
+from caffelike.layers.base import Builtin
 from caffelike.plan.program import Program, record
 
 LayerStates = dict[str, dict[str, Any]]
@@ -78,3 +79,13 @@ class Position:
         for name, layer in self._layers.items():
             if name in states:
                 layer.set_state(states[name])
+            elif isinstance(layer, Builtin):
+                _restart_draws(layer)
+
+
+def _restart_draws(layer: Builtin) -> None:
+    """Go back to before a layer's first draw. Recorded calls hold its tensor, so that must stay."""
+    if (held := layer._random_state) is not None:
+        layer._random_state = None
+        held.assign(layer._ensure_random_state().fetch())
+        layer._random_state = held

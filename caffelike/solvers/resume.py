@@ -18,7 +18,7 @@ from caffelike.solvers.snapshots import weights_of
 
 log = logging.getLogger("caffelike")
 
-_RESUME_PARTS = {"run": str, "losses": list, "workers": list, "tests": list}
+_RESUME_PARTS = {"run": str, "history_blobs": int, "losses": list, "workers": list, "tests": list}
 
 
 def capture(run: Run, tag: int | str) -> SolverState:
@@ -26,6 +26,7 @@ def capture(run: Run, tag: int | str) -> SolverState:
     train, *tests = run.positions
     resume = {
         "run": run.name,
+        "history_blobs": len(run.updater.history),
         "tested_at": run.tested_at,
         "losses": list(run.losses),
         "monitor": dataclasses.asdict(run.monitor.standing) if run.monitor else None,
@@ -62,55 +63,52 @@ def _load_newest(run: Run) -> tuple[Path, SolverState] | None:
     paths = [path for _, path in run.snapshots.saved()]
     # An earlier run under this prefix may have got further than the one to continue.
     latest = latest_run(run.snapshots.prefix)
-    start = next((i for i, path in enumerate(paths) if latest and _run_of(path) == latest), 0)
-    for path in paths[:start]:
-        if _run_of(path) is None:  # damaged, or saved by Caffe since
-            start = min(start, paths.index(path))
+    start = next((i for i, path in enumerate(paths) if _may_be_of(path, latest)), 0)
     for path in paths[start:]:
         try:
             return path, _load(run, path)
         except FileError as error:
-            if error.diagnostics[0].code in ("newer-format", "no-matching-weights"):
-                raise
+            if error.diagnostics[0].code in ("newer-format", "state-mismatch"):
+                raise  # it is whole, and starting afresh would overwrite it
             log.warning("Passing over %s: %s", path, error.diagnostics[0].message)
     return None
 
 
-def _run_of(path: Path) -> str | None:
+def _may_be_of(path: Path, run: str | None) -> bool:
     try:
-        return (read_solver_state(path).resume or {}).get("run")
+        return run is None or (read_solver_state(path).resume or {}).get("run", run) == run
     except CaffelikeError:
-        return None
+        return True
 
 
 def _load(run: Run, path: Path) -> SolverState:
     """Check a snapshot against the run and, as the last step, copy its weights in."""
     state = read_solver_state(path)
     state.history = history = list(state.history)
-    wanted = run.updater.history
+    wanted, parts = run.updater.history, _RESUME_PARTS.items()
+    if state.resume and not all(isinstance(state.resume.get(key), kind) for key, kind in parts):
+        raise FileError(f"the solver state `{path}` is damaged in its resume part")
+    if len(history) < (state.resume or {}).get("history_blobs", min(1, len(wanted))):
+        raise FileError(f"the solver state `{path}` is cut short in its history")
     if len(history) != len(wanted):
         raise FileError(
             f"the solver state `{path}` has {len(history)} history blobs, but "
             f"{run.config.message.type} on this net needs {len(wanted)}",
             code="state-mismatch",
-            hint="it is cut short, or of another net or `type`; `--weights` takes weights alone",
+            hint="it is of another net or `type`; `--weights` takes weights alone",
         )
     for blob, values in zip(wanted, history, strict=True):
         if [n for n in values.shape if n != 1] != [n for n in blob.shape if n != 1]:
             raise ShapeError(
-                f"the {blob.name} has the shape {blob.shape}, but in `{path}` it has {values.shape}",
+                f"the {blob.name} has the shape {blob.shape}, but {values.shape} in `{path}`",
                 code="state-mismatch",
                 hint="the solver state is of another net",
             )
-    parts = _RESUME_PARTS.items()
-    if state.resume and not all(isinstance(state.resume.get(key), kind) for key, kind in parts):
-        raise FileError(f"the solver state `{path}` is damaged in its resume part")
     weights = weights_of(path, state.learned_net)
     stored = {layer.name for layer in read_weights(weights)}
     if missing := [name for name in run.net.params if name not in stored]:
         raise FileError(
             f"the snapshot's weights `{weights}` lack the layer `{missing[0]}`",
-            code="state-mismatch",
             hint="the file is cut short or of another net; `--weights` takes a part of a net",
         )
     log.info("Resuming from %s", path)

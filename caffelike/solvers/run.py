@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from caffelike.config import Config
-from caffelike.config.solver_nets import NetInState, nets_of
+from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine
 from caffelike.engines.recorder import Ops
@@ -40,6 +40,7 @@ class Run:
         engine: Engine,
         workers: Workers,
         keep: Collection[str] | None,
+        pretrained: bool,
     ) -> None:
         self.config, self.workers = config, workers
         param = config.message
@@ -50,9 +51,13 @@ class Run:
             _check(config)
             train, tests = nets_of(config)
             context = Context(Ops(engine), seed, rank=workers.rank, workers=workers.size)
-            self.net = _build(train, context, keep)
+            self.net = Net._from_config(
+                *train, context, keep=keep, training=True, pretrained=pretrained
+            )
             self.test_nets = [
-                _build(test, Context(Ops(engine), next_seed()), keep)
+                Net._from_config(
+                    *test, Context(Ops(engine), next_seed()), keep=keep, pretrained=True
+                )
                 for test in (() if workers.rank else tests)
             ]
             for net in self.test_nets:
@@ -114,7 +119,3 @@ def _check(config: Config[pb.SolverParameter]) -> None:
     report.raise_errors()
     for warning in report.diagnostics:
         log.warning("%s", warning)
-
-
-def _build(net: NetInState, context: Context, keep: Collection[str] | None) -> Net:
-    return Net._from_config(net.config, net.state, context, keep=keep)

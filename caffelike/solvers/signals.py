@@ -41,13 +41,13 @@ def listening(sigint: str = "stop", sighup: str = "snapshot") -> Iterator[Reques
     def handle(number: int, frame: FrameType | None) -> None:
         nonlocal stop_asked_at
         effect = effects[signal.Signals(number)]
+        is_late = time.monotonic() - stop_asked_at > _SECOND_THOUGHT
         if effect == "snapshot":
             requests.snapshot = True
         elif effect == "stop" and not requests.stop:
             requests.stop, stop_asked_at = True, time.monotonic()
-        elif effect == "stop" and number == signal.SIGINT:
-            if time.monotonic() - stop_asked_at > _SECOND_THOUGHT:
-                raise KeyboardInterrupt
+        elif effect == "stop" and number == signal.SIGINT and is_late:
+            raise KeyboardInterrupt
 
     before = {number: signal.signal(number, handle) for number in effects}
     try:

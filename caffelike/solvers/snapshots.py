@@ -32,6 +32,9 @@ def prefix_of(solver: Config[pb.SolverParameter]) -> str:
     prefix = solver.message.snapshot_prefix
     if not prefix:
         return str(file.with_suffix(""))
+    folder, beside = os.path.dirname(prefix), solver.origin.child("snapshot_prefix").folder
+    if folder and beside and not os.path.isdir(folder) and os.path.isdir(beside / folder):
+        prefix = os.path.join(beside, prefix)
     if prefix.endswith(("/", os.sep)) or os.path.isdir(prefix):
         return os.path.join(prefix, file.stem)
     return prefix
@@ -108,7 +111,7 @@ class Snapshots:
             log.warning("Snapshots would pass protobuf's limit of 2 GB, so they are saved as HDF5")
 
     def write(self, tag: int | str, state: SolverState) -> None:
-        """Both files are whole before either takes its name, and a state never outlives its pair."""
+        """Both files are whole before either is renamed, and no state meets foreign weights."""
         weights, state_path = self.weights_path(tag), self.state_path(tag)
         kind = "HDF5" if self._is_hdf5 else "binary proto"
         log.info("Snapshotting to %s file %s", kind, weights)

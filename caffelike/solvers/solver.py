@@ -17,6 +17,7 @@ from caffelike.proto import pb
 from caffelike.solvers import debug_info
 from caffelike.solvers.divergence import DivergenceError, check_weights, explain_loss
 from caffelike.solvers.metrics import Event, Journal
+from caffelike.solvers.position import LayerStates
 from caffelike.solvers.resume import capture, restore, restore_newest
 from caffelike.solvers.run import Run
 from caffelike.solvers.scores import Scores, Tally
@@ -39,7 +40,7 @@ class Solver:
     _type: ClassVar[str | None] = None
 
     def __init__(self, path: StrPath, *, engine: str | Engine | None = None) -> None:
-        self._set_up(load_solver(path), engine, Workers(), keep=None)
+        self._set_up(load_solver(path), engine, Workers(), keep=None, pretrained=True)
         self._run.load_weights()
 
     @classmethod
@@ -49,10 +50,14 @@ class Solver:
         engine: str | Engine | None = None,
         workers: Workers | None = None,
         keep: Collection[str] | None = None,
+        pretrained: bool = True,
     ) -> Self:
-        """A solver whose `weights` are not loaded yet, since a snapshot may take their place."""
+        """A solver whose `weights` are not loaded yet, since a snapshot may take their place.
+
+        `pretrained` is false only if none will come, and then poor fillers are pointed out.
+        """
         solver = cls.__new__(cls)
-        solver._set_up(config, engine, workers or Workers(), keep)
+        solver._set_up(config, engine, workers or Workers(), keep, pretrained)
         return solver
 
     def _set_up(
@@ -61,6 +66,7 @@ class Solver:
         engine: str | Engine | None,
         workers: Workers,
         keep: Collection[str] | None,
+        pretrained: bool,
     ) -> None:
         self.param = param = config.message
         if self._type and param.HasField("type") and param.type != self._type:
@@ -69,7 +75,7 @@ class Solver:
                 *(type(self).__name__, param.type),
             )
         param.type = self._type or param.type
-        self._run = run = Run(config, create_engine(engine), workers, keep)
+        self._run = run = Run(config, create_engine(engine), workers, keep, pretrained)
         self.net, self.test_nets = run.net, run.test_nets
         self._workers = workers
         self._journal = Journal()
@@ -77,6 +83,7 @@ class Solver:
         self._on_start: list[Callable[[], object]] = []
         self._on_gradients_ready: list[Callable[[], object]] = []
         self._saves = False  # whether the snapshot folder has been made ready
+        self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
 
     @property
     def iter(self) -> int:
@@ -104,17 +111,17 @@ class Solver:
 
     def step(self, iters: int) -> None:
         """Run that many iterations, with the tests and snapshots that fall among them."""
-        param = self.param
-        if param.snapshot or param.snapshot_best or param.tensorboard:
+        if self._writes_on_the_way:
             self._prepare()
         self._train_until(self._run.iter + operator.index(iters), may_give_up=False)
+        self._prune()
 
     def solve(self, resume_file: StrPath | None = None) -> None:
         """Train until `max_iter` or an early stop, from a solver state if one is given."""
         param, run = self.param, self._run
         if resume_file is not None:
             self.restore(resume_file)
-        if param.snapshot or param.snapshot_best or param.tensorboard or param.snapshot_after_train:
+        if self._writes_on_the_way or param.snapshot_after_train:
             self._prepare()
         log.info("Solving %s", self.net._graph.config.message.name)
         log.info("Learning Rate Policy: %s", param.lr_policy)
@@ -127,8 +134,9 @@ class Solver:
                     check_weights(self.net._graph, run.iter)
             if is_complete:
                 self._finish()
+            self._prune()
         finally:
-            self._journal.close()
+            self._close_files()
         log.info("Optimization Done." if is_complete else "Optimization stopped early.")
 
     def apply_update(self) -> None:
@@ -143,23 +151,28 @@ class Solver:
             with self._workers.together():
                 self._run.snapshots.prepare()
         self._save(self._run.iter)
+        self._prune()
 
     def restore(self, state_file: StrPath) -> None:
         """Continue from a solver state and the weights that belong to it."""
         restore(self._run, Path(state_file))
-        self._start_over()
+        self._close_files()
 
     def _resume(self) -> bool:
         """Restore the newest whole snapshot, if there is one."""
-        self._start_over()
+        self._close_files()
         return restore_newest(self._run)
 
-    def _start_over(self) -> None:
+    def _close_files(self) -> None:
         self._journal.close()
         self._saves = False
 
+    @property
+    def _writes_on_the_way(self) -> bool:
+        return bool(self.param.snapshot or self.param.snapshot_best or self.param.tensorboard)
+
     def _prepare(self) -> None:
-        if self._saves and (self._journal.is_open or self._workers.rank):
+        if self._saves:
             return
         run = self._run
         with self._workers.together():
@@ -179,6 +192,7 @@ class Solver:
                 if may_give_up and self._gives_up():
                     return False
             wants_snapshot, wants_stop = self._iterate()
+            self._prune()  # only now is the newest snapshot known to give a finite loss
             if wants_snapshot or _is_due(param.snapshot, run.iter):
                 self._save(run.iter)
             if wants_stop:
@@ -212,21 +226,25 @@ class Solver:
             with self._workers.together():
                 for number in range(passes):
                     states = position.layer_states() if number else states
-                    loss = debug_info.forward(plan) if is_debugged else plan.forward()
-                    if not math.isfinite(loss):
-                        position.rewind_statistics()
-                        raise explain_loss(run.graph, states, loss, run.iter)
+                    total += self._forward(states, is_debugged)
                     if is_debugged:
                         debug_info.backward(plan)
                     else:
                         plan.backward(merge_fan_outs=True)
-                    total += loss
         except Exception as error:
             position.rewind()
             if not isinstance(error, DivergenceError):
                 self._rescue()
             raise
         return total / passes
+
+    def _forward(self, states: LayerStates, is_debugged: bool = False) -> float:
+        run, plan = self._run, self.net._plan
+        loss = debug_info.forward(plan) if is_debugged else plan.forward()
+        if not math.isfinite(loss):
+            run.positions[0].rewind_statistics()
+            raise explain_loss(run.graph, states, loss, run.iter)
+        return loss
 
     def _report(self, is_shown: bool, is_final: bool = False) -> None:
         run = self._run
@@ -241,10 +259,10 @@ class Solver:
     def _finish(self) -> None:
         """As in Caffe, show the loss of the last weights, and test them."""
         param, run = self.param, self._run
-        if _is_due(param.display, run.iter) and run.tested_at != run.iter:
-            run.positions[0].mark()
+        if _is_due(param.display, run.iter):
+            states = run.positions[0].mark()
             with self._workers.together():
-                loss = self.net._plan.forward()
+                loss = self._forward(states)
             run.losses.append(self._workers.mean_scores(Scores(loss)).loss)
             self._report(is_shown=True, is_final=True)
             if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
@@ -314,9 +332,13 @@ class Solver:
             if self._workers.rank == 0:
                 check_weights(run.graph, run.iter)
                 run.snapshots.write(tag, state)
-                run.snapshots.prune(run.iter)
         if tag != BEST:
-            run.saved_at = run.iter
+            run.saved_at = self._unpruned = run.iter
+
+    def _prune(self) -> None:
+        if self._unpruned is not None and self._workers.rank == 0:
+            self._run.snapshots.prune(self._unpruned)
+        self._unpruned = None
 
     def _save_once(self) -> None:
         if self._run.saved_at != self._run.iter:

@@ -76,7 +76,7 @@ class MpiWorkers(Workers):
         self.rank, self.size = self._world.Get_rank(), self._world.Get_size()
         self._machine = self._world.Split_type(self._mpi.COMM_TYPE_SHARED)
         self.local_rank = self._machine.Get_rank()
-        self.shared_error: BaseException | None = None  # the last one that all workers know of
+        self.shared_errors: list[BaseException] = []  # those that all workers know of
         self._flat: Array = np.empty(0, np.float32)
 
     def share_cores(self) -> None:
@@ -105,8 +105,8 @@ class MpiWorkers(Workers):
         failures = np.array([error is not None], np.int32)
         self._world.Allreduce(self._mpi.IN_PLACE, failures)
         if failures[0]:
-            self.shared_error = first = next(filter(None, self.gather(error)))
-            raise first
+            self.shared_errors.append(next(filter(None, self.gather(error))))
+            raise self.shared_errors[-1]
 
     def broadcast(self, value: T) -> T:
         shared: T = self._world.bcast(value)

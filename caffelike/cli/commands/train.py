@@ -13,6 +13,7 @@ from caffelike.cli.options import engine_options
 from caffelike.cli.training import train
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine
+from caffelike.engines.cuda.device import device_count
 from caffelike.extras import require
 from caffelike.solvers.signals import EFFECTS
 from caffelike.solvers.workers import is_launched
@@ -72,9 +73,7 @@ def command(
 
 def _gpus(choice: str) -> list[str]:
     if choice == "all":
-        create_engine("cuda", device=0)  # says why, if there is none
-        driver = require("pycuda.driver", "cuda", "`--gpu`")
-        return [str(number) for number in range(driver.Device.count())]
+        return [str(number) for number in range(device_count())]
     gpus = [name.strip() for name in choice.split(",")]
     if not all(map(str.isdecimal, gpus)):
         message = f"`{choice}` is neither `all` nor device numbers such as `0,1`"
