@@ -84,7 +84,7 @@ class ScaleInvariantLoss(Loss):
         top[0].reshape(())
 
     def _operands(self, bottom: Blobs) -> list[Operand]:
-        tensors = [blob.read(self.shape) for blob in bottom]
+        tensors: list[Operand] = [blob.read(self.shape) for blob in bottom]
         return [*tensors, 1.0][:3]
 
     def _sums(self) -> tuple[Tensor, Tensor]:

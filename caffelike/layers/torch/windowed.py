@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 from caffelike.engines.calls import Window
 from caffelike.engines.formula import identity, plus
@@ -15,7 +16,7 @@ from caffelike.value import Value
 class Sliding(Builtin):
     """A layer with a weight, a bias per output channel, and a batch axis that may be absent."""
 
-    backward_reads = ("bottom",)
+    backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom",)
     axes = "C, H, W"  # of one sample
 
     def configure(self) -> None:

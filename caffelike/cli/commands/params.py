@@ -1,0 +1,119 @@
+"""`caffelike params`: the layout of the flat parameter vector."""
+
+from __future__ import annotations
+
+import click
+import numpy as np
+
+from caffelike.config import load_net
+from caffelike.diagnostics import ConfigError, UsageError
+from caffelike.engines import create_engine
+from caffelike.engines.recorder import Ops
+from caffelike.flat_params import Segment, flat_length, segments
+from caffelike.graph import Graph, Node
+from caffelike.layers.base import Context
+from caffelike.layers.convolution import Convolution, Deconvolution
+from caffelike.layers.inner_product import InnerProduct
+from caffelike.layers.torch.convolution_map import ConvolutionMap
+from caffelike.proto import pb
+
+
+@click.command("params")
+@click.option("--model", required=True, metavar="NET", help="The net, as prototxt or YAML.")
+@click.option("--index", type=int, metavar="N", help="Say what number N is, counting from 0.")
+@click.option(
+    "--phase",
+    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    default="TRAIN",
+    help="The net's phase; TRAIN by default.",
+)
+@click.option("--level", default=0, help="The net's level.")
+@click.option("--stage", default="", help="The net's stages, separated by commas.")
+def command(model: str, index: int | None, phase: str, level: int, stage: str) -> None:
+    """Show which layer and blob each range of the flat parameter vector belongs to."""
+    state = pb.NetState(phase=phase.upper(), level=level, stage=filter(None, stage.split(",")))
+    graph = _shaped_graph(model, state)
+    parts, length = segments(graph.parameters), flat_length(graph.parameters)
+    if index is None:
+        click.echo(f"{_table(parts)}\n{length} parameters")
+    elif 0 <= index < length:
+        click.echo(_describe(next(part for part in parts if index < part.stop), index))
+    else:
+        raise UsageError(
+            f"there is no parameter {index}: the net has {length}, counted from 0",
+            code="flat-vector",
+        )
+
+
+def _shaped_graph(model: str, state: pb.NetState) -> Graph:
+    context = Context(Ops(create_engine("numpy")), seed=0, probing=True)
+    graph = Graph(load_net(model), state, context)
+    for node in graph.nodes:
+        if node.builtin:
+            node.builtin.close()
+    context.report.raise_errors()
+    if unknown := next((node for node in graph.nodes if not node.is_ready), None):
+        raise ConfigError(
+            f"the parameters' shapes depend on the data of `{unknown.name}`, which is not there",
+            code="missing-file",
+            at=unknown.declaration.origin.where("name"),
+            hint="use the net's deploy form, whose `Input` layer states the shapes",
+        )
+    return graph
+
+
+def _table(parts: list[Segment]) -> str:
+    rows = [("range", "count", "layer", "blob", "shape", "shared with")]
+    for part in parts:
+        (node, position), *others = part.parameter.users
+        blob, span = part.parameter.blob, f"{part.start}:{part.stop}"
+        shared = ", ".join(other.name for other, _ in others)
+        role = f"{position} {_role(node, position)}"
+        rows.append((span, str(blob.count), node.name, role, str(blob.shape), shared))
+    if not any(row[-1] for row in rows[1:]):
+        rows[0] = (*rows[0][:-1], "")
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _role(node: Node, position: int) -> str:
+    """What the blob is to its layer, where that is known."""
+    layer = node.builtin
+    if node.type == "Bias" or (node.type == "Scale" and len(node.bottom) == 2):
+        return "bias"
+    if node.type == "IndexLinear" and position == len(node.params) - 2 > 0:
+        return "shift"
+    has_bias_term = layer is not None and any(
+        hasattr(getattr(layer.layer_param, block), "bias_term") for block in layer.blocks
+    )
+    return ("weight", "bias")[position] if has_bias_term and position < 2 else ""
+
+
+def _describe(part: Segment, index: int) -> str:
+    (node, position), blob = part.parameter.users[0], part.parameter.blob
+    element = [int(i) for i in np.unravel_index(index - part.start, blob.shape)]
+    role = _role(node, position)
+    text = (
+        f"parameter {index} is element {element} of blob {position}{role and f' ({role})'} of "
+        f"`{node.name}`, whose shape is {blob.shape}"
+    )
+    meaning = _meaning(node, element) if position == 0 else None
+    return f"{text}:\n{meaning}" if meaning else text
+
+
+def _meaning(node: Node, element: list[int]) -> str | None:
+    layer = node.layer
+    if isinstance(layer, InnerProduct):
+        target, source = element[::-1] if layer.settings.transpose else element
+        return f"the weight from input {source} to output {target}"
+    if isinstance(layer, ConvolutionMap):
+        connection, *tap = element
+        source, target = layer.sources[connection], layer.targets[connection]
+    elif isinstance(layer, Convolution):
+        (outer, inner, *tap), shape = element, layer.blobs[0].shape
+        inner += outer // (shape[0] // layer.groups) * shape[1]  # it counts within the group
+        source, target = (outer, inner) if isinstance(layer, Deconvolution) else (inner, outer)
+    else:
+        return None
+    place = f"row {tap[0]}, column {tap[1]}" if len(tap) == 2 else f"position {tap}"
+    return f"{place} of the kernel from input {source} to output {target}"
