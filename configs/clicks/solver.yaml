@@ -1,0 +1,11 @@
+net: net.yaml
+type: AdaGrad
+base_lr: 0.1
+delta: 0.001
+lr_policy: fixed
+max_iter: 1000
+display: 250
+test_iter: 20
+test_interval: 250
+snapshot_prefix: clicks
+solver_mode: CPU

@@ -1,0 +1,9 @@
+net: train.yaml
+type: Adam
+base_lr: 0.001
+momentum: 0.9
+lr_policy: fixed
+max_iter: 100
+display: 20
+snapshot_prefix: stereo
+solver_mode: CPU
