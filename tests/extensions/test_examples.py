@@ -1,0 +1,72 @@
+"""The examples in configs/, each run in small from an empty folder."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import caffelike
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(script, *args):
+        monkeypatch.setattr(sys, "argv", [script, *args])
+        runpy.run_path(str(CONFIGS / script), run_name="__main__")
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def solver_without_tests(name):
+    solver = caffelike.get_solver(CONFIGS / name)
+    solver.param.test_interval = 0
+    return solver
+
+
+def test_stereo_weights_go_from_training_to_a_picture(run):
+    run("stereo/make_data.py", "--count", "8")
+    text = (CONFIGS / "stereo/train.yaml").read_text()
+    Path("train.yaml").write_text(text.replace("batch_size: 32", "batch_size: 2"))
+    solver = caffelike.get_solver(CONFIGS / "stereo/solver.yaml")
+    solver.step(1)
+    assert solver.net.blobs["scores"].shape == (2, 33)
+    assert solver.net.get_flat_params().shape == (297_216,)
+    solver.net.save("stereo.caffemodel")
+    for name in ("left.png", "right.png"):
+        Image.open(name).crop((0, 0, 24, 12)).save(name)
+    run("stereo/disparity.py", "left.png", "right.png", "--weights", "stereo.caffemodel")
+    assert Image.open("disparity.png").size == (24, 12)
+
+
+def test_stereo_patches_match_at_their_position(run):
+    run("stereo/make_data.py", "--count", "50")
+    data = np.load("stereo_patches.npz")
+    windows = np.lib.stride_tricks.sliding_window_view(data["right"][:, 0], 19, axis=2)
+    errors = np.abs(windows - data["left"][:, 0, :, None]).sum((1, 3))
+    assert np.mean(errors.argmin(1) == data["position"]) > 0.85
+
+
+def test_depth_learns_despite_holes_and_draws(run):
+    run("depth/make_data.py", "--count", "8")
+    solver = solver_without_tests("depth/solver.prototxt")
+    before = solver.net.forward()["loss"]
+    solver.step(8)
+    assert solver.net.forward()["loss"] < before / 2
+    solver.net.save("depth.caffemodel")
+    run("depth/picture.py", "--weights", "depth.caffemodel")
+    assert Image.open("depth.png").size == (2 * 8 * 64, 2 * 3 * 48)
+
+
+def test_clicks_beats_chance_on_unseen_rows(run):
+    run("clicks/make_data.py", "--count", "10240")
+    solver = solver_without_tests("clicks/solver.yaml")
+    solver.step(40)
+    (test_net,) = solver.test_nets
+    test_net.share_with(solver.net)
+    assert np.mean([test_net.forward()["accuracy"] for _ in range(10)]) > 0.65
