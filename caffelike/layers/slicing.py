@@ -87,10 +87,10 @@ class Crop(Builtin):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         (x, model), settings = bottom, self.layer_param.crop_param
-        if x.ndim != model.ndim:
+        if model.ndim < x.ndim:
             raise self.shape_error(
-                f"needs bottoms with equally many axes, but `{model.name}` is {model.shape} and "
-                f"`{x.name}` is {x.shape}",
+                f"needs a size for each axis of `{x.name}` {x.shape}, but `{model.name}` is "
+                f"{model.shape}",
                 *("bottom", 1),
             )
         first = self.axis_of(x, settings.axis, "crop_param", "axis")
@@ -117,7 +117,7 @@ class Crop(Builtin):
                 )
             window.append(slice(start, start + length))
         self.window = tuple(window)
-        top[0].reshape(*x.shape[:first], *model.shape[first:])
+        top[0].reshape(*x.shape[:first], *model.shape[first : x.ndim])
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         self.ops.copy(bottom[0].read()[self.window], top[0].write())

@@ -125,6 +125,7 @@ CASES = {
         normal(1, 2, 4, 3, 3),
     ),
     "crop": Case("Crop", "crop_param { axis: 1 offset: [0, 2, 1] }", IMAGE, normal(1, 2, 2, 2)),
+    "crop_like_more_axes": Case("Crop", "", IMAGE, normal(1, 1, 3, 2, 2)),
     "deconvolution": Case(
         "Deconvolution", conv("num_output: 3 group: 3 kernel_size: 3 stride: 2 pad: 1"), SMALL
     ),

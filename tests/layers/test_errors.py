@@ -54,7 +54,7 @@ BOTTOMS = [
     ('"ContrastiveLoss"', [(2, 3), (2, 4), (2,)], 1, "`x1` is (2, 4) and `x0` is (2, 3)"),
     ('"ContrastiveLoss"', [(2, 3), (2, 3), (3,)], 2, "each of its 2 pairs"),
     ('"Crop"', [IMAGE, (2, 3, 6, 5)], 0, "the blob to crop comes first"),
-    ('"Crop"', [IMAGE, (4, 5)], 1, "equally many axes"),
+    ('"Crop"', [IMAGE, (4, 5)], 1, "a size for each axis"),
     ('"Filter"', [IMAGE, (2, 2)], 1, "one value per item"),
     ('"Filter"', [IMAGE, (3,)], 0, "among 3 items"),
     ('"HingeLoss"', [(4, 3), (4, 3)], 1, "needs 4 labels"),

@@ -17,7 +17,8 @@ def weights(filler, kernel="kernel_size: 3", layers=1):
                         input_param {{ shape {{ dim: [1, {INPUTS}, 4, 4] }} }} }}"""
     for index in range(layers):
         text += f"""layer {{ name: "conv{index}" type: "Convolution" bottom: "x" top: "y{index}"
-            convolution_param {{ num_output: {OUTPUTS} {kernel} weight_filler {{ {filler} }} }} }}"""
+            convolution_param {{ num_output: {OUTPUTS} {kernel}
+                                 weight_filler {{ {filler} }} }} }}"""
     return np.concatenate([blobs[0].data for blobs in net_from_text(text).params.values()])
 
 
