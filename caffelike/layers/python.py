@@ -14,7 +14,10 @@ from caffelike.proto import pb
 
 @register("Python")
 class Python(Builtin):
-    """An instance of the class `layer` in the module `module`, which is a `caffelike.Layer`."""
+    """An instance of the class `layer` in the module `module`, which is a `caffelike.Layer`.
+
+    The module is looked for on Python's path, then beside the net file.
+    """
 
     blocks = ("python_param",)
     in_place = "separate"
@@ -25,6 +28,13 @@ class Python(Builtin):
                 raise self.error(
                     f"needs `{name}` in its `python_param`", "python_param", code="missing-field"
                 )
+        module = self.layer_param.python_param.module
+        if module.startswith(".") or "/" in module or "\\" in module:
+            raise self.error(
+                f"needs the name of a module, not the path `{module}`",
+                *("python_param", "module"),
+                hint="write it as `import` would, such as `layers.my_loss` for layers/my_loss.py",
+            )
 
     def load_class(self) -> type[Layer]:
         if not self.context.import_python:
@@ -32,6 +42,7 @@ class Python(Builtin):
         settings = self.layer_param.python_param
         beside_net = [str(self.origin.folder.resolve())] if self.origin.folder else []
         sys.path += [folder for folder in beside_net if folder not in sys.path]
+        importlib.invalidate_caches()  # the file may be newer than this process
         try:
             module = importlib.import_module(settings.module)
         except ModuleNotFoundError as error:
@@ -41,7 +52,9 @@ class Python(Builtin):
                 f"cannot find the module `{settings.module}`",
                 *("python_param", "module"),
                 code="missing-module",
-                hint="put it beside the net file or on PYTHONPATH",
+                hint="leave out the `.py`"
+                if settings.module.endswith(".py")
+                else "put it beside the net file or on PYTHONPATH",
             ) from None
         cls = getattr(module, settings.layer, None)
         if not (isinstance(cls, type) and issubclass(cls, Layer)):
