@@ -33,9 +33,13 @@ def printable(text: str) -> str:
 class _Lines(logging.Handler):
     """When piped, every line starts as in Caffe's log, whose parsers read the time from it."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_piped = not is_terminal()  # asked now, before a bar takes over the streams
+
     def emit(self, record: logging.LogRecord) -> None:
         text = printable(record.getMessage())
-        if not is_terminal():
+        if self._is_piped:
             stamp = datetime.datetime.fromtimestamp(record.created).strftime("%m%d %H:%M:%S.%f")
             place = f"{record.process:5} {record.filename}:{record.lineno}"
             start = f"{record.levelname[0]}{stamp} {place}] "

@@ -42,8 +42,9 @@ class Journal:
 
     def record(self, kind: str, run: str, iteration: int, scores: Scores, **more: float) -> None:
         event = _make_event(kind, run, iteration, scores, **more)
-        for writer in filter(None, (self._file, self._board)):
-            writer.write(event)
+        for writer in (self._file, self._board):
+            if writer is not None:
+                writer.write(event)
         for listener in self.listeners:
             listener(event)
 

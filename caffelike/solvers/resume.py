@@ -30,6 +30,7 @@ def capture(run: Run, tag: int | str) -> SolverState:
         "tested_at": run.tested_at,
         "losses": list(run.losses),
         "monitor": dataclasses.asdict(run.monitor.standing) if run.monitor else None,
+        "monitored": run.monitor.name if run.monitor else None,
         "workers": run.workers.gather(train.save()),
         "tests": [position.save() for position in tests],
     }
@@ -126,6 +127,8 @@ def _adopt(run: Run, path: Path, state: SolverState | None) -> None:
     run.saved_at = run.workers.broadcast(state.iter if is_ours else None)
     run.tested_at = None
     run.losses.clear()
+    if run.monitor:
+        run.monitor.standing = Standing()
     with run.workers.together():
         if not state.resume:
             log.warning("%s was saved by Caffe, so the data starts again from the beginning", path)
@@ -143,8 +146,8 @@ def _adopt(run: Run, path: Path, state: SolverState | None) -> None:
 def _adopt_resume_part(run: Run, resume: dict[str, Any]) -> None:
     run.name, run.tested_at = resume["run"], resume["tested_at"]
     run.losses.extend(resume["losses"])
-    if run.monitor:
-        run.monitor.standing = Standing(**resume["monitor"] or {})
+    if run.monitor and resume.get("monitored") == run.monitor.name:
+        run.monitor.standing = Standing(**resume["monitor"])
     train, *tests = run.positions
     saved, rank = resume["workers"], run.workers.rank
     if len(saved) != run.workers.size:

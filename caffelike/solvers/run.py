@@ -90,7 +90,8 @@ class Run:
 
     def _copy_from(self, path: Path) -> None:
         self.net.copy_from(path)
-        for net in self.test_nets:
+        # Layers that only a test net has are found by name, and Torch's files hold none.
+        for net in () if path.suffix in (".t7", ".npy") else self.test_nets:
             own = net.params.keys() - self.net.params.keys()
             if own and own & {layer.name for layer in read_weights(path)}:
                 net.copy_from(path)
