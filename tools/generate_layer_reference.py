@@ -1,4 +1,4 @@
-"""Write docs/layers.md from the layers' docstrings and the schema, or --check that it is current."""
+"""Write docs/layers.md from the layers' docstrings and the schema."""
 
 import argparse
 import inspect
@@ -25,8 +25,8 @@ INTRODUCTION = """\
 <!-- tools/generate_layer_reference.py writes this page. Edit the docstrings and the schema. -->
 
 Every layer has a `name`, a `type`, and its `bottom` and `top` blobs. Its own settings go in the
-blocks listed with it. A layer that works in place may give a top the name of a bottom. A loss's first
-top has the `loss_weight` 1 and may be left out. Fields marked * are not in Caffe.
+blocks listed with it. A layer that works in place may give a top the name of a bottom. A loss's
+first top has the `loss_weight` 1 and may be left out. Fields marked * are not in Caffe.
 
 To add a type of your own, see [Writing a layer](writing-a-layer.md).
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -142,11 +143,16 @@ class Recurrent(Builtin):
             self._memory = self.ops.engine.empty(all_states)
 
     def get_state(self) -> dict[str, Any]:
-        return {} if self._memory is None else {"memory": self._memory.fetch().tolist()}
+        if self._memory is None:
+            return {}
+        # A solver asks at every step, and a list of the values would cost far more.
+        return {"memory": base64.b64encode(self._memory.fetch().astype("<f4").tobytes()).decode()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        if self._memory is not None and np.shape(state.get("memory", ())) == self._memory.shape:
-            self._memory.assign(np.array(state["memory"]))
+        values = np.frombuffer(base64.b64decode(state.get("memory", "")), "<f4")
+        # With another number of streams, the sequences start anew.
+        if self._memory is not None and values.size == self._memory.count:
+            self._memory.assign(values.reshape(self._memory.shape))
 
     def _over_time(self, width: int, extra: int = 0) -> Shape:
         return self.steps + extra, self.streams, width

@@ -14,7 +14,6 @@ LSTM = '"LSTM" recurrent_param { num_output: 2 %s }'
 # The declaration after `type:`, in which ^ marks the place to report; shapes; a part of the text.
 SETTINGS = [
     ('"ArgMax" argmax_param { top_k: ^0 }', [IMAGE], "`top_k` above 0"),
-    ('"Clip" ^clip_param { min: 0 }', [IMAGE], "needs `max`"),
     ('"Clip" clip_param { min: ^2 max: 1 }', [IMAGE], "`min` (2) above its `max` (1)"),
     ('"Exp" exp_param { base: ^-2 }', [IMAGE], "`base` above 0, or -1 for e, not -2"),
     ('"Log" log_param { base: ^1 }', [IMAGE], "to the `base` 1"),
@@ -109,6 +108,11 @@ def test_settings_are_checked_even_if_shapes_are_unknown(declaration, shapes, pa
 def test_a_wrong_bottom_is_pointed_at(declaration, shapes, index, part):
     text = net_text(declaration, shapes).replace(f'bottom: "x{index}"', f'bottom: ^"x{index}"')
     assert_reported(text, part)
+
+
+def test_clip_needs_its_range():
+    with pytest.raises(CaffelikeError, match="needs `min` in its `clip_param`"):
+        net_from_text(net_text('"Clip"', [IMAGE]))
 
 
 @pytest.mark.parametrize(
