@@ -84,7 +84,7 @@ def series_of(event: Event) -> str:
 def read_events(path: Path) -> list[Event]:
     """The events of a metrics file. A last line that a crash cut short is left out."""
     try:
-        lines = path.read_bytes().split(b"\n")
+        lines = path.read_bytes().splitlines(keepends=True)
     except FileNotFoundError:
         raise MissingFileError(f"cannot find the metrics file `{path}`") from None
     except OSError as error:
@@ -93,7 +93,7 @@ def read_events(path: Path) -> list[Event]:
     for number, line in enumerate(lines, 1):
         if (event := _parse(line)) is not None:
             events.append(event)
-        elif line.strip() and number < len(lines):
+        elif line.strip() and line.endswith((b"\n", b"\r")):
             raise FileError(
                 f"line {number} of `{path}` is not a metrics event of version {FORMAT_VERSION}",
                 hint="the file is damaged, of another kind, or from a later release",
@@ -114,7 +114,7 @@ def _parse(line: bytes) -> Event | None:
 
 def _whole_events(path: Path) -> Iterator[Event]:
     if path.is_file():
-        yield from filter(None, map(_parse, path.read_bytes().split(b"\n")))
+        yield from filter(None, map(_parse, path.read_bytes().splitlines()))
 
 
 def latest_run(prefix: str) -> str | None:

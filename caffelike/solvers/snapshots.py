@@ -140,11 +140,11 @@ class Snapshots:
         if not keep:
             return
         numbers = sorted({number for number, _ in self.saved() if number <= iteration})
-        if len(numbers) <= keep:
+        if len(numbers) < keep:
             return
         found = self._matching(r"_iter_([0-9]+)\.(solverstate|caffemodel)(\.h5)?")
         for match, path in sorted(found, key=lambda item: item[0][2] != "solverstate"):
-            if int(match[1]) in numbers[:-keep]:
+            if int(match[1]) < numbers[-keep]:
                 try:
                     path.unlink(missing_ok=True)
                 except OSError as error:

@@ -157,11 +157,14 @@ class Solver:
         """Continue from a solver state and the weights that belong to it."""
         restore(self._run, Path(state_file))
         self._close_files()
+        self._unpruned = None
 
     def _resume(self) -> bool:
         """Restore the newest whole snapshot, if there is one."""
         self._close_files()
-        return restore_newest(self._run)
+        is_restored = restore_newest(self._run)
+        self._unpruned = self._run.saved_at  # the run may have been killed before it pruned
+        return is_restored
 
     def _close_files(self) -> None:
         self._journal.close()

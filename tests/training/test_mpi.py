@@ -4,15 +4,19 @@ import os
 import re
 import shutil
 import signal
+import sys
 import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from caffelike.cli.commands import train
 from caffelike.engines.threads import usable_cpus
 from tests.training.project import (
     ARRAYS,
+    COMMAND,
+    TRAIN,
     assert_all_load,
     assert_same_weights,
     finish,
@@ -86,6 +90,21 @@ def test_a_bad_label_on_rank_1_saves_and_stops_all_with_its_message(capsys):
     assert_all_load()
     np.savez("data.npz", x=x, y=records()[1])
     assert "of 2 worker(s) and this run has 1" in train_here(capsys, "--resume")
+
+
+def test_several_gpus_start_a_rank_each(capsys, monkeypatch):
+    started = []
+
+    def replace_process(program, arguments):
+        started.extend(arguments)
+        sys.exit(0)
+
+    monkeypatch.setattr(train, "device_count", lambda: 3)
+    monkeypatch.setattr(train, "create_engine", lambda name, device: None)
+    monkeypatch.setattr(os, "execv", replace_process)
+    monkeypatch.setattr(sys, "argv", ["caffelike", *TRAIN, "-gpu", "all"])
+    train_here(capsys, "-gpu", "all")
+    assert started == [MPIEXEC, "-n", "3", *COMMAND, *TRAIN, "-gpu", "all"]
 
 
 def test_an_exception_in_a_layer_of_rank_1_stops_all():

@@ -54,7 +54,7 @@ def test_fifty_kills_end_in_the_weights_and_metrics_of_an_unbroken_run(capsys):
     train_here(capsys, *UNBROKEN, "--set", f"max_iter={end}", "--set", "snapshot=0")
     assert_same_weights(f"out/run_iter_{end}.caffemodel", f"unbroken/run_iter_{end}.caffemodel")
     assert metrics() == metrics("unbroken/run")
-    assert not any(Path("out").glob(".*"))
+    assert len(list(Path("out").iterdir())) == 5  # two snapshots and the metrics
 
 
 @FORMATS
