@@ -10,6 +10,7 @@ from typing import Any
 
 from caffelike import extras
 from caffelike.diagnostics import EngineError
+from caffelike.engines.cuda.pool import Lease, Pool
 
 _OLDEST_DRIVER = 12000
 _lock = threading.Lock()
@@ -93,8 +94,7 @@ class Device:
                 f"cannot open GPU {number}: {error}",
                 hint="`nvidia-smi` shows whether another process fills or owns it",
             ) from None
-        with self.current():
-            self._pool = self.driver.DeviceMemoryPool()
+        self._pool = Pool(self.driver)
         keep_until_exit(self)
 
     @contextlib.contextmanager
@@ -118,16 +118,15 @@ class Device:
                 hint="`caffelike doctor` checks the card",
             ) from error
 
-    def allocate(self, nbytes: int) -> Any:
-        """Memory that returns to the pool when it is dropped. `int()` gives its address."""
+    def allocate(self, nbytes: int) -> Lease:
         with self.working():
             try:
-                return self._pool.allocate(max(nbytes, 1))
+                return self._pool.lease(max(nbytes, 1))
             except self.driver.MemoryError:
                 free, total = self.driver.mem_get_info()
         raise EngineError(
             f"cannot allocate {nbytes / 2**20:,.0f} MiB on GPU {self.number}, "
             f"where {free / 2**20:,.0f} of {total / 2**20:,.0f} MiB are free",
             code="out-of-memory",
-            hint="use a smaller batch (`iter_size` makes up for it in training), or a smaller input",
+            hint="use a smaller input, or a smaller batch with a larger `iter_size`",
         )

@@ -1,0 +1,89 @@
+"""cuBLAS, through scikit-cuda."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from ctypes import byref, c_float, c_int, c_longlong, c_void_p
+from typing import NamedTuple
+
+from caffelike.diagnostics import EngineError
+from caffelike.engines.cuda.device import Device
+from caffelike.engines.cuda.libraries import Signatures, declare
+from caffelike.engines.cuda.scikit import load_scikit_cuda, version
+
+_MATRICES = [c_void_p, c_int, c_longlong]
+SIGNATURES: Signatures = {  # what scikit-cuda lacks
+    "cublasSetMathMode": [c_void_p, c_int],
+    "cublasSgemmStridedBatched": [
+        *[c_void_p, c_int, c_int, c_int, c_int, c_int],
+        *[c_void_p, *_MATRICES, *_MATRICES, c_void_p, *_MATRICES, c_int],
+    ],
+}
+CUBLAS_DEFAULT_MATH, CUBLAS_TF32_TENSOR_OP_MATH = 0, 3
+
+
+class Matrices(NamedTuple):
+    """A batch of column-major matrices. `leading` and `stride` count elements."""
+
+    address: int
+    leading: int
+    stride: int
+    transposed: bool
+
+
+class Blas:
+    """A handle, whose math mode never changes."""
+
+    def __init__(self, device: Device, tf32: bool) -> None:
+        self._device = device
+        self._cublas = load_scikit_cuda(device).cublas
+        self._library = declare(self._cublas._libcublas, SIGNATURES)
+        self.version = version(self._library)
+        with device.working():
+            try:
+                self.handle: int = self._cublas.cublasCreate()
+            except self._cublas.cublasError as error:
+                raise self._failure(error) from error
+            mode = CUBLAS_TF32_TENSOR_OP_MATH if tf32 else CUBLAS_DEFAULT_MATH
+            self._cublas.cublasCheckStatus(self._library.cublasSetMathMode(self.handle, mode))
+
+    def gemm(
+        self,
+        sizes: tuple[int, int, int],
+        batch: int,
+        a: Matrices,
+        b: Matrices,
+        c: Matrices,
+        accumulate: bool,
+    ) -> Callable[[], None]:
+        """A function that computes `c = a @ b`, or adds it. `sizes` are cuBLAS's m, n and k."""
+        head, beta = (self.handle, int(a.transposed), int(b.transposed), *sizes), float(accumulate)
+
+        def single() -> None:
+            self._cublas.cublasSgemm(*head, 1.0, *a[:2], *b[:2], beta, *c[:2])
+
+        def batched() -> None:
+            status = self._library.cublasSgemmStridedBatched(
+                *head, byref(c_float(1)), *a[:3], *b[:3], byref(c_float(beta)), *c[:3], batch
+            )
+            self._cublas.cublasCheckStatus(status)
+
+        def run() -> None:
+            try:
+                single() if batch == 1 else batched()
+            except self._cublas.cublasError as error:
+                raise self._failure(error) from error
+
+        return run
+
+    def _failure(self, error: Exception) -> EngineError:
+        return EngineError(
+            f"cuBLAS failed on GPU {self._device.number}: {type(error).__name__}",
+            hint="`nvidia-smi` shows whether its memory is full; `caffelike doctor` checks the card",
+        )
+
+
+@functools.cache
+def blas_of(device: Device, *, tf32: bool) -> Blas:
+    return Blas(device, tf32)
