@@ -11,9 +11,9 @@ import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from caffelike.diagnostics import DataError, FileError, MissingFileError
 from caffelike.extras import require
@@ -54,7 +54,7 @@ class _Store(ABC):
 
 class _Lmdb(_Store):
     # The library opens a file only once in a process, so readers share the environment.
-    _opened: weakref.WeakValueDictionary[tuple[int, int], _Lmdb] = weakref.WeakValueDictionary()
+    _opened: ClassVar[MutableMapping[tuple[int, int], _Lmdb]] = weakref.WeakValueDictionary()
     _opening = threading.Lock()
 
     @classmethod

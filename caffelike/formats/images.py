@@ -17,10 +17,8 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 # Named, because Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP", "JPEG2000", "SUN")
-SUFFIXES = frozenset(
-    f".{name}" for name in "jpg jpeg jpe png bmp pbm pgm ppm pnm tif tiff gif webp jp2 ras".split()
-)
 WRITABLE = (".png", ".jpg", ".bmp", ".tiff", ".webp", ".ppm", ".pgm")
+SUFFIXES = (*WRITABLE, ".jpeg", ".jpe", ".tif", ".pbm", ".pnm", ".gif", ".jp2", ".ras")
 _ONE = 2048  # OpenCV's fixed-point unit for interpolation weights
 
 

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from caffelike.config.text import read_source
+from caffelike.config.text import INVISIBLE, as_western, read_source
 from caffelike.diagnostics import DataError, FileError, MissingFileError, Source, Span
 from caffelike.formats import images
 
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 LARGEST_EXACT_LABEL = 2**24  # blobs are float32
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
-_FILLED_LINE = re.compile(r"[^\s\ufeff]([^\n]*\S)?")  # a BOM may be left from joining two lists
+_FILLED_LINE = re.compile(rf"[^\s{INVISIBLE}]([^\n]*[^\s{INVISIBLE}])?")
 
 
 class Locator:
@@ -55,9 +55,7 @@ class Locator:
 def _spellings(name: str) -> Iterator[str]:
     """The name as written, then as Windows and macOS may have meant it."""
     yield name
-    name = name.replace("\\", "/")
-    if re.search("[\udc80-\udcff]", name):
-        name = name.encode(errors="surrogateescape").decode("cp1252", errors="replace")
+    name = as_western(name.replace("\\", "/"))
     yield unicodedata.normalize("NFC", name)
     yield unicodedata.normalize("NFD", name)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.cli.data_tools import BACKEND, with_progress
-from caffelike.diagnostics import FileError
+from caffelike.diagnostics import DataError, FileError
 from caffelike.formats.atomic import atomic_write
 from caffelike.formats.databases import BACKEND_NAMES, Backend, Database
 from caffelike.formats.datums import read_datums
@@ -21,8 +21,12 @@ from caffelike.formats.mean import mean_bytes
 def _mean_of(database: Database) -> tuple[NDArray[np.float64], int]:
     """The mean image, and the number of records."""
     total, count = np.zeros(0), 0
+
+    def blame(_: int, reason: str) -> DataError:
+        return database.bad_record(count, reason)
+
     for record in with_progress(iter(database), database.known_size, "records"):
-        (image,), _ = read_datums([record], None, lambda _, why: database.bad_record(count, why))
+        (image,), _ = read_datums([record], None, blame)
         if not count:
             total = np.zeros(image.shape)
         elif image.shape != total.shape:

@@ -8,7 +8,7 @@ from typing import Any
 from numpy import float64
 from numpy.typing import NDArray
 
-from caffelike.diagnostics import CaffelikeError, EngineError, UsageError
+from caffelike.diagnostics import CaffelikeError, DataError, EngineError, UsageError
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
 from caffelike.layers.data.chance import Chance
@@ -70,7 +70,8 @@ class DataLayer(Builtin):
         try:
             batch = self._read_ahead.get(start, self.load)
         except CaffelikeError as error:
-            raise self._located(error) from None
+            # In mid-run a file that cannot be read is a bad record, after which solvers save.
+            raise DataError.of(self._located(error).diagnostics) from None
         for blob, values in zip(top, batch, strict=False):
             if blob.shape != values.shape:
                 blob.reshape(values.shape)

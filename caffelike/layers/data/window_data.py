@@ -31,8 +31,9 @@ class WindowData(TransformingLayer):
         self._size = self.transformer.settings.crop_size
         if self._size <= 2 * settings.context_pad:
             raise self.error(
-                f"needs a `crop_size` above {2 * settings.context_pad}, twice its `context_pad`",
-                *("transform_param", "crop_size"),
+                f"needs a `crop_size` above {2 * settings.context_pad} in its `transform_param`",
+                *(("transform_param", "crop_size") if self._size else [_BLOCK]),
+                hint="the window lies within a margin of `context_pad`" if self._size else None,
                 code="bad-value" if self._size else "missing-field",
             )
         if settings.crop_mode not in ("warp", "square"):

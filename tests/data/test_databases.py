@@ -1,0 +1,152 @@
+import os
+from pathlib import Path
+
+import cv2
+import lmdb
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import caffelike
+from caffelike.diagnostics import ConfigError, DataError, FileError
+from caffelike.proto import pb
+from tests.data.files import layer, make_net, pixels, raw_datum, take, write_database
+
+IMAGES = pixels(6, 3, 4, 5)
+GOOD = [raw_datum(image, index) for index, image in enumerate(IMAGES)]
+backends = pytest.mark.parametrize("backend", ["LMDB", "LEVELDB"])
+
+
+def data_net(settings="batch_size: 2", transform="", **options):
+    return make_net(layer("Data", f'source: "db" {settings}', transform), **options)
+
+
+def encoded(content):
+    return pb.Datum(data=bytes(content), encoded=True).SerializeToString()
+
+
+@backends
+def test_two_nets_share_a_read_only_database_and_leave_it_as_it_is(backend):
+    write_database("db", GOOD, backend)
+    before = {file: file.read_bytes() for file in Path("db").iterdir()}
+    for path in (*before, Path("db")):
+        path.chmod(0o555)
+    train, test = data_net(), data_net("batch_size: 3", phase=caffelike.TEST)
+    assert_array_equal(take(train, 1)[1], [0, 1])
+    assert_array_equal(take(test, 2)[0], IMAGES)
+    test.layers[0].close()
+    assert_array_equal(take(train, 2)[1], [2, 3, 4, 5])
+    train.layers[0].close()
+    assert {file: file.read_bytes() for file in Path("db").iterdir()} == before
+    Path("db").chmod(0o755)
+
+
+def test_labels_of_any_size_and_float_records_mix_with_raw_ones():
+    floats = pb.Datum(channels=1, height=1, width=2, float_data=[0.5, -7], label=-1)
+    raw = raw_datum(np.array([[[255, 3]]], np.uint8), 70000)
+    write_database("db", [floats.SerializeToString(), raw])
+    data, labels = take(data_net(), 1)
+    assert_array_equal(data[:, 0, 0], [[0.5, -7], [255, 3]])
+    assert_array_equal(labels, [-1, 70000])
+
+
+def test_records_of_different_sizes_need_a_crop_or_a_batch_of_one():
+    images = [pixels(1, 4, 4), pixels(1, 6, 8)]
+    write_database("db", list(map(raw_datum, images)))
+    single = data_net("batch_size: 1")
+    for image in images:
+        assert_array_equal(single.forward()["data"][0], image)
+    cropped = data_net(transform="crop_size: 4", phase=caffelike.TEST).forward()["data"]
+    assert_array_equal(cropped, [images[0], images[1][:, 1:5, 2:6]])
+    with pytest.raises(DataError, match=r"`key0001` of `db` has the shape \(1, 6, 8\)"):
+        data_net().forward()
+
+
+@pytest.mark.parametrize(
+    ("transform", "flag"), [("", cv2.IMREAD_COLOR), ("force_gray: true", cv2.IMREAD_GRAYSCALE)]
+)
+def test_jpeg_records_are_decoded_as_by_opencv(transform, flag):
+    content = cv2.imencode(".jpg", pixels(17, 23, 3))[1]
+    write_database("db", [encoded(content)])
+    got = data_net("batch_size: 1", transform).forward()["data"][0]
+    want = np.atleast_3d(cv2.imdecode(content, flag)).transpose(2, 0, 1)
+    np.testing.assert_allclose(got, want, atol=1)
+
+
+@backends
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        (b"\xff\xff\xff", "is not a Datum"),
+        (GOOD[0][:20], "is not a Datum"),
+        (b"", r"has the shape \(0, 0, 0\)"),
+        (
+            pb.Datum(channels=3, height=4, width=5, data=b"abc").SerializeToString(),
+            "holds 3 values",
+        ),
+        (encoded(b"text"), "is not in a known image format"),
+        (encoded(cv2.imencode(".png", pixels(4, 5, 3))[1][:60]), "cannot be decoded"),
+    ],
+)
+def test_a_bad_record_is_named_when_it_is_due_and_is_not_consumed(backend, record, reason):
+    write_database("db", [*GOOD[:5], record], backend)
+    net = data_net()
+    assert_array_equal(take(net, 2)[1], [0, 1, 2, 3])
+    state = net.layers[0].get_state()
+    for _ in range(2):
+        with pytest.raises(DataError, match=f"`in`: the record `key0005` of `db` {reason}"):
+            net.forward()
+    assert net.layers[0].get_state() == state
+
+
+@backends
+def test_a_bad_record_is_named_in_a_shuffled_epoch_too(backend):
+    write_database("db", [*GOOD[:3], b"\xff", *GOOD[3:]], backend)
+    with pytest.raises(DataError, match="`key0003`"):
+        take(data_net("batch_size: 2 shuffle: true"), 4)
+
+
+@backends
+def test_an_empty_database_is_refused(backend):
+    write_database("db", [], backend)
+    with pytest.raises(FileError, match="`db` has no records"):
+        data_net()
+
+
+def test_a_stated_backend_must_be_the_true_one():
+    write_database("db", GOOD)
+    with pytest.raises(ConfigError, match="write `backend: LMDB`"):
+        data_net("batch_size: 1 backend: LEVELDB")
+
+
+def test_a_folder_that_is_no_database_is_refused():
+    Path("db").mkdir()
+    with pytest.raises(FileError, match="`db` is not a database"):
+        data_net()
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.99])
+def test_a_cut_lmdb_is_refused_before_it_is_read(share):
+    write_database("db", [raw_datum(image) for image in pixels(20, 3, 40, 40)])
+    os.truncate("db/data.mdb", int(os.path.getsize("db/data.mdb") * share))
+    with pytest.raises(FileError, match=r"db/data\.mdb"):
+        data_net()
+
+
+def test_a_damaged_leveldb_is_named():
+    write_database("db", [raw_datum(image) for image in pixels(20, 3, 40, 40)], "LEVELDB")
+    (table,) = Path("db").glob("*.ldb")
+    content = bytearray(table.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    table.write_bytes(content)
+    with pytest.raises(DataError, match="the database `db` is damaged"):
+        take(data_net(), 10)
+
+
+def test_an_lmdb_that_the_user_holds_open_is_read_or_explained():
+    write_database("db", GOOD)
+    with lmdb.open("db"):
+        try:
+            assert_array_equal(take(data_net(), 3)[0], IMAGES)
+        except FileError as error:  # newer releases of the library refuse a second opening
+            assert "call `close()`" in str(error)
