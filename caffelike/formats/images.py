@@ -44,7 +44,7 @@ def read_image(
 
 def decode_image(content: bytes, color: bool | None = True) -> Pixels:
     """Three channels if `color`, one if not, and those of the file (with alpha) for None."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         image = Image.open(io.BytesIO(content), formats=_FORMATS)
@@ -55,7 +55,7 @@ def decode_image(content: bytes, color: bool | None = True) -> Pixels:
         if color is not None:
             ImageOps.exif_transpose(image, in_place=True)
         return _as_pixels(image, color, is_png)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadContent("is not in a known image format" if content else "is empty") from None
     except Exception as error:  # Pillow's decoders raise all kinds
         raise BadContent(f"cannot be decoded: {error}") from None
@@ -63,7 +63,7 @@ def decode_image(content: bytes, color: bool | None = True) -> Pixels:
 
 def _as_pixels(image: Image, color: bool | None, is_png: bool) -> Pixels:
     if image.mode.startswith("I"):
-        grey = (np.asarray(image) >> 8).astype(np.uint8)[None]
+        grey: Pixels = (np.asarray(image) >> 8).astype(np.uint8)[None]
         return grey.repeat(3, axis=0) if color else grey
     is_grey = image.mode in ("1", "L", "F")
     if color is None and not is_grey and image.has_transparency_data:

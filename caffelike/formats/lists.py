@@ -135,7 +135,9 @@ class ImageList:
         return DataError(message, code="bad-record", at=self._place(number))
 
     def _place(self, number: int) -> Span | None:
-        return self.source and Span(self.source, self.offsets[number], len(self.names[number]))
+        if self.source is None:
+            return None
+        return Span(self.source, self.offsets[number], len(self.names[number]))
 
 
 def read_image_list(
@@ -187,7 +189,7 @@ def _label_fault(word: str, float_labels: bool) -> tuple[str, str] | None:
     return None
 
 
-def class_names(folder: Path) -> list[str]:
+def _class_names(folder: Path) -> list[str]:
     """The sub-folders in the order of their class numbers."""
     try:
         entries = [entry for entry in folder.iterdir() if entry.is_dir()]
@@ -203,7 +205,7 @@ def read_class_folders(folder: Path) -> ImageList:
         raise FileError(f"cannot read the folder `{error.filename}`: {error.strerror}")
 
     names, labels = [], []
-    for label, name in enumerate(class_names(folder)):
+    for label, name in enumerate(_class_names(folder)):
         found = []
         for parent, folders, files in os.walk(folder / name, onerror=refuse):
             folders[:] = [child for child in folders if not child.startswith(".")]

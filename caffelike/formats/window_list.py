@@ -31,9 +31,10 @@ class WindowList:
     overlaps: NDArray[np.float32]
     boxes: NDArray[np.int64]  # x1, y1, x2, y2, with both ends included
     offsets: NDArray[np.int64]
+    source: Source
 
     def bad_window(self, number: int, reason: str) -> DataError:
-        at = self.images.source and Span(self.images.source, int(self.offsets[number]))
+        at = Span(self.source, int(self.offsets[number]))
         return DataError(f"this window {reason}", code="bad-record", at=at)
 
 
@@ -96,6 +97,7 @@ def read_window_list(path: Path, locator: Locator) -> WindowList:
         raise FileError(f"the window file `{path}` has no windows")
     images = ImageList(names, np.empty((len(names), 0)), locator, scanner.source, name_offsets)
     table = np.array(rows).reshape(-1, 7)
+    numbers, labels, boxes, offsets = table[:, 0], table[:, 1], table[:, 2:6], table[:, 6]
     return WindowList(
-        images, channels, table[:, 0], table[:, 1], np.array(overlaps), table[:, 2:6], table[:, 6]
+        images, channels, numbers, labels, np.array(overlaps), boxes, offsets, scanner.source
     )

@@ -103,6 +103,7 @@ def test_a_cut_file_is_refused(name, wrap):
         make_net(layer("ArrayData", 'source: "x" batch_size: 1', tops=["x"]))
 
 
+@pytest.mark.filterwarnings("ignore:overflow encountered in cast")
 @pytest.mark.parametrize("name", FORMATS)
 @given(place=st.integers(0, 400), byte=st.integers(0, 255))
 def test_a_changed_byte_gives_a_batch_or_one_of_our_errors(name, place, byte):

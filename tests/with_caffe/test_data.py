@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import caffelike
 from caffelike.cli import group

@@ -38,4 +38,6 @@ def jitter(images: Array, factors: Array) -> Array:
     if is_color:
         changed = grey + saturation * (changed - grey)
     changed = level + contrast * (changed - level)
-    return changed.clip(0, 255) if images.dtype == np.uint8 else changed
+    if images.dtype == np.uint8:
+        changed.clip(0, 255, out=changed)
+    return changed

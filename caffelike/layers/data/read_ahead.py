@@ -25,6 +25,7 @@ class ReadAhead:
     def __init__(self, stride: int, depth: int) -> None:
         self._stride, self._depth = stride, depth
         self._capacity = self._next = 0
+        self._thread: threading.Thread | None = None
         self._reset()
 
     def get(self, position: int, load: Callable[[int], Batch]) -> Batch:
@@ -59,7 +60,7 @@ class ReadAhead:
         self._pid = os.getpid()
         self._changed = threading.Condition()
         self._ready: dict[int, Batch] = {}
-        self._thread: threading.Thread | None = None
+        self._thread = None
         self._wanted = self._finished = False
 
     def _is_filling(self) -> bool:

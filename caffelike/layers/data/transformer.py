@@ -41,7 +41,7 @@ def transform_settings(
     older["force_encoded_color"] = "force_color"
     for block in ("data_param", "image_data_param", "window_data_param"):
         for field, value in getattr(layer, block).ListFields():
-            if (name := older.get(field.name)) and not settings.HasField(name):  # type: ignore[arg-type]
+            if (name := older.get(field.name)) and not settings.HasField(name):
                 setattr(settings, name, value)
                 places.fields[name] = [origin.child(block, field.name)]
     return settings, places
