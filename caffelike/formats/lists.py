@@ -56,8 +56,9 @@ def _spellings(name: str) -> Iterator[str]:
     """The name as written, then as Windows and macOS may have meant it."""
     yield name
     name = as_western(name.replace("\\", "/"))
-    yield unicodedata.normalize("NFC", name)
-    yield unicodedata.normalize("NFD", name)
+    for form in ("NFC", "NFD"):
+        # Through bytes, so that UTF-8 names are also found under an ASCII locale.
+        yield os.fsdecode(unicodedata.normalize(form, name).encode())
 
 
 def _lines(source: Source, locator: Locator, labels: int = 0) -> Iterator[re.Match[str]]:
@@ -151,14 +152,14 @@ def read_image_list(
         if len(words) < label_size:
             raise _too_few_labels(Span(source, line.start(), len(line[0])), label_size)
         for index, word in enumerate(words):
-            if fault := _label_fault(word, float_labels):
+            if fault := _label_fault(_unquoted(word), float_labels):
                 rest = line[0][len(name) :].split(None, index)[-1].lstrip()
                 at = Span(source, line.end() - len(rest), len(word))
                 raise DataError(
                     f"the label `{word}` {fault[0]}", code="bad-record", at=at, hint=fault[1]
                 )
         names.append(_unquoted(name))
-        labels.extend(map(float, words))
+        labels.extend(float(_unquoted(word)) for word in words)
         offsets.append(line.start())
     if not names:
         raise FileError(f"the list `{path}` names no images")

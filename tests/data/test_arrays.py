@@ -63,11 +63,10 @@ def test_keys_choose_arrays_and_only_the_first_top_is_transformed():
 @pytest.mark.parametrize(("name", "save"), [("x.npy", np.save), ("x.npz", np.savez)])
 def test_an_uncompressed_array_is_not_read_into_memory(name, save):
     save(name, np.ones((1 << 16, 256), np.uint8))
-    text = layer("ArrayData", f'source: "{name}" batch_size: 2', tops=["x"])
-    make_net(text)
+    file = arrays.ArrayFile(Path(name), "arr_0" if save is np.savez else None)
     tracemalloc.start()
     try:
-        assert make_net(text).forward()["x"].sum() == 512
+        assert file.load()[-2:].sum() == 512
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()

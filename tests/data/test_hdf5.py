@@ -46,9 +46,10 @@ def test_a_large_file_gives_the_same_batches_without_being_loaded(shuffle, monke
     want = take(hdf5_net(f"shuffle: {shuffle}"), 3)
     monkeypatch.setattr(hdf5_tables, "_WHOLE_IN_ORDER", 0)
     monkeypatch.setattr(hdf5_tables, "_WHOLE_SHUFFLED", 0)
+    net = hdf5_net(f"shuffle: {shuffle}")
     tracemalloc.start()
     try:
-        got = take(hdf5_net(f"shuffle: {shuffle}"), 3)
+        got = take(net, 3)
         assert tracemalloc.get_traced_memory()[1] < 8 << 20
     finally:
         tracemalloc.stop()

@@ -76,7 +76,7 @@ PLAIN = "a b 1.png 7\ncafé.png -1\nsub/c.png 0\n"
         unicodedata.normalize("NFD", PLAIN).encode(),
         PLAIN.replace("\n", "\r\n").replace("/", "\\").encode(),
         "\n  a b 1.png \t 7  \n\t\ncafé.png\t-1\n\n\ufeffsub/c.png +0".encode(),
-        '"a b 1.png" 7.0\ncafé.png -1.000e+00\nsub/c.png 00\n'.encode(),
+        '"a b 1.png" "7.0"\ncafé.png -1.000e+00\nsub/c.png 00\n'.encode(),
         "# 图片 3\n".encode("gbk") + b"#old.png 4\n" + PLAIN.encode(),
     ],
 )
@@ -130,7 +130,10 @@ def test_a_bad_image_in_mid_run_is_a_data_error_that_consumes_nothing(damage):
     assert_array_equal(net.forward()["label"], [3, 4, 5])
 
 
-@pytest.mark.parametrize(("content", "message"), [(b" \n", "no images"), (b"\1\0\2", "not a text")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b" \n", "no images"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text")],
+)
 def test_a_list_without_images_is_refused(content, message):
     Path("list.txt").write_bytes(content)
     with pytest.raises(CaffelikeError, match=message):

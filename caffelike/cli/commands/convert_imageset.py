@@ -124,7 +124,8 @@ def command(
                 raise FileError(
                     f"`{database}` was not made", hint="`--skip_bad` leaves such images out"
                 ) from None
-            put(os.fsencode(f"{place:08d}_{listed.names[number]}")[:LONGEST_KEY], datum)
+            key = f"{place:08d}_{listed.names[number]}".encode(errors="surrogateescape")
+            put(key[:LONGEST_KEY], datum)
             stored += 1
         if not stored:
             raise FileError(f"none of the images in `{list_file}` can be used")
