@@ -6,7 +6,7 @@ import bisect
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
@@ -87,6 +87,7 @@ class Diagnostic:
         gutter = " " * len(str(self.line or ""))
         if self.span:
             lines[0] = f"{self.file}:{self.line}:{self.column}: {lines[0]}"
+        if self.span and self.span.source.text:
             text, carets = _excerpt(self.span)
             lines += [f"{self.line} | {text}", f"{gutter} | {carets} {self.label or ''}".rstrip()]
         elif self.label:
@@ -146,6 +147,11 @@ class CaffelikeError(RuntimeError):
         error = cls(diagnostics[0].message)
         error.diagnostics = tuple(diagnostics)
         return error
+
+    def located(self, at: Span | None) -> Self:
+        """This error, with a position for those of its findings that have none."""
+        self.diagnostics = tuple(replace(item, span=item.span or at) for item in self.diagnostics)
+        return self
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics))

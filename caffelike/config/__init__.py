@@ -21,6 +21,7 @@ __all__ = [
     "Config",
     "Origin",
     "StrPath",
+    "bring_up_to_date",
     "kind_of",
     "load_net",
     "load_solver",
@@ -57,14 +58,23 @@ def load_net(file: StrPath | Source, report: Report | None = None) -> Config[pb.
     source = _source_of(file, "net")
     with _reporting(report) as found:
         config = parse(source, pb.NetParameter(), found)
-        try:
-            upgrade_net(config)
-        except ConfigError as error:
-            if not config.origin.is_damaged:
-                found.add(error)
-            config.message.Clear()
-            config.origin.lose()
+        bring_up_to_date(config, found)
     return config
+
+
+def bring_up_to_date(config: Config[pb.NetParameter], report: Report) -> None:
+    """Upgrade a net that may be damaged. One that cannot be upgraded is left empty."""
+    old_layers = {origin.span: origin for origin in config.origin.fields.get("layers", ())}
+    try:
+        upgrade_net(config)
+    except ConfigError as error:
+        if not config.origin.is_damaged:
+            report.add(error)
+        config.message.Clear()
+        config.origin.lose()
+    for origin in config.origin.fields.get("layer", ()):
+        if old := old_layers.get(origin.span):
+            origin.lost = old.lost
 
 
 def load_solver(
@@ -111,16 +121,13 @@ def _mark_lost(origin: Origin, skipped: Span) -> None:
     """Mark as damaged the blocks around a stretch of text, down to its layer."""
     end = skipped.offset + skipped.length
     origin.lose(re.findall(r"""[^\s"'\[\]{}<>:,;]+""", skipped.source.text[skipped.offset : end]))
-    started = [
+    parts = [
         (child.span.offset, child)
         for name, children in origin.fields.items()
+        if name.endswith(("layer", "layers", "net_param"))
         for child in children
-        if child.span
-        and child.span.offset <= end
-        and name.endswith(("layer", "layers", "net_param"))
+        if child.span and child.span.offset <= end
     ]
-    # A line may hold the end of one layer and the start of the next, and YAML's may be a layer's first.
-    inside = [child for offset, child in started if offset >= skipped.offset]
-    before = [item for item in started if item[0] < skipped.offset]
-    for child in inside or ([max(before, key=lambda item: item[0])[1]] if before else []):
+    inside = [child for offset, child in parts if offset >= skipped.offset]
+    for child in inside or [max(parts, key=lambda part: part[0])[1]] if parts else ():
         _mark_lost(child, skipped)

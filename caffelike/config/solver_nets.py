@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 from typing import NamedTuple
 
-from caffelike.config import Config, load_net
-from caffelike.config.upgrade import upgrade_net
-from caffelike.diagnostics import CaffelikeError, ConfigError, Report
+from caffelike.config import Config, bring_up_to_date, load_net
+from caffelike.diagnostics import CaffelikeError, ConfigError, Report, counted
 from caffelike.proto import pb
 
 TRAIN_FIELDS = ("net", "net_param", "train_net", "train_net_param")
@@ -33,6 +33,8 @@ def nets_of(solver: _Solver) -> SolverNets:
     report.raise_errors()
     train, tests = readable_nets(solver, report)
     report.raise_errors()
+    for warning in report.warnings:
+        logging.getLogger("caffelike").warning("%s", warning)
     assert train is not None
     return SolverNets(train, tests)
 
@@ -70,12 +72,13 @@ def _read(solver: _Solver, place: _Place, report: Report) -> Config[pb.NetParame
     value = value if name in TRAIN_FIELDS else value[index]
     try:
         if isinstance(value, str):
-            return load_net(solver.origin.find(value, name, index, what="net file"), report)
+            path = solver.origin.find(value, name, index, what="net file")
+            return load_net(path, report)
         config = Config(pb.NetParameter(), solver.origin.child(name, index).copy())
         config.message.CopyFrom(value)
-        upgrade_net(config)
+        bring_up_to_date(config, report)
     except CaffelikeError as error:
-        report.add(error)
+        report.add(error.located(solver.origin.where(name, index)))
         return None
     return config
 
@@ -99,17 +102,19 @@ def check_net_fields(solver: _Solver, report: Report) -> None:
         return
     nets, counts = len(_test_places(param)), len(param.test_iter)
     if counts > nets:
-        message = f"the solver has {counts} `test_iter` for {nets} test nets"
+        message = f"the solver has {counts} `test_iter` for {counted(nets, 'test net')}"
         hint = f"add a `test_net`, or use `{trained[0].removeprefix('train_')}` to test one net"
         refuse("solver-nets", message, "test_iter", nets, hint=hint)
     elif counts < nets:
-        message = f"the solver has {counts} `test_iter` for {nets} test net{'s' * (nets > 1)}"
+        message = f"the solver has {counts} `test_iter` for {counted(nets, 'test net')}"
         hint = "give each test net a `test_iter`: the number of batches in one test"
         refuse(
             "solver-nets", message, "test_net" if param.test_net else "test_net_param", hint=hint
         )
     elif len(param.test_state) not in (0, nets):
-        message = f"the solver has {len(param.test_state)} `test_state` for {nets} test nets"
+        message = (
+            f"the solver has {len(param.test_state)} `test_state` for {counted(nets, 'test net')}"
+        )
         hint = "give one for each `test_iter`, or none"
         refuse("solver-nets", message, "test_state", hint=hint)
     elif nets and param.test_interval <= 0:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +25,12 @@ def to_prototxt(config: Config[Any]) -> str:
 def to_yaml(config: Config[Any]) -> str:
     """YAML that any other reader takes in the same way: `no` is quoted and 1e-4 has its point."""
     return "".join(f"{line}\n" for line in _yaml_lines(config.message, config.origin, 0)) or "{}\n"
+
+
+def shortest(value: float) -> float:
+    """The number with the fewest digits that is the same float32."""
+    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 10))
+    return next((number for number in rounded if to_float32(number) == to_float32(value)), value)
 
 
 def _entries(message: Message, origin: Origin) -> Iterator[tuple[Any, list[tuple[Any, Origin]]]]:
@@ -81,10 +86,8 @@ def _prototxt_scalar(field: Any, value: Any) -> str:
         return f'"{"".join(map(_escaped, value))}"'
     if field.enum_type is not None:
         return str(field.enum_type.values_by_number[value].name)
-    if isinstance(value, float) and field.type == field.TYPE_FLOAT and math.isfinite(value):
-        # The fewest digits that give the same float32.
-        rounded = (float(f"{value:.{digits}g}") for digits in range(1, 10))
-        value = next(number for number in rounded if to_float32(number) == value)
+    if field.type == field.TYPE_FLOAT:
+        value = shortest(value)
     return repr(value).lower().removesuffix(".0")
 
 

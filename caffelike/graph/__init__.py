@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from caffelike.blob import Blob
 from caffelike.config import Config
-from caffelike.diagnostics import CaffelikeError, ConfigError, MissingFileError, did_you_mean
+from caffelike.diagnostics import CaffelikeError, MissingFileError
 from caffelike.graph.declarations import Declaration, active_layers, with_splits
 from caffelike.graph.gradients import mark_backward
 from caffelike.graph.node import Node
 from caffelike.graph.parameters import Parameter, collect_parameters
 from caffelike.graph.sharing import share_memory
+from caffelike.graph.wiring import Wiring
 from caffelike.layers.base import Context, ShapesUnknown
+from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 from caffelike.value import InPlaceBlob, Value
 
@@ -30,7 +32,10 @@ class Graph:
         self._values: dict[str, list[Value]] = {}
         self._unread: set[str] = set()
         self._written_layers = 0
-        for declaration in with_splits(active_layers(config, state, context.report)):
+        declarations = active_layers(config, state, context.report)
+        # False where a mistake leaves it open how the layers were meant to be connected.
+        self.is_whole = Wiring(config, state, context.report).check(declarations)
+        for declaration in with_splits(declarations):
             self._add(declaration)
         self.parameters = collect_parameters(self.nodes, context.report)
         mark_backward(self.nodes, config.message.force_backward)
@@ -49,6 +54,14 @@ class Graph:
         node.top = [self._top(declaration, i) for i in range(len(declaration.loss_weights))]
         self.nodes.append(node)
         self._written_layers += not declaration.is_automatic
+        if node.type not in layer_types() or declaration.origin.is_damaged:
+            self.is_whole = False
+        else:
+            self._set_up(node)
+        for value in node.top:
+            value.is_known = node.is_ready
+
+    def _set_up(self, node: Node) -> None:
         try:
             node.create(self.context, self._written_layers)
             if all(value.is_known for value in node.bottom):
@@ -57,29 +70,19 @@ class Graph:
         except ShapesUnknown:
             pass
         except CaffelikeError as error:
-            if not (self.context.probing and isinstance(error, MissingFileError)):
+            node.failure = error.located(node.declaration.origin.where("name"))
+            lacks_data = self.context.probing and isinstance(error, MissingFileError)
+            if not (lacks_data or node.declaration.is_guessed):
                 self.context.report.add(error)
-        for value in node.top:
-            value.is_known = node.is_ready
 
     def _bottom(self, declaration: Declaration, index: int) -> Value:
         name = declaration.bottoms[index]
         self._unread.discard(name)
-        if name not in self._values:
-            self.context.report.add(self._missing_blob(declaration, index))
-            # Later readers find this stand-in, so that one cause gives one report.
-            self._values[name] = [Value(name, self.context.ops)]
-            self._values[name][0].is_known = False
-        return self._values[name][-1]
-
-    def _missing_blob(self, declaration: Declaration, index: int) -> ConfigError:
-        name, reader = declaration.bottoms[index], declaration.param.name
-        return ConfigError(
-            f"`{reader}` reads the blob `{name}`, which no earlier layer writes",
-            code="unknown-blob",
-            at=declaration.origin.where("bottom", index),
-            hint=did_you_mean(name, self._values),
-        )
+        if name in self._values:
+            return self._values[name][-1]
+        stand_in = Value(name, self.context.ops)
+        stand_in.is_known = False
+        return stand_in
 
     def _top(self, declaration: Declaration, index: int) -> Value:
         param = declaration.param
@@ -90,15 +93,6 @@ class Graph:
         if not param.top:
             self._values[name] = [value]
             return value
-        if name in self._values and (name not in param.bottom or name in param.top[:index]):
-            self.context.report.add(
-                ConfigError(
-                    f"`{param.name}` writes the blob `{name}`, which is already written",
-                    code="duplicate-top",
-                    at=declaration.origin.where("top", index),
-                    hint="give this top another name",
-                )
-            )
         self._values.setdefault(name, []).append(value)
         self._unread.add(name)
         return value

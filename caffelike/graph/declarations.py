@@ -6,7 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from caffelike.config import Config, Origin
-from caffelike.diagnostics import ConfigError, Report
+from caffelike.diagnostics import ConfigError, Report, counted
+from caffelike.graph.layer_names import resolve_type
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 
@@ -20,6 +21,7 @@ class Declaration:
     bottoms: list[str]
     loss_weights: list[float]
     is_automatic: bool = False
+    is_guessed: bool = False  # its type was misspelt, and `param` holds what was surely meant
 
 
 def meets(state: pb.NetState, rule: pb.NetStateRule) -> bool:
@@ -30,6 +32,11 @@ def meets(state: pb.NetState, rule: pb.NetStateRule) -> bool:
         and all(stage in state.stage for stage in rule.stage)
         and not any(stage in state.stage for stage in rule.not_stage)
     )
+
+
+def is_active(layer: pb.LayerParameter, state: pb.NetState) -> bool:
+    included = not layer.include or any(meets(state, rule) for rule in layer.include)
+    return included and not any(meets(state, rule) for rule in layer.exclude)
 
 
 def active_layers(
@@ -45,14 +52,15 @@ def active_layers(
                     at=origin.where("exclude"),
                 )
             )
-        included = not layer.include or any(meets(state, rule) for rule in layer.include)
-        if included and not any(meets(state, rule) for rule in layer.exclude):
+        if is_active(layer, state):
             param = pb.LayerParameter()
             param.CopyFrom(layer)
             if not param.HasField("phase"):
                 param.phase = state.phase
+            is_guessed = resolve_type(param, origin, report)
             weights = _loss_weights(param, origin, report)
-            active.append(Declaration(param, origin, list(param.bottom), weights))
+            bottoms = list(param.bottom)
+            active.append(Declaration(param, origin, bottoms, weights, is_guessed=is_guessed))
     return active
 
 
@@ -61,10 +69,10 @@ def _loss_weights(param: pb.LayerParameter, origin: Origin, report: Report) -> l
     kind = layer_types().get(param.type)
     is_loss = kind is not None and getattr(kind.cls, "is_loss", False)
     tops = max(len(param.top), is_loss)
-    if param.loss_weight and len(param.loss_weight) != tops:
+    if param.loss_weight and len(param.loss_weight) != tops and kind and not origin.is_damaged:
         report.add(
             ConfigError(
-                f"`{param.name}` has {len(param.loss_weight)} `loss_weight` for {tops} tops",
+                f"`{param.name}` has {len(param.loss_weight)} `loss_weight` for {counted(tops, 'top')}",
                 at=origin.where("loss_weight"),
                 hint="give one for each top, or none",
             )

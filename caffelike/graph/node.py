@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, did_you_mean
+from caffelike.config.limits import MAX_DIMENSION
+from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, counted
 from caffelike.graph.declarations import Declaration
 from caffelike.layers.base import Builtin, Context, Layer, Layout, ParameterList
 from caffelike.layers.python import Python, instantiate
-from caffelike.layers.registry import LayerType, layer_types
+from caffelike.layers.registry import layer_types
 from caffelike.value import Value
 
 
@@ -21,6 +22,7 @@ class Node:
     top: list[Value]
     layer: Layer = field(default_factory=Layer)
     is_ready: bool = False  # false if it, or a layer before it, could not be set up
+    failure: CaffelikeError | None = None  # why it could not be set up, if the cause is its own
     needs_backward: bool = False
     propagate_down: list[bool] = field(default_factory=list)
 
@@ -62,7 +64,8 @@ class Node:
     def create(self, context: Context, index: int) -> None:
         """Make the layer and check all that needs no shapes."""
         param, origin = self.declaration.param, self.declaration.origin
-        kind = self._find_type()
+        kind = layer_types()[self.type]
+        self._check_dimensions()
         self._check_count("bottom", len(self.bottom), kind.bottoms)
         self._check_count("top", len(self.top), kind.tops)
         if len(param.propagate_down) not in (0, len(self.bottom)):
@@ -97,29 +100,32 @@ class Node:
         for value in self.top:
             value.set_from_outside = self.is_eager or self.type == "Input"
 
-    def _find_type(self) -> LayerType:
-        if self.type in layer_types():
-            return layer_types()[self.type]
-        at = self.declaration.origin.where("type")
-        if not self.type:
-            raise ConfigError(f"`{self.name}` needs a `type`", code="missing-field", at=at)
-        raise ConfigError(
-            f"`{self.name}` has the unknown layer type `{self.type}`",
-            code="unknown-layer",
-            at=at,
-            hint=did_you_mean(self.type, layer_types()),
-        )
+    def _check_dimensions(self) -> None:
+        param = self.declaration.param
+        for block in ("input_param", "dummy_data_param", "reshape_param", "parameter_param"):
+            shapes = getattr(param, block).shape
+            for index, shape in enumerate([shapes] if hasattr(shapes, "dim") else shapes):
+                for axis, size in enumerate(shape.dim):
+                    if size > MAX_DIMENSION:
+                        raise ShapeError(
+                            f"`{self.name}` has a `dim` of {size}; the limit is {MAX_DIMENSION}",
+                            code="too-large",
+                            at=self.declaration.origin.where(block, "shape", index, "dim", axis),
+                        )
 
     def _check_count(self, side: str, count: int, limits: tuple[int, int | None]) -> None:
         least, most = limits
         if least <= count and (most is None or count <= most):
             return
+        is_scoring = self.type.endswith(("Loss", "Accuracy"))
+        lacks_labels = is_scoring and (side, count, least) == ("bottom", 1, 2)
         wanted = f"at least {least}" if most is None else f"{least} to {most}"
         raise ConfigError(
-            f"`{self.name}` has {count} {side}{'s' * (count != 1)}, but {self.type} takes "
+            f"`{self.name}` has {counted(count, side)}, but {self.type} takes "
             f"{least if least == most else wanted}",
             code="blob-count",
             at=self.declaration.origin.where(side, max(0, count - 1)),
+            hint="a loss or accuracy reads the scores, then the labels" if lacks_labels else None,
         )
 
     def setup(self) -> None:
@@ -158,8 +164,4 @@ class Node:
 
     def _located(self, error: CaffelikeError) -> CaffelikeError:
         """Point an error that has no position of its own at this layer."""
-        at = self.declaration.origin.where("name")
-        error.diagnostics = tuple(
-            item if item.span else replace(item, span=at) for item in error.diagnostics
-        )
-        return error
+        return error.located(self.declaration.origin.where("name"))

@@ -7,7 +7,7 @@ import math
 
 from caffelike.config import Config
 from caffelike.config.solver_nets import check_net_fields
-from caffelike.diagnostics import ConfigError, Report, did_you_mean
+from caffelike.diagnostics import ConfigError, Report, did_you_mean, shown
 from caffelike.proto import pb
 
 # Each update rule and each policy, with the optional settings that it reads.
@@ -70,7 +70,9 @@ class _Checks:
             listed = f"choose one of {', '.join(choices)}"
             if value:
                 hint = did_you_mean(value, choices) or listed
-                self.refuse(code, f"there is no `{name}` named `{value}`", name, hint=hint)
+                self.refuse(
+                    code, f"the solver has the unknown `{name}` {shown(value)}", name, hint=hint
+                )
             else:
                 at = self.first_written(name, "base_lr")
                 self.refuse("missing-field", f"the solver needs its `{name}`", at, hint=listed)

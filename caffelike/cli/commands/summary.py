@@ -1,0 +1,132 @@
+"""`caffelike summary`."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+
+import click
+
+from caffelike.config import Config, kind_of, load_net, load_solver, read_config_source
+from caffelike.config.solver_nets import nets_of
+from caffelike.diagnostics import Report
+from caffelike.graph.wiring import describe
+from caffelike.proto import pb
+from caffelike.validation.memory import format_bytes
+from caffelike.validation.probing import probe
+from caffelike.validation.states import states_of
+from caffelike.validation.summary import LayerSummary, summarize
+
+_HEADINGS = ("Layer", "Type", "Output shape", "Parameters", "FLOPs", "Memory")
+_TEXT_COLUMNS = 3
+
+
+@click.command()
+@click.argument("file", metavar="NET")
+@click.option(
+    "--phase",
+    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    help="By default TRAIN for a net that is trained, else TEST.",
+)
+@click.option("--stage", "stages", multiple=True, help="A stage of the net's state.")
+@click.option(
+    "--level",
+    type=click.IntRange(-(2**31), 2**31 - 1),
+    metavar="N",
+    help="The level of the net's state.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="How to print the table.",
+)
+@click.option(
+    "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
+)
+def command(
+    file: str,
+    phase: str | None,
+    stages: tuple[str, ...],
+    level: int | None,
+    form: str,
+    import_python: bool,
+) -> None:
+    """Print a net's layers, shapes, parameters, FLOPs and memory.
+
+    NET may also be a solver. FLOPs are those of the convolutions and matrix products in one forward
+    pass of the whole batch; a multiplication and an addition count as two.
+    """
+    report = Report()
+    config, states = _net_of(file, report)
+    wanted = [state for state in states if phase in (None, pb.Phase.Name(state.phase))]
+    state = wanted[0] if wanted else pb.NetState(phase=phase)
+    if stages:
+        state.stage[:] = [stage for listed in stages for stage in listed.split(",")]
+    if level is not None:
+        state.level = level
+    layers = summarize(probe(config, state, report, import_python))
+    report.raise_errors()
+    for warning in report.warnings:
+        click.echo(f"{warning}\n", err=True)
+    if form == "json":
+        click.echo(json.dumps({"layers": list(map(dataclasses.asdict, layers))}, indent=2))
+        return
+    click.echo(f"{config.message.name or file}, in {describe(state)}\n")
+    click.echo(_table(layers))
+
+
+def _net_of(file: str, report: Report) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
+    source = read_config_source(file)
+    if kind_of(source) == "solver":
+        train, tests = nets_of(load_solver(source))
+        return train.config, [net.state for net in (train, *tests) if net.config is train.config]
+    config = load_net(source, report)
+    return config, states_of(config.message)
+
+
+def _table(layers: list[LayerSummary]) -> str:
+    known = [layer for layer in layers if layer.parameters is not None]
+    parameters = sum(layer.parameters or 0 for layer in known)
+    flops = sum(layer.flops or 0 for layer in known)
+    top_bytes = sum(layer.top_bytes or 0 for layer in known)
+    total = "Total" if len(known) == len(layers) else "Total, where known"
+    rows = [
+        _HEADINGS,
+        *map(_row, layers),
+        (total, "", "", f"{parameters:,}", _scaled(flops), format_bytes(top_bytes)),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(
+            cell.ljust(width) if index < _TEXT_COLUMNS else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+    rule = "-" * len(lines[0])
+    memory = f"Weights take {format_bytes(4 * parameters)} and outputs {format_bytes(top_bytes)}."
+    return "\n".join([lines[0], rule, *lines[1:-1], rule, lines[-1], "", memory])
+
+
+def _row(layer: LayerSummary) -> tuple[str, ...]:
+    shapes = ", ".join(
+        "?" if shape is None else " x ".join(map(str, shape)) or "scalar"
+        for shape in layer.tops.values()
+    )
+    if layer.parameters is None:
+        return layer.name, layer.type, shapes, "?", "?", "?"
+    return (
+        *(layer.name, layer.type, shapes),
+        f"{layer.parameters:,}" if layer.parameters else "",
+        _scaled(layer.flops) if layer.flops else "",
+        format_bytes(layer.top_bytes) if layer.top_bytes else "",
+    )
+
+
+def _scaled(count: int) -> str:
+    for power, prefix in ((12, "T"), (9, "G"), (6, "M"), (3, "k")):
+        if count >= 10**power:
+            return f"{count / 10**power:.2f} {prefix}"
+    return str(count)

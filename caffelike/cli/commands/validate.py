@@ -1,0 +1,65 @@
+"""`caffelike validate`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+
+import click
+
+from caffelike.diagnostics import Diagnostic, counted
+from caffelike.validation import validate
+
+_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--weights", multiple=True, metavar="FILE", help="Check that these fit the net.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="How to print the findings.",
+)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--set", "overrides", multiple=True, metavar="NAME=VALUE", help="Replace a solver's field."
+)
+@click.option(
+    "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
+)
+def command(
+    files: tuple[str, ...],
+    weights: tuple[str, ...],
+    form: str,
+    strict: bool,
+    overrides: tuple[str, ...],
+    import_python: bool,
+) -> None:
+    """Check nets and solvers, in prototxt or YAML, without running them.
+
+    A solver is followed to its nets. No data is needed. The exit status is 1 if there is an error.
+    """
+    paths = [path for listed in weights for path in listed.split(",") if path]
+    # What a Python layer prints must not get into the findings.
+    with contextlib.redirect_stdout(sys.stderr):
+        found = validate(*files, weights=paths, overrides=overrides, import_python=import_python)
+    errors = sum(item.severity == "error" for item in found)
+    if form == "json":
+        click.echo(json.dumps({"diagnostics": [item.as_dict() for item in found]}, indent=2))
+    else:
+        for item in found:
+            click.echo(f"{_coloured(item)}\n")
+        totals = f"{counted(errors, 'error')} and {counted(len(found) - errors, 'warning')}"
+        click.echo(f"Checked {counted(len(files), 'file')}: {totals}.")
+    sys.exit(1 if errors or (strict and found) else 0)
+
+
+def _coloured(item: Diagnostic) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    text = str(item).encode(encoding, errors="backslashreplace").decode(encoding)
+    tag = f"{item.severity}[{item.code}]"
+    return text.replace(tag, click.style(tag, fg=_COLOURS[item.severity], bold=True), 1)

@@ -1,0 +1,93 @@
+"""A JSON Schema of YAML configs, made from the protobuf schema, for editors to complete and check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from caffelike.config.binding import is_repeated, required_fields
+from caffelike.config.scalars import INTEGER_RANGES
+from caffelike.config.writing import shortest
+from caffelike.proto import pb
+
+Json = dict[str, Any]
+# Readers of YAML 1.1 take 1e-4 for a string, and those of 1.2 do so with `yes` and 10_000.
+_NUMBER_AS_TEXT = r"^[-+]?([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_BOOLEANS = [True, False, "yes", "no", "on", "off", 0, 1]
+
+
+def json_schema(
+    kind: str | None, layer_types: Iterable[str], choices: dict[str, list[str]]
+) -> Json:
+    """The schema of a "net", of a "solver", or of either.
+
+    `choices` has the values of string fields, by names such as `SolverParameter.type`.
+    """
+    roots = {"net": pb.NetParameter.DESCRIPTOR, "solver": pb.SolverParameter.DESCRIPTOR}
+    chosen = [schema for name, schema in roots.items() if kind in (name, None)]
+    definitions: Json = {}
+    for schema in chosen:
+        _define(schema, definitions, choices)
+        definitions[schema.name]["patternProperties"] = {"^(x-|[._])": {}}
+    # Only suggested: a user may register more.
+    layer_type = definitions["LayerParameter"]["properties"]["type"]
+    layer_type["anyOf"] = [{"enum": sorted(layer_types)}, {"type": "string"}]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": f"caffelike {kind or 'net or solver'}",
+        "anyOf": [_reference(schema) for schema in chosen],
+        "definitions": definitions,
+    }
+
+
+def _reference(schema: Any) -> Json:
+    return {"$ref": f"#/definitions/{schema.name}"}
+
+
+def _define(schema: Any, definitions: Json, choices: dict[str, list[str]]) -> None:
+    if schema.name in definitions:
+        return
+    properties: Json = {"<<": {"type": ["object", "array"]}}
+    definitions[schema.name] = {
+        "type": ["object", "null"],
+        "properties": properties,
+        "additionalProperties": False,
+    }
+    if required := required_fields(schema):
+        definitions[schema.name]["required"] = required
+    for field in schema.fields:
+        if field.message_type is not None:
+            _define(field.message_type, definitions, choices)
+            one = _reference(field.message_type)
+        elif values := choices.get(f"{schema.name}.{field.name}"):
+            one = {"enum": values}
+        else:
+            one = _scalar(field)
+        if is_repeated(field):
+            one = {"anyOf": [one, {"type": "array", "items": one}]}
+        elif field.has_default_value:
+            one["default"] = _default(field)
+        properties[field.name] = one
+
+
+def _scalar(field: Any) -> Json:
+    if field.enum_type is not None:
+        names = list(field.enum_type.values_by_name)
+        any_case = "|".join("".join(f"[{c}{c.lower()}]" for c in name) for name in names)
+        return {"anyOf": [{"enum": names}, {"type": "string", "pattern": f"^({any_case})$"}]}
+    if field.type == field.TYPE_BOOL:
+        return {"enum": _BOOLEANS}
+    if field.type == field.TYPE_STRING:
+        return {"type": ["string", "number", "boolean"]}  # a name such as `1` or `on` is text
+    if field.type not in INTEGER_RANGES:
+        return {"type": ["number", "string"], "pattern": _NUMBER_AS_TEXT}
+    least, most = INTEGER_RANGES[field.type]
+    limits = {"minimum": least, "maximum": most}
+    return {"type": ["integer", "string"], "pattern": _NUMBER_AS_TEXT, **limits}
+
+
+def _default(field: Any) -> Any:
+    value = field.default_value
+    if field.enum_type is not None:
+        return field.enum_type.values_by_number[value].name
+    return shortest(value) if field.type == field.TYPE_FLOAT else value

@@ -1,0 +1,209 @@
+"""`validate`: every check, on files, without running anything."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
+from caffelike.config.solver_nets import readable_nets
+from caffelike.diagnostics import (
+    MAX_ERRORS,
+    CaffelikeError,
+    ConfigError,
+    Diagnostic,
+    Report,
+    Source,
+    Span,
+    did_you_mean,
+)
+from caffelike.graph import Graph
+from caffelike.graph.wiring import describe
+from caffelike.proto import pb
+from caffelike.validation.across_nets import check_test_net
+from caffelike.validation.graph_checks import check_graph
+from caffelike.validation.probing import probe
+from caffelike.validation.solver_checks import check_solver
+from caffelike.validation.states import is_for_training, states_of
+from caffelike.validation.view import NetView
+
+if TYPE_CHECKING:
+    from caffelike.validation.weights import WeightsFile
+
+# What stays true of a solver even if one of its fields could not be read.
+_INDEPENDENT_CODES = ("unknown-solver", "unknown-policy", "bad-value")
+
+
+def validate(
+    *files: StrPath,
+    weights: StrPath | Iterable[StrPath] | None = None,
+    overrides: Iterable[str] = (),
+    import_python: bool = False,
+) -> list[Diagnostic]:
+    """Check nets and solvers, and return the errors and warnings in the order of the files.
+
+    A solver is followed to its nets, and a net is checked in every phase and stage that it uses.
+    `weights` are held against the nets. `overrides`, such as "base_lr=0.1", replace fields of a
+    solver. Python layers are imported, and so run, only with `import_python`.
+    """
+    paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or ())
+    settings = [overrides] if isinstance(overrides, str) else list(overrides)
+    found: dict[object, Diagnostic] = {}
+    for file in files:
+        run = _Run([os.fspath(path) for path in paths], settings, import_python)
+        for item in run.findings(os.fspath(file)):
+            place = item.span and (os.path.abspath(item.span.source.name), item.span.offset)
+            found.setdefault((place, item.code, item.message), item)
+    return list(found.values())
+
+
+def _start_of(name: str) -> Span:
+    """Where a finding about a file as a whole points."""
+    return Span(Source(name, ""))
+
+
+@dataclass
+class _Run:
+    """The check of one file."""
+
+    weight_paths: list[str]
+    overrides: list[str]
+    import_python: bool
+    report: Report = field(default_factory=Report)
+    weights: list[WeightsFile] = field(default_factory=list)
+    has_weights: bool = False
+    earlier: set[tuple[str, Span | None]] = field(default_factory=set)
+    echoes: set[Diagnostic] = field(default_factory=set)  # of a cause that has its report
+
+    def findings(self, name: str) -> list[Diagnostic]:
+        try:
+            source = read_config_source(name)
+            for path in self.weight_paths:
+                self.read_weights(path, None)
+            if (
+                kind_of(source)
+                or ("solver" if "solver" in os.path.basename(name).lower() else "net")
+            ) == "solver":
+                self.solver(source)
+            else:
+                self.net(source)
+        except CaffelikeError as error:
+            self.report.add(error)
+        kept = [item for item in self.report.diagnostics if item not in self.echoes]
+        return _in_order([replace(item, span=item.span or _start_of(name)) for item in kept], name)
+
+    def read_weights(self, path: str, at: Span | None) -> None:
+        from caffelike.validation.weights import WeightsFile
+
+        self.has_weights = True
+        try:
+            self.weights.append(WeightsFile(path))
+        except CaffelikeError as error:
+            self.report.add(error.located(at or _start_of(path)))
+
+    def net(self, source: Source) -> None:
+        config = load_net(source, self.report)
+        if self.overrides:
+            message = f"`--set` changes a solver's fields, but `{source.name}` is a net"
+            self.report.add(ConfigError(message, code="wrong-kind"))
+        graphs = [
+            self.graph(config, state, is_for_training(config.message, state))
+            for state in states_of(config.message)
+        ]
+        for test in graphs[1:]:
+            is_pair = graphs[0].state.phase == pb.TRAIN and test.state.phase == pb.TEST
+            if is_pair and is_for_training(config.message, graphs[0].state):
+                check_test_net(graphs[0], test, self.has_weights)
+
+    def solver(self, source: Source) -> None:
+        config = load_solver(source, self.overrides, self.report)
+        before = set(self.report.diagnostics)
+        check_solver(config, self.report)
+        if config.origin.is_damaged:
+            new = set(self.report.diagnostics) - before
+            self.echoes.update(item for item in new if item.code not in _INDEPENDENT_CODES)
+        if not self.weight_paths:  # as on Caffe's command line, `--weights` replaces the field
+            self.read_solver_weights(config)
+        train, tests = readable_nets(config, self.report)
+        trained = self.graph(*train, training=True) if train else None
+        tested = [self.graph(*test, training=False, is_loaded=False) for test in tests]
+        for graph in tested:
+            if trained is not None:
+                check_test_net(trained, graph, self.has_weights)
+        self.monitor(config, tested)
+
+    def read_solver_weights(self, config: Config[pb.SolverParameter]) -> None:
+        for index, names in enumerate(config.message.weights):
+            for name in filter(None, map(str.strip, names.split(","))):
+                self.has_weights = True
+                try:
+                    path = config.origin.find(name, "weights", index, what="weights file")
+                    self.read_weights(str(path), config.origin.where("weights", index))
+                except CaffelikeError as error:
+                    self.report.add(error)
+
+    def monitor(self, config: Config[pb.SolverParameter], tested: Sequence[Graph]) -> None:
+        name, outputs = config.message.monitor, [o for graph in tested for o in graph.outputs]
+        if name and tested and name not in outputs and all(graph.is_whole for graph in tested):
+            self.report.add(
+                ConfigError(
+                    f"`monitor` names `{name}`, which is no output of a test net",
+                    code="unknown-blob",
+                    at=config.origin.where("monitor"),
+                    hint=did_you_mean(name, outputs) or f"the outputs are {', '.join(outputs)}",
+                )
+            )
+
+    def graph(
+        self,
+        config: Config[pb.NetParameter],
+        state: pb.NetState,
+        training: bool,
+        is_loaded: bool = True,
+    ) -> Graph:
+        before = set(self.report.diagnostics)
+        graph = probe(config, state, self.report, self.import_python)
+        if not graph.nodes and not config.origin.is_damaged:
+            where = f" in {describe(state)}" if config.message.layer else ""
+            message = f"the net has no layers{where}"
+            self.report.add(ConfigError(message, code="missing-field", at=config.origin.span))
+        pretrained = self.hold_weights_against(graph, training) if is_loaded else self.has_weights
+        check_graph(graph, training, pretrained)
+        # The same mistake in another phase differs only in its numbers, such as the batch size.
+        new = [item for item in self.report.diagnostics if item not in before]
+        self.echoes.update(item for item in new if (item.code, item.span) in self.earlier)
+        self.earlier.update((item.code, item.span) for item in new)
+        return graph
+
+    def hold_weights_against(self, graph: Graph, training: bool) -> bool | set[str]:
+        """The names of the layers that get weights, or True if that cannot be told."""
+        if not self.weights:
+            return self.has_weights
+        from caffelike.validation.weights import check_coverage
+
+        loaded: set[str] = set()
+        for file in self.weights:
+            try:
+                loaded |= file.check(NetView(graph))
+            except CaffelikeError as error:
+                self.report.add(error.located(graph.config.origin.span))
+                return True
+        if not training:  # fine-tuning starts some layers afresh on purpose
+            check_coverage(graph, loaded, self.weights)
+        return loaded
+
+
+def _in_order(found: list[Diagnostic], first_file: str) -> list[Diagnostic]:
+    """Sorted by place, and cut off where more errors would help nobody."""
+    files = {
+        name: i for i, name in enumerate(dict.fromkeys([first_file, *(d.file for d in found)]))
+    }
+    found.sort(key=lambda item: (files[item.file], item.line or 0, item.column or 0))
+    errors = [index for index, item in enumerate(found) if item.severity == "error"]
+    if len(errors) <= MAX_ERRORS:
+        return found
+    message = f"there are more than {MAX_ERRORS} errors; the rest are not shown"
+    last = Diagnostic("error", "too-many-errors", message, found[errors[MAX_ERRORS]].span)
+    return [*found[: errors[MAX_ERRORS]], last]

@@ -1,0 +1,32 @@
+"""All checks of one graph, beyond those that building it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from caffelike.graph import Graph
+from caffelike.validation.in_place import check_in_place
+from caffelike.validation.layer_checks import check_layers
+from caffelike.validation.memory import check_memory
+from caffelike.validation.training_checks import check_training
+from caffelike.validation.view import NetView
+
+
+def check_graph(
+    graph: Graph,
+    training: bool = False,
+    pretrained: bool | Collection[str] = False,
+    reuses_memory: bool = False,
+) -> None:
+    """Add to the graph's report its warnings, and an error if it cannot fit in memory.
+
+    `training` is true for the net that a solver trains. `pretrained` names the layers whose
+    weights will be loaded, or is true if any may be. `reuses_memory` goes with a net's `keep`.
+    """
+    check_memory(graph, training, reuses_memory)
+    view = NetView(graph)
+    check_layers(view)
+    if graph.is_whole:
+        check_in_place(view, training)
+    if training:
+        check_training(view, pretrained)

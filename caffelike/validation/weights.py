@@ -1,0 +1,78 @@
+"""Checks of weights files against a net."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from caffelike.diagnostics import FileError, ShapeError
+from caffelike.flat_params import load_torch_weights
+from caffelike.formats.weights import StoredLayer, read_weights
+from caffelike.graph import Graph, Node
+from caffelike.net.weights import _check_fit
+from caffelike.validation.view import NetView, has_parameters
+
+
+class WeightsFile:
+    """A file that is read once, and held against each of a config's nets."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_flat = name.lower().endswith((".t7", ".npy"))
+        self.layers = [] if self.is_flat else [item for item in read_weights(name) if item.blobs]
+
+    def check(self, view: NetView) -> set[str]:
+        """Report what does not fit, and return the names of the layers that get weights."""
+        if self.is_flat:
+            if all(node.is_ready for node in view.nodes):
+                load_torch_weights(view.graph, self.name)
+            return {node.name for node in view.nodes}
+        nodes: dict[str, list[Node]] = defaultdict(list)
+        for node in sorted(view.nodes, key=lambda node: not has_parameters(node)):
+            nodes[node.name].append(node)
+        shared = {user for item in view.graph.parameters if item.users[1:] for user in item.users}
+        loaded = set()
+        for stored in self.layers:
+            if nodes[stored.name]:
+                loaded.add(stored.name)
+                self._check_layer(view, nodes[stored.name].pop(0), stored, shared)
+        if not loaded and view.graph.is_whole and any(map(has_parameters, view.nodes)):
+            examples = ", ".join(f"`{layer.name}`" for layer in self.layers[:3]) or "no layer"
+            raise FileError(
+                f"no layer in the weights file `{self.name}` matches the net",
+                code="no-matching-weights",
+                hint=f"layers are matched by name, and the file starts with {examples}",
+            )
+        return loaded
+
+    def _check_layer(
+        self, view: NetView, node: Node, stored: StoredLayer, shared: set[tuple[Node, int]]
+    ) -> None:
+        at = node.declaration.origin.where("name")
+        try:
+            if node.is_ready:
+                _check_fit(node, stored.blobs, f"`{self.name}`", shared, at)
+        except ShapeError as error:
+            view.report.add(error)
+        if not all(np.isfinite(values).all() for values in stored.blobs.values()):
+            message = f"gets NaN or infinite weights from `{self.name}`"
+            view.warn(node, "bad-weights", message, hint="use a snapshot from before they diverged")
+
+
+def check_coverage(graph: Graph, loaded: set[str], files: Sequence[WeightsFile]) -> None:
+    """Point out the layers that the files leave at their initial values."""
+    view = NetView(graph)
+    borrowed = {node for item in graph.parameters for node, _ in item.users[1:]}
+    left = [
+        (node, ("name",))
+        for node in filter(has_parameters, view.nodes)
+        if node.name not in loaded and node not in borrowed
+    ]
+    known = {node.name for node in view.nodes}
+    spare = [layer.name for file in files for layer in file.layers if layer.name not in known]
+    hint = "layers are matched by name"
+    if spare:
+        hint += f", and no layer takes those of {', '.join(f'`{name}`' for name in spare[:3])}"
+    view.warn_each(left, "missing-weights", "gets no weights, and keeps its initial ones", hint)
