@@ -34,7 +34,7 @@ def upgrade_net(config: Config[pb.NetParameter]) -> None:
         net.layer.insert(0, inputs.message)
         places.insert(0, inputs.origin)
     for name in ("layers", *_INPUT_FIELDS):
-        net.ClearField(name)  # type: ignore[arg-type]
+        net.ClearField(name)
         origin.fields.pop(name, None)
 
 

@@ -105,7 +105,7 @@ def upgrade_layers(net: pb.NetParameter, origin: Origin) -> list[_Layer]:
 
 
 def _from_v1(old: Config[pb.V1LayerParameter]) -> _Layer:
-    layer = Config(pb.LayerParameter(), Origin(old.origin.span))
+    layer = Config(pb.LayerParameter(), Origin(old.origin.span, {"name": [], "type": []}))
     for field, value in old.message.ListFields():
         if field.name == "type":
             name = pb.V1LayerParameter.LayerType.Name(value)

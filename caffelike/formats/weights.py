@@ -76,6 +76,10 @@ def is_hdf5(path: StrPath) -> bool:
     return os.path.isfile(path) and read_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
+def is_hdf5_name(path: StrPath) -> bool:
+    return os.fspath(path).lower().endswith((".h5", ".hdf5"))
+
+
 def read_bytes(path: StrPath, limit: int = -1) -> bytes:
     """The content of a weights file, which is never empty."""
     name = os.fspath(path)

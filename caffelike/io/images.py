@@ -44,7 +44,7 @@ def _read_pixels(source: StrPath | IO[bytes]) -> Array:
     name = os.fspath(source) if isinstance(source, os.PathLike) else source
     try:
         with Image.open(name) as image:
-            pixels = np.asarray(_in_plain_mode(image))
+            pixels: Array = np.asarray(_in_plain_mode(image))
     except FileNotFoundError:
         raise _MissingImage(f"cannot find the image `{name}`") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
@@ -52,7 +52,7 @@ def _read_pixels(source: StrPath | IO[bytes]) -> Array:
     if pixels.dtype.kind not in "iu":
         return pixels
     # Older Pillows widen 16-bit grey to 32 bits.
-    return pixels / (255 if pixels.itemsize == 1 else 65535)
+    return pixels / (255.0 if pixels.itemsize == 1 else 65535.0)
 
 
 def _in_plain_mode(image: Any) -> Any:

@@ -48,7 +48,7 @@ def resize(image: Array, output_shape: Iterable[SupportsIndex], order: int = 1) 
 def _checked(image: Array, dims: Iterable[SupportsIndex], order: int) -> list[int]:
     if image.ndim not in (2, 3) or not image.size:
         raise UsageError(f"an image is (height, width, channels), not of the shape {image.shape}")
-    given = np.ravel(list(dims))  # type: ignore[arg-type]
+    given = np.ravel(list(dims))
     sizes = given[:2]
     if len(sizes) < 2 or sizes.min() < 1 or (sizes % 1).any():
         raise UsageError(f"the new size must be a height and a width above 0, not {given.tolist()}")
@@ -115,5 +115,5 @@ def _prefilter(order: int) -> Array:
     knots = np.arange(-order, order + 1)
     ring = np.zeros(8 * _PREFILTER_REACH)
     ring[knots] = _b_spline(order, -np.abs(knots))
-    response = np.fft.irfft(1 / np.fft.rfft(ring))
-    return response[np.arange(-_PREFILTER_REACH, _PREFILTER_REACH + 1)]
+    response: Array = np.fft.irfft(1 / np.fft.rfft(ring))
+    return response.take(range(-_PREFILTER_REACH, _PREFILTER_REACH + 1))

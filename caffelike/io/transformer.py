@@ -50,7 +50,7 @@ class Transformer:
     def deprocess(self, in_: str, data: ArrayLike) -> Array:
         """Undo `preprocess`, but for the resizing."""
         self._shape(in_)
-        image = np.array(data)
+        image: Array = np.array(data)
         is_arranged = in_ in self.transpose or in_ in self.channel_swap or in_ in self.mean
         if is_arranged and image.shape[:-3] in ((), (1,)):
             image = image.reshape((1, *image.shape)[-3:])

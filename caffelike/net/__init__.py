@@ -20,6 +20,7 @@ from caffelike.diagnostics import UsageError, did_you_mean
 from caffelike.engines import Engine, create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array
+from caffelike.formats.weights import is_hdf5_name
 from caffelike.graph import NAMELESS_TOP, Graph, Node
 from caffelike.layers.base import Context, Layer
 from caffelike.layers.data.memory_data import MemoryData
@@ -149,7 +150,7 @@ class Net:
         if top_diffs:
             self._feed(top_diffs, self.outputs, diff=True)
         self._plan.backward(first, last)
-        return {name: tensor_of(self.blobs[name], diff=True).fetch() for name in names}
+        return {name: _copy_of_diff(self.blobs[name]) for name in names}
 
     def forward_all(
         self, blobs: Sequence[str] | None = None, **inputs: ArrayLike
@@ -207,7 +208,7 @@ class Net:
     def save(self, filename: StrPath) -> None:
         """Write a caffemodel, or HDF5 if the name ends in `.h5` or `.hdf5`."""
         name = os.fsdecode(filename)
-        save_weights(self._graph, name, hdf5=name.lower().endswith((".h5", ".hdf5")))
+        save_weights(self._graph, name, hdf5=is_hdf5_name(name))
 
     def save_hdf5(self, filename: StrPath) -> None:
         """Write the weights as HDF5, which has no limit of 2 GB."""
@@ -338,6 +339,14 @@ class Net:
 
 def _top_names(node: Node) -> list[str]:
     return list(node.declaration.param.top) or [NAMELESS_TOP] * len(node.top)
+
+
+def _copy_of_diff(blob: Blob) -> Array:
+    tensor = tensor_of(blob, diff=True)
+    if tensor.memory._block is None and tensor.memory.pending is None:
+        # Inputs usually get no gradient, and zeros cost nothing until they are read.
+        return np.zeros(tensor.shape, tensor.memory.dtype)
+    return tensor.fetch()
 
 
 def _fitted(name: str, array: Array, shape: tuple[int, ...]) -> Array:

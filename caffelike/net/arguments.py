@@ -34,9 +34,10 @@ def read_arguments(
 ) -> tuple[pb.NetState, StrPath | None]:
     """The state and the weights file, from what follows the net's file in the call."""
     is_older_form = bool(arguments) and isinstance(arguments[0], (*_PATH_TYPES, type(None)))
-    weights_first = {"weights": arguments[0]} if is_older_form else {}
+    if is_older_form and "weights" not in named:
+        arguments, named = arguments[1:], {**named, "weights": arguments[0]}
     try:
-        return _read(*arguments[is_older_form:], **weights_first, **named)
+        return _read(*arguments, **named)
     except TypeError as error:
         problem = str(error).rpartition("() ")[2]
         raise UsageError(f"`Net` was called wrongly: {problem}", hint=_FORMS) from None

@@ -1,0 +1,97 @@
+"""Rewriting old net, solver and weights files in today's format."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
+from caffelike.config.kinds import YAML_SUFFIXES
+from caffelike.config.upgrade import upgrade_net
+from caffelike.config.writing import to_prototxt, to_yaml
+from caffelike.diagnostics import ConfigError, FileError
+from caffelike.formats.atomic import atomic_write
+from caffelike.formats.weights import (
+    is_hdf5,
+    is_hdf5_name,
+    read_bytes,
+    read_weights,
+    write_caffemodel,
+    write_hdf5_weights,
+)
+from caffelike.proto import pb
+
+
+def upgrade_file(source: StrPath, target: StrPath) -> str:
+    """Returns what the source turned out to be: "net", "solver" or "weights"."""
+    if _is_weights(source):
+        _upgrade_weights(source, target)
+        return "weights"
+    text = read_config_source(source)
+    if (kind := kind_of(text)) is None:
+        raise FileError(f"`{text.name}` is neither a net, a solver nor a weights file")
+    config: Config[Any] = load_net(text) if kind == "net" else load_solver(text)
+    for net in [config] if kind == "net" else _inline_nets(config):
+        upgrade_net(net)
+        _freeze_statistics(net.message)
+    write = to_yaml if os.fspath(target).lower().endswith(YAML_SUFFIXES) else to_prototxt
+    with atomic_write(target) as temporary:
+        temporary.write_text(write(config), "utf-8")
+    return kind
+
+
+def _is_weights(path: StrPath) -> bool:
+    if ".caffemodel" in os.path.basename(path):
+        return True
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        return False
+    start = read_bytes(path, 4096)
+    is_utf16 = start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[1:2] == b"\0" == start[3:4]
+    return not is_utf16 and any(byte < 9 or 13 < byte < 26 for byte in start)
+
+
+def _inline_nets(solver: Config[pb.SolverParameter]) -> list[Config[pb.NetParameter]]:
+    nets = []
+    for field, value in solver.message.ListFields():
+        if field.message_type is pb.NetParameter.DESCRIPTOR:
+            for index, net in enumerate([value] if isinstance(value, pb.NetParameter) else value):
+                nets.append(Config(net, solver.origin.child(field.name, index)))
+    return nets
+
+
+def _freeze_statistics(net: pb.NetParameter) -> None:
+    """Caffe's upgrade spells out that no solver changes BatchNorm's blobs."""
+    for layer in net.layer:
+        for spec in layer.param if layer.type == "BatchNorm" and len(layer.param) == 3 else ():
+            spec.lr_mult = spec.decay_mult = 0
+
+
+def _upgrade_weights(source: StrPath, target: StrPath) -> None:
+    layers = read_weights(source)
+    if is_hdf5_name(target):
+        write_hdf5_weights(target, layers)
+    elif is_hdf5(source):
+        raise FileError(
+            f"`{os.fspath(source)}` is HDF5, which needs no upgrade",
+            hint="for a caffemodel, load it into its net and call `net.save`",
+        )
+    elif (net := _whole_net(read_bytes(source))) is not None:
+        with atomic_write(target) as temporary:
+            temporary.write_bytes(net.SerializePartialToString())
+    else:
+        write_caffemodel(target, "", ((pb.LayerParameter(name=it.name), it) for it in layers))
+
+
+def _whole_net(content: bytes) -> pb.NetParameter | None:
+    """The upgraded net with its declarations, unless those are a fork's and cannot be read."""
+    try:
+        net = pb.NetParameter.FromString(content)
+        if not (net.input_dim or net.input_shape):
+            net.ClearField("input")  # old weights name their inputs without shapes
+        upgrade_net(Config(net))
+    except (DecodeError, ConfigError):
+        return None
+    _freeze_statistics(net)
+    return net
