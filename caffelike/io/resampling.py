@@ -115,5 +115,6 @@ def _prefilter(order: int) -> Array:
     knots = np.arange(-order, order + 1)
     ring = np.zeros(8 * _PREFILTER_REACH)
     ring[knots] = _b_spline(order, -np.abs(knots))
-    response: Array = np.fft.irfft(1 / np.fft.rfft(ring))
-    return response.take(range(-_PREFILTER_REACH, _PREFILTER_REACH + 1))
+    taps = np.arange(-_PREFILTER_REACH, _PREFILTER_REACH + 1)
+    response: Array = np.fft.irfft(1 / np.fft.rfft(ring))[taps]
+    return response

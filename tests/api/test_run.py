@@ -25,7 +25,8 @@ class Phase(caffe.Layer):
 NET = 'layer { name: "p" type: "Python" top: "p" python_param { module: "mine" layer: "Phase" } }'
 SCRIPT = """
 import multiprocessing, sys
-sys.path.insert(0, "other")
+if __name__ == "__main__":
+    sys.path.insert(0, "other")
 import caffe, caffe.draw, caffe.proto.caffe_pb2 as pb, neighbour
 from caffe import layers as L, params as P
 from caffe._caffe import Net

@@ -7,6 +7,8 @@ import os
 import runpy
 import sys
 import traceback
+from pathlib import Path
+from types import ModuleType
 
 import click
 
@@ -30,16 +32,23 @@ def command(is_module: bool, script: str, args: tuple[str, ...]) -> None:
     alias.install()
     alias.install_for_children()
     init_log()
-    if not (_is_importable(script) if is_module else os.path.exists(script)):
+    if not (_is_importable(script) if is_module else os.path.isfile(script)):
         raise MissingFileError(f"cannot find the {'module' if is_module else 'script'} `{script}`")
     try:
         if is_module:
             runpy.run_module(script, run_name="__main__", alter_sys=True)
         else:
-            runpy.run_path(os.path.abspath(script), run_name="__main__")
+            _run_file(os.path.abspath(script))
     except Exception as error:
         _show_as_python_would(error)
         sys.exit(1)
+
+
+def _run_file(path: str) -> None:
+    """Unlike `runpy`, Python leaves `sys.argv[0]` as typed, and the module alive until it exits."""
+    sys.modules["__main__"] = module = ModuleType("__main__")
+    module.__file__ = path
+    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
 
 
 def _is_importable(module: str) -> bool:

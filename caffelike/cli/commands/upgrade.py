@@ -16,4 +16,4 @@ def command(source: str, target: str) -> None:
     Every command reads old files as they are; this is for editing them and for other programs.
     Comments are not carried over. A TARGET that ends in .yaml is YAML, and one in .h5 is HDF5.
     """
-    click.echo(f"Wrote the upgraded {upgrade_file(source, target)} to {target}")
+    click.echo(f"Wrote the upgraded {upgrade_file(source, target)} to {target}", err=True)
