@@ -105,7 +105,7 @@ def _b_spline(order: int, x: Array) -> Array:
         (-1) ** k * math.comb(order + 1, k) * np.maximum(x + (order + 1) / 2 - k, 0) ** order
         for k in range(order + 2)
     )
-    return np.asarray(sum(terms)) / math.factorial(order)
+    return np.asarray(sum(terms) / math.factorial(order))
 
 
 def _prefilter(order: int) -> Array:
