@@ -61,7 +61,7 @@ class AdamWSolver(SGDSolver):
     _type = "AdamW"
 
 
-_CLASSES = {cls._type: cls for cls in [SGDSolver, *SGDSolver.__subclasses__()]}
+_CLASSES = {cls._type: cls for cls in SGDSolver.__subclasses__()} | {"SGD": SGDSolver}
 
 
 def get_solver(path: StrPath, *, engine: str | Engine | None = None) -> Solver:

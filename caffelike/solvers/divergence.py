@@ -24,16 +24,15 @@ class DivergenceError(CaffelikeError):
 
 
 def check_weights(graph: Graph, iteration: int) -> None:
-    """A finite loss proves nothing about the update that followed it, so look before saving."""
+    """A finite loss proves nothing about the update that follows, and a maximum can hide NaN."""
     for parameter in graph.parameters:
         is_frozen = parameter.is_learned and not parameter.lr_mult
         if not is_frozen and (fault := _fault(parameter.blob)):
             node, index = parameter.users[0]
             raise DivergenceError(
-                f"the parameter {index} of `{node.name}` is {fault} at iteration {iteration}, "
-                "so it is not saved",
+                f"the parameter {index} of `{node.name}` is {fault} at iteration {iteration}",
                 at=node.declaration.origin.where("name"),
-                hint=_CALM_DOWN,
+                hint=f"look for such values in the data, or {_CALM_DOWN}",
             )
 
 

@@ -28,6 +28,7 @@ from caffelike.solvers.workers import Workers
 log = logging.getLogger("caffelike")
 
 _METRICS_INTERVAL = 100  # for a solver without `display`
+_CHECK_INTERVAL = 100  # of the look at every weight, which costs about as much as an update
 
 
 class Solver:
@@ -118,7 +119,7 @@ class Solver:
 
     def solve(self, resume_file: StrPath | None = None) -> None:
         """Train until `max_iter` or an early stop, from a solver state if one is given."""
-        param, run = self.param, self._run
+        param = self.param
         if resume_file is not None:
             self.restore(resume_file)
         if self._writes_on_the_way or param.snapshot_after_train:
@@ -130,8 +131,7 @@ class Solver:
             if param.snapshot_after_train or self._requests.stop:
                 self._save_once()
             else:
-                with self._workers.together():
-                    check_weights(self.net._graph, run.iter)
+                self._check_weights()
             if is_complete:
                 self._finish()
             self._prune()
@@ -198,6 +198,8 @@ class Solver:
             self._prune()  # only now is the newest snapshot known to give a finite loss
             if wants_snapshot or _is_due(param.snapshot, run.iter):
                 self._save(run.iter)
+            elif _is_due(_CHECK_INTERVAL, run.iter):
+                self._check_weights()
             if wants_stop:
                 self._requests.stop = True
                 return False
@@ -327,6 +329,10 @@ class Solver:
         if self._run.has_given_up and (monitor := self._run.monitor):
             log.info("Stopping early: %s", monitor.describe())
         return self._run.has_given_up
+
+    def _check_weights(self) -> None:
+        with self._workers.together():
+            check_weights(self._run.graph, self._run.iter)
 
     def _save(self, tag: int | str) -> None:
         run = self._run

@@ -121,6 +121,24 @@ def test_weights_spoilt_by_the_last_update_are_not_saved():
     assert saved() == []
 
 
+def test_nan_weights_that_never_reach_the_loss_are_found_all_the_same():
+    aside = """layer { name: "aside" type: "InnerProduct" bottom: "x" top: "aside"
+                       inner_product_param { num_output: 1 } }"""
+    write_project(aside, snapshot=None, **NO_TESTS)
+    solver = caffelike.get_solver("solver.prototxt")
+    solver.net.params["aside"][0].data[...] = np.nan
+    with pytest.raises(caffelike.CaffelikeError, match="`aside` is NaN at iteration 100"):
+        solver.step(1000)
+
+
+def test_the_softmax_loss_does_not_hide_nan_scores_behind_its_clamp(engine):
+    write_project(**NO_TESTS)
+    solver = caffelike.get_solver("solver.prototxt", engine=engine)
+    solver.net.params["last"][1].data[0] = np.nan
+    with pytest.raises(caffelike.CaffelikeError, match=r"loss is NaN at iteration 0.* is `last`"):
+        solver.step(1)
+
+
 def test_weights_that_match_no_layer_are_an_error_and_a_partial_match_is_listed(capsys):
     write_project(middle="")
     caffelike.get_solver("solver.prototxt").net.save("old.caffemodel")
