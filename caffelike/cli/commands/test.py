@@ -24,7 +24,11 @@ log = logging.getLogger("caffelike")
 )
 @click.option("--stage", default="", metavar="NAMES", help="The net's stages, by commas.")
 @click.option(
-    "--level", type=click.IntRange(-(2**31), 2**31 - 1), default=0, help="The net's level."
+    "--level",
+    type=click.IntRange(-(2**31), 2**31 - 1),
+    default=0,
+    metavar="N",
+    help="The net's level.",
 )
 @engine_options
 def command(

@@ -28,9 +28,21 @@ from caffelike.solvers.workers import is_launched
     "--set", "overrides", multiple=True, metavar="FIELD=VALUE", help="Replace a solver setting."
 )
 @click.option("--stage", default="", metavar="NAMES", help="The train net's stages, by commas.")
-@click.option("--level", type=click.IntRange(-(2**31), 2**31 - 1), help="The train net's level.")
-@click.option("--sigint_effect", type=click.Choice(EFFECTS), default="stop", show_default=True)
-@click.option("--sighup_effect", type=click.Choice(EFFECTS), default="snapshot", show_default=True)
+@click.option(
+    "--level", type=click.IntRange(-(2**31), 2**31 - 1), metavar="N", help="The train net's level."
+)
+@click.option(
+    "--sigint_effect",
+    type=click.Choice(EFFECTS),
+    default="stop",
+    help="What Ctrl-C does; by default, snapshot and stop.",
+)
+@click.option(
+    "--sighup_effect",
+    type=click.Choice(EFFECTS),
+    default="snapshot",
+    help="What SIGHUP does; by default, snapshot.",
+)
 @engine_options
 def command(
     solver: str,
