@@ -1,4 +1,5 @@
 import os
+import random
 from pathlib import Path
 
 import cv2
@@ -8,7 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import caffelike
-from caffelike.diagnostics import ConfigError, DataError, FileError
+from caffelike.diagnostics import CaffelikeError, ConfigError, DataError, FileError
+from caffelike.formats.databases import Database
+from caffelike.formats.lmdb_reader import LmdbReader
 from caffelike.proto import pb
 from tests.data.files import layer, make_net, pixels, raw_datum, take, write_database
 
@@ -139,14 +142,59 @@ def test_a_damaged_leveldb_is_named():
     content = bytearray(table.read_bytes())
     content[len(content) // 2] ^= 0xFF
     table.write_bytes(content)
-    with pytest.raises(DataError, match="the database `db` is damaged"):
+    with pytest.raises(DataError, match="the LevelDB `db` is damaged"):
         take(data_net(), 10)
 
 
-def test_an_lmdb_that_the_user_holds_open_is_read_or_explained():
+def test_an_lmdb_may_be_open_in_the_users_own_code():
     write_database("db", GOOD)
     with lmdb.open("db"):
+        net = data_net()
+    with lmdb.open("db"):
+        assert_array_equal(take(net, 3)[0], IMAGES)
+
+
+# Releases of the package from before LMDB 1.0 write one format only.
+LMDB_OPTIONS = [{}, *([{"lib_version": 1}] if hasattr(lmdb.Environment, "lib_version") else [])]
+
+
+@pytest.mark.parametrize("options", LMDB_OPTIONS)
+@pytest.mark.parametrize("seed", range(4))
+def test_an_lmdb_with_a_history_is_read_as_by_the_library(options, seed):
+    chance = random.Random(seed)
+    with lmdb.open("db", map_size=1 << 28, sync=False, **options) as env:
+        for _ in range(2 + seed):
+            with env.begin(write=True) as transaction:
+                for key in list(transaction.cursor().iternext(values=False))[::5]:
+                    transaction.delete(key)
+                for _ in range(6**seed * 2):
+                    size = chance.choice([0, 1, 700, 1900, chance.randrange(13000)])
+                    transaction.put(
+                        chance.randbytes(chance.randint(1, 400)), chance.randbytes(size)
+                    )
+        with env.begin() as transaction:
+            keys, values = zip(*transaction.cursor(), strict=True)
+    assert tuple(Database(Path("db"))) == values
+    reader = LmdbReader(Path("db/data.mdb"))
+    assert [reader.key(number) for number in reversed(range(reader.size))] == list(keys[::-1])
+
+
+def test_a_damaged_lmdb_gives_records_or_one_of_our_errors():
+    write_database("db", [*GOOD * 30, raw_datum(pixels(1, 80, 80))])
+    file, chance, refusals = Path("db/data.mdb"), random.Random(0), 0
+    whole = file.read_bytes()
+    for trial in range(1500):
+        content = bytearray(whole)
+        start = chance.randrange(0, len(whole), 4096)
+        if trial % 10:
+            content[start + chance.randrange(chance.choice([160, 4096]))] = chance.randrange(256)
+        else:
+            content[start : start + 4096] = chance.choice([bytes, chance.randbytes])(4096)
+        file.write_bytes(content)
         try:
-            assert_array_equal(take(data_net(), 3)[0], IMAGES)
-        except FileError as error:  # newer releases of the library refuse a second opening
-            assert "call `close()`" in str(error)
+            database = Database(Path("db"))
+            assert len(database.run(0, 200)) == 200
+        except CaffelikeError as error:
+            assert "`db" in str(error)
+            refusals += 1
+    assert refusals > 100

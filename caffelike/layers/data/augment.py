@@ -37,7 +37,7 @@ def jitter(images: Array, factors: Array) -> Array:
     level = grey.mean(axis=(1, 2, 3), keepdims=True)
     if is_color:
         changed = grey + saturation * (changed - grey)
-    changed = level + contrast * (changed - level)
+    result: Array = level + contrast * (changed - level)
     if images.dtype == np.uint8:
-        changed.clip(0, 255, out=changed)
-    return changed
+        result.clip(0, 255, out=result)
+    return result

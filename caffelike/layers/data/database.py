@@ -37,15 +37,14 @@ class Data(TransformingLayer):
 
     def load(self, start: int) -> Batch:
         database, count = self._database, self.batch_size
-        numbers: list[int] | range = range(start, start + count)
         if self.layer_param.data_param.shuffle:
-            numbers = self.chance.numbers(start, count, len(database), shuffle=True).tolist()
+            numbers = self.chance.numbers(start, count, len(database), shuffle=True)
             records = database.pick(numbers)
         else:
-            records = database.run(start, count)
+            numbers, records = np.arange(start, start + count), database.run(start, count)
 
         def blame(index: int, reason: str) -> DataError:
-            return database.bad_record(numbers[index], reason)
+            return database.bad_record(int(numbers[index]), reason)
 
         images, labels = read_datums(records, self.transformer.color, blame)
         return [self.transformer(images, self.draws(start), blame), np.array(labels, np.float32)]
