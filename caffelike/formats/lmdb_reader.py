@@ -163,7 +163,9 @@ class LmdbReader:
         return owners * self._page_size + offsets, owners
 
     def _gather(self, positions: Numbers, dtype: str) -> Numbers:
-        raw: NDArray[np.uint8] = self._bytes[positions[:, None] + np.arange(np.dtype(dtype).itemsize)]
+        raw: NDArray[np.uint8] = self._bytes[
+            positions[:, None] + np.arange(np.dtype(dtype).itemsize)
+        ]
         return raw.view(dtype).ravel().astype(np.int64)
 
     def _check(self, is_sound: NDArray[np.bool_], pages: Numbers) -> None:

@@ -16,7 +16,7 @@ from caffelike.formats.datums import datum_bytes
 RECORDS, BATCH, STEPS, ROUNDS = 60_032, 64, 200, 9
 FROM_LMDB = """
 layer {{ name: "in" type: "Data" top: "data" top: "label" transform_param {{ scale: 0.00390625 }}
-         data_param {{ source: "db" batch_size: {batch} shuffle: {shuffle} }} }}
+         data_param {{ source: "db" batch_size: {batch} {more} }} }}
 """
 FROM_MEMORY = f"""
 layer {{ name: "in" type: "MemoryData" top: "data" top: "label"
@@ -59,8 +59,9 @@ def main(peers: str | None) -> None:
     images = np.random.default_rng(0).integers(0, 256, (RECORDS, 1, 28, 28), np.uint8)
     labels = np.arange(RECORDS) % 10
     layers = {
-        "LMDB": FROM_LMDB.format(batch=BATCH, shuffle="false"),
-        "shuffled LMDB": FROM_LMDB.format(batch=BATCH, shuffle="true"),
+        "LMDB": FROM_LMDB.format(batch=BATCH, more=""),
+        "shuffled LMDB": FROM_LMDB.format(batch=BATCH, more="shuffle: true"),
+        "LMDB without reading ahead": FROM_LMDB.format(batch=BATCH, more="prefetch: 0"),
     }
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
