@@ -18,6 +18,7 @@ from caffelike.config.scalars import BadValue, convert
 from caffelike.config.suggestions import unknown_field
 from caffelike.config.tree import Block, Field, Origin, Scalar
 from caffelike.diagnostics import ConfigError, Report, Span, shown
+from caffelike.proto import pb
 
 _Value = Scalar | Block | list[Scalar | Block]
 
@@ -60,6 +61,7 @@ class _Binder:
         self.report = report
         self.schemas: list[Any] = []
         self.fork_layer: ConfigError | None = None  # the cause of this layer's unknown fields
+        self.layer_type = ""
         self.has_met_curly_quotes = False
 
     def fill(self, fields: list[Field], message: Message, origin: Origin, block: str) -> None:
@@ -67,6 +69,9 @@ class _Binder:
         self.schemas.append(schema)
         if schema.name == "LayerParameter":
             self.fork_layer = self.as_fork_layer(fields)
+            self.layer_type = kind.text if (kind := _stated(fields, "type")) else ""
+        elif schema.name == "NetParameter":
+            self.rename_current_layers(fields)
         for field in fields:
             if self.report.is_full:
                 origin.lose()
@@ -86,6 +91,21 @@ class _Binder:
     def refuse(self, message: str, code: str, at: Span | None, hint: str | None = None) -> None:
         self.report.add(ConfigError(message, code=code, at=at, hint=hint))
 
+    def rename_current_layers(self, fields: list[Field]) -> None:
+        """`layers` that hold today's types are a slip of the pen, not the old format."""
+        plural = [field for field in fields if field.name == "layers"]
+        values = (f.value if isinstance(f.value, list) else [f.value] for f in plural)
+        blocks = [item for items in values for item in items if isinstance(item, Block)]
+        kinds = [kind for block in blocks if (kind := _stated(block.fields, "type"))]
+        if kinds and all(kind.kind != "word" for kind in kinds):
+            current = [kind for kind in kinds if kind.kind == "string" or _is_camel(kind.text)]
+            if current:
+                message = f"`layers` is the old format, which has no type {shown(current[0].text)}"
+                hint = "write `layer`, here and in the rest of the file"
+                self.refuse(message, "mixed-syntax", plural[0].span, hint)
+                for field in plural:
+                    field.name = "layer"
+
     def as_fork_layer(self, fields: list[Field]) -> ConfigError | None:
         kind, name = _stated(fields, "type"), _stated(fields, "name")
         if kind is None or kind.text not in FORK_OF_LAYER:
@@ -98,8 +118,7 @@ class _Binder:
             self.report.add(self.fork_layer)
             origin.lose()
             return None
-        kind = _stated(beside, "type") if self.schemas[-1].name == "LayerParameter" else None
-        error, meant = unknown_field(field, self.schemas, block, kind.text if kind else "")
+        error, meant = unknown_field(field, self.schemas, block, self.layer_type)
         self.report.add(error)
         known = self.schemas[-1].fields_by_name[meant] if meant else None
         if known is not None and _suits(field.value, known):
@@ -112,6 +131,7 @@ class _Binder:
 
     def set(self, field: Field, known: Any, message: Message, origin: Origin) -> None:
         name, value = known.name, field.value
+        hint: str | None
         if is_repeated(known):
             values = value if isinstance(value, list) else [] if _is_empty(value) else [value]
         elif isinstance(value, list):
@@ -181,6 +201,11 @@ class _Binder:
         else:
             setattr(message, known.name, value)
         origin.fields.setdefault(known.name, []).append(Origin(item.span))
+
+
+def _is_camel(text: str) -> bool:
+    old_types = pb.V1LayerParameter.LayerType.keys()
+    return not text.isupper() and not text.islower() and text.upper() not in old_types
 
 
 def _is_empty(value: _Value) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from caffelike.config.tokens import Token
+from caffelike.config.tree import Field
 from caffelike.diagnostics import ConfigError, Source, Span
 
 CLOSERS = {"{": "}", "<": ">"}
@@ -53,12 +54,30 @@ class Braces:
             return False
         return self._surplus(position) > 0
 
-    def closes_too_early(self, position: int) -> bool:
+    def closes_too_early(self, position: int, fields: list[Field]) -> bool:
         """Whether the innermost block goes on after the closer there, which is one too many."""
         name, (*outer, inner) = self.tokens[position + 1].text, self.stack
         if outer[-1].schema is None or outer[-1].knows(name) or not inner.knows(name):
             return False
-        return self._surplus(position) < 0
+        has_type = any(field.name == "type" for field in fields)
+        return self._surplus(position) < 0 and not (has_type and self.has_type_ahead(position + 1))
+
+    def lacks_layer_line(self, position: int) -> bool:
+        """Whether a layer's fields, with its `type` and its closer, start there inside a net."""
+        name, net = self.tokens[position].text, self.stack[-1]
+        if not net.is_a("NetParameter") or (net.knows(name) and name != "name"):
+            return False
+        return self.has_type_ahead(position) and self._surplus(position) < 0
+
+    def has_type_ahead(self, position: int) -> bool:
+        """Whether the block goes on to a `type` before any new layer starts."""
+        depth = 0
+        for index in range(position, min(position + _LOOKAHEAD, len(self.tokens))):
+            text = self.tokens[index].text
+            depth += (text in CLOSERS) - (text in ("}", ">"))
+            if depth < 0 or text in ("layer", "layers") or (text == "type" and not depth):
+                return text == "type"
+        return False
 
     def _surplus(self, position: int) -> int:
         """The blocks too many that will be open where the next layer starts, or the file ends."""

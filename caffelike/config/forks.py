@@ -51,7 +51,8 @@ _FIELDS = {
     _DEEPLAB: "hole scale_factors label_type",
     _C3D: "kernel_depth temporal_stride temporal_pad",
     _FACES: "center_loss_param margin_inner_product_param",
-    "the TSN fork (yjxiong/caffe)": "mem_param fix_crop more_fix_crop multi_scale scale_ratios richness",
+    "the TSN fork (yjxiong/caffe)": "mem_param fix_crop more_fix_crop multi_scale "
+    "scale_ratios richness",
 }
 
 

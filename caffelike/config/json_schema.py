@@ -1,4 +1,4 @@
-"""A JSON Schema of YAML configs, made from the protobuf schema, for editors to complete and check."""
+"""A JSON Schema of YAML configs, made from the protobuf schema, for editors to work with."""
 
 from __future__ import annotations
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from caffelike.config.binding import is_repeated
 from caffelike.config.braces import CLOSERS, Braces, OpenBlock
 from caffelike.config.limits import check_nesting
 from caffelike.config.scalars import backslash_error
@@ -100,14 +101,15 @@ class _Parser:
             if token.kind == "word" and _NAME.match(token.text):
                 if self.braces.is_left_open(self.position):
                     break
-                fields += self.field()
+                is_headless = self.braces.lacks_layer_line(self.position)
+                fields += self.headless_layer() if is_headless else self.field()
                 if self.token.text in (",", ";"):
                     self.advance()
             elif token.kind == "end":
                 break
             elif token.text not in _ENDS:
                 self.skip_stray(fields)
-            elif is_root or self.braces.closes_too_early(self.position):
+            elif is_root or self.braces.closes_too_early(self.position, fields):
                 self.report.add(self.braces.extra_closer(self.advance()))
             else:
                 self.close()
@@ -165,10 +167,19 @@ class _Parser:
         if last is None or not isinstance(last.value, Scalar) or token.kind == "mark":
             return None
         before = self.source.text[last.value.span.offset : token.offset]
-        listed = f"several values are written `{last.name}: [a, b]`, or with `{last.name}:` again"
+        block = self.braces.stack[-1]
+        if block.knows(last.name) and is_repeated(block.schema.fields_by_name[last.name]):
+            listed = f"several values are written `{last.name}: [a, b]`"
+            return None if "\n" in before else listed
         if re.fullmatch(r"-?\d+,", before) and token.text[0].isdigit():
-            return f"a number takes a decimal point and no commas; {listed}"
-        return listed if "\n" not in before else None
+            return "a number takes a decimal point, and no commas"
+        return None
+
+    def headless_layer(self) -> list[Field]:
+        self.complain(self.token, "a layer starts here, but its line `layer {` is missing")
+        name = self.token._replace(text="layer")
+        schema = self.braces.stack[-1].schema.fields_by_name["layer"].message_type
+        return [Field("layer", self.span(name), self.block(name, schema, name._replace(text="{")))]
 
     def field(self) -> list[Field]:
         name, parent = self.advance(), self.braces.stack[-1]
@@ -251,7 +262,8 @@ class _Parser:
         if following.offset == token.offset + len(token.text) and (
             following.kind in ("unclosed", "string") or following.text == ":"
         ):
-            self.complain(token, "this value needs a quote on each side")
+            hint = "write a path with `/`, not `\\`" if following.text == ":" else None
+            self.complain(token, "this value needs a quote on each side", hint)
             self.give_up_line(token)
             return Scalar("plain", token.text, span)
         return Scalar("word", token.text, span)

@@ -216,7 +216,7 @@ def _number_hint(text: str, field: Any) -> str | None:
     if re.match("[\u2010-\u2015\u2212]", text) or re.search("[eE][\u2010-\u2015\u2212]", text):
         return "that dash is not a minus sign; type `-`"
     if re.fullmatch(r"[-+]?\d+,\d+", text):
-        return f"a number takes a decimal point and no commas; a list is `{field.name}: [a, b]`"
+        return "a number takes a decimal point and no commas; a list stands in `[` and `]`"
     if re.fullmatch(r"\d+(?:[ ,x]+\d+)+", text):
         return f"several values are written `{field.name}: [a, b]`"
     if re.search(r"\d\s*[*/^]+\s*-?\d", text):

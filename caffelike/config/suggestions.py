@@ -53,6 +53,8 @@ def unknown_field(
     if name in FORK_OF_FIELD:
         message, code = f"`{name}` is a field of {FORK_OF_FIELD[name]}", "fork-field"
         hint, meant = "caffelike does not have it; delete it if the net can do without", None
+    elif ":" in name or " " in name:
+        hint, meant = "a key needs a colon and then a space", None
     elif (schema.name, name) in _REPLACED:
         hint, meant = _REPLACED[schema.name, name], None
     elif schema.name == "V1LayerParameter" and name in _current_layer(schema).fields_by_name:
@@ -79,7 +81,7 @@ def _is_misspelt_block(name: str, meant: str) -> bool:
     return _synonym(name, [meant]) is not None or closest(stem, [other], 0.75) is not None
 
 
-def _elsewhere(name: str, schemas: list[Any], layer_type: str = "") -> str | None:
+def _elsewhere(name: str, schemas: list[Any], layer_type: str) -> str | None:
     """A hint for a field that belongs to a block inside or around this one."""
     fields = schemas[-1].fields
     inner = [f.name for f in fields if f.message_type and name in f.message_type.fields_by_name]
@@ -92,7 +94,7 @@ def _elsewhere(name: str, schemas: list[Any], layer_type: str = "") -> str | Non
     for outer in reversed(schemas[:-1]):
         if name in outer.fields_by_name:
             return "it belongs to the block around this one; move it out"
-        if hint := outer.name == "LayerParameter" and _elsewhere(name, [outer]):
+        if hint := outer.name == "LayerParameter" and _elsewhere(name, [outer], layer_type):
             return hint
     return None
 

@@ -21,7 +21,7 @@ _MARGIN = re.compile(rf"[^\S\n]*(?:[-{INVISIBLE}](?=\s|$)[^\S\n]*|[{INVISIBLE}][
 _TAB_WIDTHS = (2, 4, 8, 1)
 _MAX_ATTEMPTS = 20
 _HINTS = {
-    "mapping values are not allowed": "check this line's indentation, and the `: ` of the one above",
+    "mapping values are not allowed": "check the indentation; a value with `: ` in it needs quotes",
     "could not find expected ':'": "a key needs a colon and then a space",
     "expected key": "line it up with the other keys of its block",
     "expected <block end>": "line it up with the other keys of its block",
@@ -163,8 +163,13 @@ def compose(source: Source, report: Report) -> tuple[Node | None, list[Span]]:
         if not reported & {start, number - 1}:
             report.add(found)
         reported |= {start, number}
-        skipped.append(Span(source, source.line_starts[number], len(source.line(number + 1))))
         margin = _margin(text.lines[number])
+        if text.lines[number][len(margin) :].startswith("-"):  # `-name`, which lacks its space
+            margin += "- "
+        # The start of a list item is kept, and the loss is then that of the lines that follow.
+        last = min(number + ("-" in margin), len(text.lines) - 1)
+        first, end = source.line_starts[number], source.line_starts[last]
+        skipped.append(Span(source, first, end + len(source.line(last + 1)) - first))
         text.lines[number] = margin if margin != text.lines[number] else ""
     return None, [Span(source)]
 
@@ -174,7 +179,7 @@ def _spaced(source: Source) -> _Text:
     odd = re.search(rf"[^\S \n]|[{INVISIBLE}]", source.text)
     if odd is None:
         return _Text(source, 0)
-    if (untouched := _Text(source, 0)).outline() is not None and "\t" == odd[0]:
+    if (untouched := _Text(source, 0)).outline() is not None and odd[0] == "\t":
         return untouched
     readings = [(text, text.outline()) for text in (_Text(source, n) for n in _TAB_WIDTHS)]
     valid = [(text, outline) for text, outline in readings if outline is not None]

@@ -78,7 +78,24 @@ class _Reader:
             hint = "a shape is written `{dim: [1, 3, 224, 224]}`"
             self.refuse("a list cannot hold another list", nested.span, hint=hint)
             return []
-        return [self.item(item, _first_key(item)) for item in node.items]
+        items = [part for item in node.items for part in self.run_together(item)]
+        return [self.item(item, _first_key(item)) for item in items]
+
+    def run_together(self, item: Node) -> list[Node]:
+        """A list item with two types is two layers, of which the second lacks its dash."""
+        keys = [key.text for key, _ in item.pairs or ()]
+        if item.pairs is None or keys.count("type") != 2 or keys.count("top") != 2:
+            return [item]
+        seen: set[str | None] = set()
+        cut = 0
+        while keys[cut] not in seen:
+            seen.add(keys[cut])
+            cut += 1
+        at = item.pairs[cut][0].span
+        message = f"{shown(keys[cut] or '')} is set twice, as if a new layer began here"
+        hint = "start each layer with `- `"
+        self.report.add(ConfigError(message, code="duplicate-field", at=at, hint=hint))
+        return [Node(item.span, pairs=item.pairs[:cut]), Node(at, pairs=item.pairs[cut:])]
 
     def item(self, node: Node, name: Span) -> Scalar | Block:
         if node.text is None:

@@ -70,7 +70,7 @@ class Graph:
         except ShapesUnknown:
             pass
         except CaffelikeError as error:
-            node.failure = error.located(node.declaration.origin.where("name"))
+            node.fail(error)
             lacks_data = self.context.probing and isinstance(error, MissingFileError)
             if not (lacks_data or node.declaration.is_guessed):
                 self.context.report.add(error)

@@ -72,7 +72,8 @@ def _loss_weights(param: pb.LayerParameter, origin: Origin, report: Report) -> l
     if param.loss_weight and len(param.loss_weight) != tops and kind and not origin.is_damaged:
         report.add(
             ConfigError(
-                f"`{param.name}` has {len(param.loss_weight)} `loss_weight` for {counted(tops, 'top')}",
+                f"`{param.name}` has {len(param.loss_weight)} `loss_weight` for "
+                f"{counted(tops, 'top')}",
                 at=origin.where("loss_weight"),
                 hint="give one for each top, or none",
             )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from caffelike.config.limits import MAX_DIMENSION
 from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, counted
@@ -117,8 +117,7 @@ class Node:
         least, most = limits
         if least <= count and (most is None or count <= most):
             return
-        is_scoring = self.type.endswith(("Loss", "Accuracy"))
-        lacks_labels = is_scoring and (side, count, least) == ("bottom", 1, 2)
+        lacks_labels = self._is_scoring and (side, count, least) == ("bottom", 1, 2)
         wanted = f"at least {least}" if most is None else f"{least} to {most}"
         raise ConfigError(
             f"`{self.name}` has {counted(count, side)}, but {self.type} takes "
@@ -165,3 +164,22 @@ class Node:
     def _located(self, error: CaffelikeError) -> CaffelikeError:
         """Point an error that has no position of its own at this layer."""
         return error.located(self.declaration.origin.where("name"))
+
+    def fail(self, error: CaffelikeError) -> None:
+        """Keep the error that stopped the layer, with a hint if its declaration shows the cause."""
+        self.failure, first = self._located(error), error.diagnostics[0]
+        read = self.builtin.blocks if self.builtin else ()
+        written = (field.name for field, _ in self.declaration.param.ListFields())
+        unread = [name for name in written if name.endswith("_param") and name not in read]
+        ranks = [value.ndim for value in self.bottom]
+        if first.code == "missing-field" and read and unread:
+            hint = f"its settings stand in `{unread[0]}`, but {self.type} reads `{read[0]}`"
+        elif isinstance(error, ShapeError) and self._is_scoring and ranks == [1, 2]:
+            hint = "the scores come first and the labels second: swap the bottoms"
+        else:
+            return
+        error.diagnostics = (replace(first, hint=hint), *error.diagnostics[1:])
+
+    @property
+    def _is_scoring(self) -> bool:
+        return self.type.endswith(("Loss", "Accuracy"))

@@ -8,6 +8,7 @@ from functools import cached_property
 from caffelike.config import Config
 from caffelike.diagnostics import ConfigError, Report, closest, shown
 from caffelike.graph.declarations import Declaration, is_active
+from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 
 
@@ -20,6 +21,11 @@ def describe(state: pb.NetState) -> str:
 def _on_line(declaration: Declaration) -> str:
     span = declaration.origin.span
     return f"`{declaration.param.name}`" + (f" on line {span.line}" if span else "")
+
+
+def _needs_top(declaration: Declaration) -> bool:
+    kind = layer_types().get(declaration.param.type)
+    return kind is not None and len(declaration.loss_weights) < kind.tops[0]
 
 
 class Wiring:
@@ -78,6 +84,9 @@ class Wiring:
         if name in self.missed or name in (self.config.origin.lost or ()) or self.report.is_full:
             return
         self.missed.add(name)
+        named = self.by_name.get(name)
+        if named and not named.param.top and name not in self.first_writers and _needs_top(named):
+            return  # that layer has its own error
         problem, hint = "which no layer writes", None
         if later := self.first_writers.get(name):
             problem = f"which is written only later, by {_on_line(later)}"

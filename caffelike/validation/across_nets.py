@@ -18,9 +18,9 @@ def check_test_net(train: Graph, test: Graph, is_pretrained: bool) -> None:
         twin = trained.get(node.name)
         if twin is None and not any(spec.name for spec in node.declaration.param.param):
             untrained.append((node, ("name",)))
-        elif twin is not None and is_unique and node.is_ready and twin.is_ready:
-            if not _shapes_agree(view, node, twin):
-                break  # the layers after it would repeat the cause
+        is_comparable = is_unique and node.is_ready and twin and twin.is_ready
+        if twin and is_comparable and not _shapes_agree(view, node, twin):
+            break  # the layers after it would repeat the cause
     if not is_pretrained:
         message = "is only in the test net, so its weights are never trained"
         view.warn_each(untrained, "unused-layer", message, "layers share weights by their `name`")

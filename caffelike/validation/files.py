@@ -26,7 +26,7 @@ from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
 from caffelike.validation.probing import probe
 from caffelike.validation.solver_checks import check_solver
-from caffelike.validation.states import is_for_training, states_of
+from caffelike.validation.states import is_for_training, is_sized_for_deployment, states_of
 from caffelike.validation.view import NetView
 
 if TYPE_CHECKING:
@@ -108,14 +108,27 @@ class _Run:
         if self.overrides:
             message = f"`--set` changes a solver's fields, but `{source.name}` is a net"
             self.report.add(ConfigError(message, code="wrong-kind"))
-        graphs = [
-            self.graph(config, state, is_for_training(config.message, state))
-            for state in states_of(config.message)
-        ]
-        for test in graphs[1:]:
-            is_pair = graphs[0].state.phase == pb.TRAIN and test.state.phase == pb.TEST
-            if is_pair and is_for_training(config.message, graphs[0].state):
-                check_test_net(graphs[0], test, self.has_weights)
+        net, trained = config.message, None
+        # Such a state comes last, so that a mistake that deployment shares stays an error.
+        states = sorted(states_of(net), key=lambda state: is_sized_for_deployment(net, state))
+        for state in states:
+            before = set(self.report.diagnostics)
+            graph = self.graph(config, state, training := is_for_training(net, state))
+            if is_sized_for_deployment(net, state):
+                self.soften_shape_errors(set(self.report.errors) - before - self.echoes)
+            elif training:
+                trained = trained or graph
+            elif trained and state.phase == pb.TEST:
+                check_test_net(trained, graph, self.has_weights)
+
+    def soften_shape_errors(self, errors: set[Diagnostic]) -> None:
+        for item in errors:
+            if item.code == "shape-mismatch":
+                self.echoes.add(item)
+                hint = "the net deploys as it is; to train it, make the sizes of its inputs agree"
+                self.report.warn(
+                    item.code, f"in the TRAIN phase, {item.message}", at=item.span, hint=hint
+                )
 
     def solver(self, source: Source) -> None:
         config = load_solver(source, self.overrides, self.report)
@@ -169,7 +182,7 @@ class _Run:
             where = f" in {describe(state)}" if config.message.layer else ""
             message = f"the net has no layers{where}"
             self.report.add(ConfigError(message, code="missing-field", at=config.origin.span))
-        pretrained = self.hold_weights_against(graph, training) if is_loaded else self.has_weights
+        pretrained = self.hold_weights_against(graph) if is_loaded else self.has_weights
         check_graph(graph, training, pretrained)
         # The same mistake in another phase differs only in its numbers, such as the batch size.
         new = [item for item in self.report.diagnostics if item not in before]
@@ -177,7 +190,7 @@ class _Run:
         self.earlier.update((item.code, item.span) for item in new)
         return graph
 
-    def hold_weights_against(self, graph: Graph, training: bool) -> bool | set[str]:
+    def hold_weights_against(self, graph: Graph) -> bool | set[str]:
         """The names of the layers that get weights, or True if that cannot be told."""
         if not self.weights:
             return self.has_weights
@@ -190,8 +203,7 @@ class _Run:
             except CaffelikeError as error:
                 self.report.add(error.located(graph.config.origin.span))
                 return True
-        if not training:  # fine-tuning starts some layers afresh on purpose
-            check_coverage(graph, loaded, self.weights)
+        check_coverage(graph, loaded, self.weights)
         return loaded
 
 

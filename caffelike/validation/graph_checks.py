@@ -25,7 +25,7 @@ def check_graph(
     """
     check_memory(graph, training, reuses_memory)
     view = NetView(graph)
-    check_layers(view)
+    check_layers(view, training)
     if graph.is_whole:
         check_in_place(view, training)
     if training:

@@ -8,13 +8,14 @@ from caffelike.diagnostics import ConfigError
 from caffelike.fillers import check_filler
 from caffelike.graph import Node
 from caffelike.layers.convolution import by
+from caffelike.layers.labels import Classifying
 from caffelike.layers.pooling import Pooling
 from caffelike.validation.view import NetView, fillers_of, has_parameters
 
 _ACTIVATIONS = {"BatchNorm", "Dropout", "ELU", "PReLU", "ReLU", "Scale", "Swish"}
 
 
-def check_layers(view: NetView) -> None:
+def check_layers(view: NetView, training: bool) -> None:
     _duplicate_names(view)
     _ignored_blocks(view)
     for node in view.nodes:
@@ -24,8 +25,10 @@ def check_layers(view: NetView) -> None:
         if node.is_ready:
             _window_outside(view, node)
             _softmax_of_one(view, node)
+            if view.graph.context.probing:  # a script may overwrite these labels before it runs
+                _constant_labels(view, node)
         if view.graph.is_whole:
-            _bypassed(view, node)
+            _bypassed(view, node, training)
 
 
 def _duplicate_names(view: NetView) -> None:
@@ -74,7 +77,7 @@ def _ignored_fields(view: NetView, node: Node) -> None:
             if field.name in ("scale", "mean_file", "crop_size", "mirror"):
                 message = f"has `{field.name}` in its `{block}`, where Caffe ignores it"
                 hint = "it is applied here; in `transform_param` both apply it"
-                if param.transform_param.HasField(field.name):  # type: ignore[arg-type]
+                if param.transform_param.HasField(field.name):
                     hint = "the one in `transform_param` counts"
                 view.warn(node, "ignored-setting", message, block, field.name, hint=hint)
 
@@ -119,20 +122,39 @@ def _softmax_of_one(view: NetView, node: Node) -> None:
         )
 
 
-def _bypassed(view: NetView, node: Node) -> None:
-    """An activation whose result nobody reads, while the next layer reads its bottom."""
-    if node.type not in _ACTIVATIONS or len(node.top) != 1 or not node.bottom:
+def _bypassed(view: NetView, node: Node, training: bool) -> None:
+    """A layer whose result nobody reads, while a later one reads its bottom instead."""
+    is_pointless = node.type in _ACTIVATIONS or (training and node.type in ("LRN", "Pooling"))
+    if not is_pointless or len(node.top) != 1 or not node.bottom:
         return
     top, bottom = node.top[0], view.bottoms(node)[0]
-    if view.readers[top] or top.loss_weight or node in view.under_loss:
+    reader = view.readers[bottom][-1]
+    if not (view.readers[top] or node in view.under_loss or reader is node or not reader.top):
+        view.warn(
+            node,
+            "unused-layer",
+            f"writes `{top.name}`, which nothing reads, while `{reader.name}` reads "
+            f"`{bottom.name}` from before it",
+            "top",
+            hint=f"let `{reader.name}` read `{top.name}`",
+        )
+
+
+def _constant_labels(view: NetView, node: Node) -> None:
+    source = view.writer(node, 1)
+    if not isinstance(node.layer, Classifying) or source is None or source.type != "DummyData":
         return
-    if reader := next(filter(has_parameters, view.readers[bottom]), None):
-        if reader is not node:
-            view.warn(
-                node,
-                "unused-layer",
-                f"writes `{top.name}`, which nothing reads, while `{reader.name}` reads "
-                f"`{bottom.name}` from before it",
-                "top",
-                hint=f"let `{reader.name}` read `{top.name}`",
+    fillers = source.declaration.param.dummy_data_param.data_filler
+    index = source.top.index(view.bottoms(node)[1]) % max(1, len(fillers))
+    if not fillers or fillers[index].type != "constant":
+        return
+    label, classes = fillers[index].value, node.layer.classes
+    if label != node.layer.ignored and not (label.is_integer() and 0 <= label < classes):
+        view.report.add(
+            ConfigError(
+                f"`{node.name}` gets the label {label:g} from `{source.name}`, but with {classes} "
+                f"classes labels are whole numbers from 0 to {classes - 1}",
+                code="bad-label",
+                at=node.declaration.origin.where("bottom", 1),
             )
+        )

@@ -31,6 +31,7 @@ POLICIES = {
     "cosine": ("min_lr",),
     "plateau": ("gamma", "min_lr", "plateau_patience"),
 }
+_USUAL_MOMENTUM = {"Nesterov": 0.9, "AdaDelta": 0.95, "Adam": 0.9, "AdamW": 0.9}
 _LEAST = {
     "average_loss": 1, "iter_size": 1, "max_iter": 0, "display": 0, "snapshot": 0, "delta": 0,
     "warmup_iter": 0, "plateau_patience": 0, "early_stop_patience": 0, "snapshot_keep": 0,
@@ -64,7 +65,7 @@ class _Checks:
         self.report.warn(code, message, at=self.origin.where(*path), hint=hint)
 
     def is_choice(self, name: str, choices: dict[str, tuple[str, ...]], code: str) -> bool:
-        """Whether the field holds one of its choices. Settings of the other ones are pointed out."""
+        """Whether the field holds one of its choices. Settings of the others get a warning."""
         value = getattr(self.param, name)
         if value not in choices:
             listed = f"choose one of {', '.join(choices)}"
@@ -120,9 +121,10 @@ class _Checks:
         elif param.momentum >= 1:
             message = f"with a `momentum` of {param.momentum:g} old gradients never fade"
             self.warn("odd-setting", message, "momentum", hint="it lies below 1; 0.9 is usual")
-        elif kind == "AdaDelta" and "momentum" not in self.written:
-            message = "AdaDelta's averages decay by `momentum`, which is 0 when left out"
-            self.warn("odd-setting", message, "type", hint="add `momentum: 0.95`")
+        elif kind in _USUAL_MOMENTUM and "momentum" not in self.written:
+            message = f"{kind} relies on `momentum`, which is 0 when it is left out"
+            hint = f"add `momentum: {_USUAL_MOMENTUM[kind]}`"
+            self.warn("odd-setting", message, "type", hint=hint)
         for name in ("rms_decay", "momentum2"):
             value = getattr(param, name)
             if name in SOLVER_TYPES[kind] and (value < 0 or value >= 1):
@@ -150,7 +152,9 @@ class _Checks:
                 "bad-value" if needed in self.written else "missing-field",
                 f'`lr_policy: "{policy}"` needs a `{needed}` above 0',
                 self.first_written(needed, "lr_policy"),
-                hint='`stepvalue` goes with "multistep"' if param.stepvalue else None,
+                hint='`stepvalue` goes with "multistep"'
+                if param.stepvalue
+                else f"add `{needed}`, in iterations",
             )
             return
         self.steps()
@@ -197,7 +201,8 @@ class _Checks:
                 self.warn(
                     "zero-rate",
                     f"with a `gamma` of {param.gamma:g} the learning rate falls to zero in effect "
-                    f"(under {_NEGLIGIBLE:g} of `base_lr`) by iteration {spent} of {param.max_iter}",
+                    f"(under {_NEGLIGIBLE:g} of `base_lr`) by iteration {spent} of "
+                    f"{param.max_iter}",
                     at,
                     hint="`stepsize` counts iterations, not epochs"
                     if policy == "step"

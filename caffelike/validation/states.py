@@ -65,6 +65,19 @@ def _loose_ends(net: pb.NetParameter, state: pb.NetState) -> int:
     return faults + (not written)
 
 
+def is_sized_for_deployment(net: pb.NetParameter, state: pb.NetState) -> bool:
+    """Whether training adds data layers to a net that otherwise runs on `Input` layers alone.
+
+    The sizes of those inputs are then the ones for deployment, and training has to change them.
+    """
+    tested = pb.NetState(phase=pb.TEST, stage=state.stage, level=state.level)
+    training, testing = (
+        {layer.type for layer in net.layer if not layer.bottom and is_active(layer, each)}
+        for each in (state, tested)
+    )
+    return state.phase == pb.TRAIN and testing == {"Input"} and training > testing
+
+
 def is_for_training(net: pb.NetParameter, state: pb.NetState) -> bool:
     """Whether a net that comes without a solver is one to train, rather than to deploy."""
     if state.phase != pb.TRAIN:

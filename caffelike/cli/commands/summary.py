@@ -14,7 +14,7 @@ from caffelike.graph.wiring import describe
 from caffelike.proto import pb
 from caffelike.validation.memory import format_bytes
 from caffelike.validation.probing import probe
-from caffelike.validation.states import states_of
+from caffelike.validation.states import is_sized_for_deployment, states_of
 from caffelike.validation.summary import LayerSummary, summarize
 
 _HEADINGS = ("Layer", "Type", "Output shape", "Parameters", "FLOPs", "Memory")
@@ -61,6 +61,8 @@ def command(
     report = Report()
     config, states = _net_of(file, report)
     wanted = [state for state in states if phase in (None, pb.Phase.Name(state.phase))]
+    # A net that is sized for deployment is shown that way.
+    wanted.sort(key=lambda state: is_sized_for_deployment(config.message, state))
     state = wanted[0] if wanted else pb.NetState(phase=phase)
     if stages:
         state.stage[:] = [stage for listed in stages for stage in listed.split(",")]
