@@ -39,7 +39,7 @@ class Pooling(Builtin):
 
     blocks = (BLOCK,)
     layout = Layout.IMAGE
-    backward_reads = ()
+    backward_reads: tuple[Literal["bottom", "top"], ...] = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.pooling_param

@@ -15,7 +15,8 @@ PRIORS = [[[0, 0, 0.5, 0.5, 0, 0, 0.5, 0.6, 0.5, 0.5, 1, 1], [0.1] * 12]]
 ROIS = [[0, 1, 0, 9, 7], [1, -3, 2, 5, 20], [0, 30, 30, 40, 40]]
 
 BY_HAND = {
-    'type: "Permute" permute_param { order: 1 }': ([[[1, 2, 3], [4, 5, 6]]], [[1, 4], [2, 5], [3, 6]]),
+    'type: "Permute" permute_param { order: 1 }': (
+        [[[1, 2, 3], [4, 5, 6]]], [[1, 4], [2, 5], [3, 6]]),
     'type: "ShuffleChannel" shuffle_channel_param { group: 2 }': (
         [[[0, 1, 2, 3, 4, 5]]], [[0, 3, 1, 4, 2, 5]]),
     'type: "CropCenter" crop_center_param { crop_size: [0, 0, 1, 1] }': (
@@ -48,7 +49,8 @@ BY_HAND = {
         [[[1], [5]]], [[-1], [3]]),
     'type: "BN" bn_param { bn_mode: INFERENCE scale_filler { value: 2 } }': (
         [[[1], [5]]], [[2], [10]]),
-    'type: "ConvolutionDepthwise" convolution_param { kernel_size: 2 weight_filler { value: 1 } }': (
+    'type: "ConvolutionDepthwise" convolution_param { kernel_size: 2'
+    " weight_filler { value: 1 } }": (
         [np.arange(8).reshape(1, 2, 2, 2)], [[[[6]], [[22]]]]),
     'type: "DepthwiseConvolution" convolution_param { kernel_size: 2 num_output: 4'
     " weight_filler { value: 1 } }": (
@@ -109,7 +111,7 @@ MISTAKES = {
     'type: "Interp"': "needs a `zoom_factor`",
     'type: "Interp" interp_param { height: 3 }': "`width` above 0",
     'type: "BN" bn_param { bn_mode: LEARN frozen: true }': "mixes",
-    'type: "Pooling" pooling_param { kernel_size: 2 ceil_mode: true round_mode: FLOOR }': "not both",
+    'type: "Pooling" pooling_param { ceil_mode: true round_mode: FLOOR }': "not both",
 }
 
 

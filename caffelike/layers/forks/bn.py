@@ -69,7 +69,7 @@ class BN(Elementwise):
     def configure(self) -> None:
         self.settings = settings = self.layer_param.bn_param
         segnet, pspnet = (
-            [name for name in names if settings.HasField(name)]  # type: ignore[arg-type]
+            [name for name in names if settings.HasField(name)]
             for names in (_SEGNET_FIELDS, _PSPNET_FIELDS)
         )
         if segnet and pspnet:

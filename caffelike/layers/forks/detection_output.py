@@ -79,7 +79,8 @@ class DetectionOutput(Builtin):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         offsets, _, priors = bottom
-        if priors.ndim < 3 or priors.shape[1] != 2 or math.prod(priors.shape[2:]) % 4:
+        planes = (1, 2) if self.settings.variance_encoded_in_target else (2,)
+        if priors.ndim < 3 or priors.shape[1] not in planes or math.prod(priors.shape[2:]) % 4:
             raise self.shape_error(
                 f"needs priors (1, 2, 4 * boxes), but `{priors.name}` is {priors.shape}",
                 *("bottom", 2),
@@ -115,7 +116,7 @@ class DetectionOutput(Builtin):
         offsets, scores, priors = (blob.tensor().fetch() for blob in bottom)
         offsets = offsets.reshape(batch, self.priors, self.boxes_per_prior, 4)
         scores = scores.reshape(batch, self.priors, self.classes)
-        corners, variances = priors[0].reshape(2, self.priors, 1, 4)
+        corners, variances = priors[0, [0, -1]].reshape(2, self.priors, 1, 4)
         with np.errstate(all="ignore"):
             scaled = offsets if settings.variance_encoded_in_target else offsets * variances
             boxes = decode(scaled, corners, settings.code_type)

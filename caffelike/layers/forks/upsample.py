@@ -24,13 +24,11 @@ class Upsample(Builtin):
 
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.upsample_param
         self.has_mask = len(self.layer_param.bottom) > 1
-        if self.has_mask:
-            self.backward_reads = ("bottom",)
+        self.backward_reads = ("bottom",) if self.has_mask else ()
         for name in () if self.has_mask else _MASK_FIELDS:
             if getattr(settings, name):
                 raise self.error(f"takes `{name}` only with a mask as second bottom", BLOCK, name)
