@@ -1,0 +1,56 @@
+"""Options that `predict` and `export` share."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import click
+
+from caffelike.cli.options import F
+
+_LARGEST_SIDE = 2**15
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})(?:[x,]([0-9]{1,9}))?", text.lower())
+    size = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+    if not 0 < min(size) <= max(size) <= _LARGEST_SIDE:
+        raise click.BadParameter(
+            f"`{text}` is not a size such as 224 or 240x320", param_hint="--size"
+        )
+    return size
+
+
+def model_options(function: F) -> F:
+    """Adds `--model`, `--blob`, `--level` and `--stage`."""
+    options = [
+        click.option("--stage", "stages", default="", help="The net's stages, comma-separated."),
+        click.option(
+            "--level",
+            type=click.IntRange(-(2**31), 2**31 - 1),
+            metavar="N",
+            default=0,
+            help="The net's level.",
+        ),
+        click.option(
+            "--blob",
+            "blobs",
+            multiple=True,
+            metavar="NAME",
+            help="Give this blob in place of the net's outputs; may be repeated.",
+        ),
+        click.option(
+            "--model",
+            required=True,
+            type=click.Path(path_type=Path),
+            help="The deploy net, or the net that was trained.",
+        ),
+    ]
+    for option in options:
+        function = option(function)
+    return function
+
+
+def split_stages(stages: str) -> list[str]:
+    return [stage for stage in stages.split(",") if stage]

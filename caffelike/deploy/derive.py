@@ -1,0 +1,221 @@
+"""From a net that trains to one that only predicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from caffelike.config import Config, Origin
+from caffelike.diagnostics import ConfigError, Report, did_you_mean
+from caffelike.engines.tensor import Shape
+from caffelike.graph.declarations import Declaration, active_layers
+from caffelike.layers.registry import layer_types
+from caffelike.proto import pb
+
+_Layers = list[Declaration]
+# What a loss applies to its first bottom, and the name that the result gets.
+_ACTIVATIONS = {
+    "SoftmaxWithLoss": "Softmax",
+    "InfogainLoss": "Softmax",
+    "SigmoidCrossEntropyLoss": "Sigmoid",
+}
+_PROBABILITIES = "prob"
+_SYMMETRIC_LOSSES = ("EuclideanLoss", "SmoothL1Loss", "ScaleInvariantLoss")
+_CONSTANTS = ("Parameter", "DummyData")
+
+
+@dataclass
+class Feed:
+    """An input of the deploy net, and the top of the Input or data layer that it stands for."""
+
+    source: Declaration
+    index: int
+
+    @property
+    def name(self) -> str:
+        return self.source.param.top[self.index]
+
+
+@dataclass
+class DeployConfig:
+    """The layers that lead from the inputs to the outputs."""
+
+    whole: Config[pb.NetParameter]
+    feeds: list[Feed]
+    layers: _Layers
+    outputs: list[str]
+
+    def with_shapes(self, shapes: Sequence[Shape]) -> Config[pb.NetParameter]:
+        """A net with an Input layer of the given shape for each feed."""
+        net, origins = pb.NetParameter(name=self.whole.message.name), []
+        for feed, shape in zip(self.feeds, shapes, strict=True):
+            layer = net.layer.add(name=feed.name, type="Input", top=[feed.name])
+            layer.input_param.shape.add(dim=shape)
+            origins.append(Origin(feed.source.origin.where("top", feed.index)))
+        for declaration in self.layers:
+            net.layer.append(declaration.param)
+            for rules in ("include", "exclude", "loss_weight"):
+                net.layer[-1].ClearField(rules)
+            origins.append(declaration.origin)
+        return Config(net, Origin(self.whole.origin.span, {"layer": origins}))
+
+
+def derive(
+    config: Config[pb.NetParameter],
+    level: int = 0,
+    stages: Iterable[str] = (),
+    outputs: Sequence[str] = (),
+) -> DeployConfig:
+    """Cut a net down to what predicts. A deploy net only loses inputs that nothing reads."""
+    report, stages = Report(), [*config.message.state.stage, *stages]
+    layers, training = (
+        active_layers(config, pb.NetState(phase=phase, level=level, stage=stages), report)
+        for phase in (pb.TEST, pb.TRAIN)
+    )
+    report.raise_errors()
+    layers = _borrowed_sources(layers, config) + layers
+    sources = [
+        layer for layer in layers if not layer.bottoms and layer.param.type not in _CONSTANTS
+    ]
+    sources = sources or [layer for layer in layers if layer.param.type == "DummyData"]
+    found = _unread(layers, sources)
+    if any(map(_is_judge, layers)) or any(layer.param.type != "Input" for layer in sources):
+        layers, found = _without_judges(layers, training, sources)
+    written = [name for layer in layers for name in layer.param.top]
+    for name in outputs:
+        if name not in written:
+            raise ConfigError(
+                f"the net has no blob `{name}` that can be worked out from its input",
+                code="unknown-blob",
+                hint=did_you_mean(name, written),
+            )
+    chosen = list(dict.fromkeys(outputs or found))
+    needed = _ancestors(layers, chosen)
+    body = [layer for layer in needed if not _among(layer, sources)]
+    read = {*chosen, *(name for layer in body for name in layer.bottoms)}
+    feeds = [
+        Feed(source, index)
+        for source in sources
+        for index, name in enumerate(source.param.top)
+        if name in read
+    ]
+    if not chosen:
+        raise ConfigError("the net has no output", code="no-output", at=config.origin.span)
+    return DeployConfig(config, feeds, body, chosen)
+
+
+def _among(layer: Declaration, layers: _Layers) -> bool:
+    return any(layer is other for other in layers)
+
+
+def _borrowed_sources(layers: _Layers, config: Config[pb.NetParameter]) -> _Layers:
+    """Data layers of another phase or stage, for blobs that nothing in this state writes."""
+    missing: set[str] = set()
+    for layer in reversed(layers):
+        missing = (missing - set(layer.param.top)) | set(layer.bottoms)
+    borrowed = []
+    candidates = [pair for pair in enumerate(config.message.layer) if not pair[1].bottom]
+    candidates.sort(key=lambda pair: not any(rule.phase == pb.TEST for rule in pair[1].include))
+    for index, param in candidates:
+        if missing & set(param.top):
+            missing -= set(param.top)
+            origin = config.origin.child("layer", index)
+            borrowed.append(Declaration(param, origin, [], [0.0] * len(param.top)))
+    return borrowed
+
+
+def _scores(layer: Declaration) -> bool:
+    """Whether the layer compares a prediction with a label."""
+    kind = layer_types().get(layer.param.type)
+    return layer.param.type == "Accuracy" or getattr(kind and kind.cls, "is_loss", False)
+
+
+def _is_judge(layer: Declaration) -> bool:
+    return _scores(layer) or any(layer.loss_weights)
+
+
+def _unread(layers: _Layers, sources: _Layers) -> list[str]:
+    """The computed blobs that nothing reads, in the order of their layers."""
+    unread: dict[str, None] = {}
+    for layer in layers:
+        for name in layer.bottoms:
+            unread.pop(name, None)
+        if not _among(layer, sources):
+            unread.update(dict.fromkeys(layer.param.top))
+    return list(unread)
+
+
+def _ancestors(layers: _Layers, blobs: Iterable[str]) -> _Layers:
+    wanted, needed = set(blobs), []
+    for layer in reversed(layers):
+        if wanted & set(layer.param.top):
+            wanted = (wanted - set(layer.param.top)) | set(layer.bottoms)
+            needed.append(layer)
+    return needed[::-1]
+
+
+def _main_judges(layers: _Layers, training: _Layers) -> list[tuple[str, Declaration]]:
+    """Each prediction with its loss. Of several losses on one label, the heaviest and last wins."""
+    written = {name for layer in layers for name in layer.param.top}
+    by_label: dict[str, tuple[str, Declaration]] = {}
+    judges = [layer for layer in (*training, *layers) if len(layer.bottoms) > 1]
+    for judge in sorted(filter(_is_judge, judges), key=lambda layer: sum(layer.loss_weights)):
+        prediction, label = judge.bottoms[:2]
+        if judge.param.type in _SYMMETRIC_LOSSES or not _scores(judge):
+            label, prediction = sorted(
+                (label, prediction), key=lambda name: len(_ancestors(layers, [name]))
+            )
+        if prediction in written and (_scores(judge) or judge.param.type == "Python"):
+            by_label[label] = prediction, judge
+    return list(dict(by_label.values()).items())
+
+
+def _without_judges(
+    layers: _Layers, training: _Layers, sources: _Layers
+) -> tuple[_Layers, list[str]]:
+    """The layers that need no label, and their outputs."""
+    judged = _main_judges(layers, training)
+    if judged:
+        upstream = _ancestors(layers, [prediction for prediction, _ in judged])
+        read = {name for layer in upstream for name in layer.bottoms}
+        labels = {name for source in sources for name in source.param.top} - read
+    elif any(map(_is_judge, layers)):
+        labels = {name for source in sources for name in source.param.top} - {
+            name for source in sources[:1] for name in source.param.top[:1]
+        }
+    else:
+        labels = set()
+    kept = []
+    for layer in layers:
+        is_python_loss = layer.param.type == "Python" and _is_judge(layer)
+        if _scores(layer) or is_python_loss or labels & set(layer.bottoms):
+            labels.update(layer.param.top)
+        else:
+            kept.append(layer)
+    if not judged:
+        return kept, _unread(kept, sources)
+    penalties = {name for layer in kept if _is_judge(layer) for name in layer.param.top}
+    settled = labels | penalties | {prediction for prediction, _ in judged}
+    others = [name for name in _unread(layers, sources) if name not in settled]
+    return kept, [*(_activated(kept, *pair) for pair in judged), *others]
+
+
+def _activated(layers: _Layers, prediction: str, loss: Declaration) -> str:
+    """The blob that holds what the loss makes of a prediction. A layer is added if need be."""
+    kind = _ACTIVATIONS.get(loss.param.type)
+    if kind is None:
+        return prediction
+    for layer in layers:
+        if layer.param.type == kind and layer.bottoms == [prediction]:
+            return layer.param.top[0]
+    taken = {name for layer in layers for name in (layer.param.name, *layer.param.top)}
+    name = _PROBABILITIES
+    while name in taken:
+        name = f"{prediction}_{name}"
+    param = pb.LayerParameter(name=name, type=kind, bottom=[prediction], top=[name])
+    if kind == "Softmax":
+        is_infogain = loss.param.type == "InfogainLoss"
+        settings = loss.param.infogain_loss_param if is_infogain else loss.param.softmax_param
+        param.softmax_param.axis = settings.axis
+    layers.append(Declaration(param, Origin(loss.origin.span), [prediction], [0.0]))
+    return name

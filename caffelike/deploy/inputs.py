@@ -1,0 +1,125 @@
+"""What a net's inputs look like, from its declaration, its data, or failing those its weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from caffelike.config import Config, Origin, StrPath
+from caffelike.deploy.derive import DeployConfig, Feed
+from caffelike.diagnostics import ConfigError, MissingFileError
+from caffelike.engines import create_engine
+from caffelike.engines.recorder import Ops
+from caffelike.engines.tensor import Shape
+from caffelike.formats.databases import Database
+from caffelike.formats.datums import read_datums
+from caffelike.formats.weights import read_weights
+from caffelike.graph import Graph
+from caffelike.layers.base import Context
+from caffelike.layers.data.transformer import Transformer, transform_settings
+from caffelike.proto import pb
+
+Size = tuple[int, int]  # height and width
+_RECORDS_TO_COMPARE = 16
+
+
+@dataclass
+class ImageInput:
+    """How pictures reached a net. What cannot be found out is None."""
+
+    batch: int
+    channels: int
+    stored_size: Size | None  # that all pictures had before `transform` was applied
+    sizes_vary: bool
+    transform: pb.TransformationParameter
+    origin: Origin
+
+    @property
+    def size(self) -> Size | None:
+        crop = self.transform.crop_size
+        return (crop, crop) if crop else self.stored_size
+
+
+def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
+    """The shape of a top of an Input or data layer; None if that takes data that is not there."""
+    param = pb.LayerParameter()
+    param.CopyFrom(feed.source.param)
+    param.ClearField("include")
+    param.ClearField("exclude")
+    if not transformed and param.type != "WindowData":  # its windows are warped to `crop_size`
+        for block in ("transform_param", "data_param", "image_data_param"):
+            for name in ("crop_size", "mean_file") if param.HasField(block) else ():
+                getattr(param, block).ClearField(name)
+    origin = Origin(feed.source.origin.span, {"layer": [feed.source.origin]})
+    context = Context(Ops(create_engine("numpy")), seed=0, probing=True, import_python=False)
+    graph = Graph(Config(pb.NetParameter(layer=[param]), origin), pb.NetState(), context)
+    context.report.raise_errors()
+    top = graph.nodes[0].top[feed.index]
+    is_shapeless = param.type == "Input" and not param.input_param.shape
+    return top.shape if top.is_known and not is_shapeless else None
+
+
+def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | None:
+    """The first input as pictures, or None if it is known to hold something else."""
+    feed = deploy.feeds[0]
+    param = feed.source.param
+    transform, origin = transform_settings(param, feed.source.origin)
+    if feed.index:
+        transform = pb.TransformationParameter()
+    images = param.image_data_param
+    sizes_vary = param.type == "ImageData" and not (images.new_height and images.new_width)
+    mean = Transformer(transform, origin=origin, probing=True).mean_image
+    if shape := declared_shape(feed, transformed=False):
+        if len(shape) != 4:
+            return None
+        batch, channels, height, width = shape
+        sizes_vary = mean is None and (sizes_vary or _records_differ(feed, transform))
+        return ImageInput(batch, channels, (height, width), sizes_vary, transform, origin)
+    size = (images.new_height, images.new_width) if images.new_height else None
+    if mean is not None:
+        return ImageInput(1, len(mean), (mean.shape[1], mean.shape[2]), False, transform, origin)
+    if param.type == "ImageData":
+        channels = 3 if images.is_color else 1
+    else:
+        channels = _channels_of_first_weights(deploy, weights) or (1 if transform.force_gray else 3)
+    return ImageInput(1, channels, size, sizes_vary, transform, origin)
+
+
+def _records_differ(feed: Feed, transform: pb.TransformationParameter) -> bool:
+    if feed.source.param.type != "Data":
+        return False
+    database = Database(feed.source.origin.find(feed.source.param.data_param.source))
+    color = Transformer(transform, probing=True).color
+    images, _ = read_datums(database.run(0, _RECORDS_TO_COMPARE), color, database.bad_record)
+    return len({image.shape for image in images}) > 1
+
+
+def _channels_of_first_weights(deploy: DeployConfig, weights: StrPath | None) -> int | None:
+    first = next((item.param for item in deploy.layers if item.param.type == "Convolution"), None)
+    if first is not None and weights is not None:
+        for layer in read_weights(weights):
+            if layer.name == first.name and layer.blobs and layer.blobs[0].ndim == 4:
+                return int(layer.blobs[0].shape[1]) * first.convolution_param.group
+    return None
+
+
+def input_shapes(deploy: DeployConfig, weights: StrPath | None, size: Size | None) -> list[Shape]:
+    """A shape for each input. `size` replaces the height and width of the first."""
+    shapes = [declared_shape(feed) for feed in deploy.feeds]
+    if shapes and (size or shapes[0] is None):
+        image = image_input(deploy, weights)
+        if image is None:
+            raise ConfigError(
+                f"`--size` is for pictures, but `{deploy.feeds[0].name}` is {shapes[0]}"
+            )
+        if size := size or image.size:
+            shapes[0] = (image.batch, image.channels, *size)
+    for index, feed in enumerate(deploy.feeds):
+        if shapes[index] is None:
+            raise MissingFileError(
+                f"cannot tell the shape of the input `{feed.name}` without the data that "
+                f"`{feed.source.param.name}` reads",
+                code="unknown-shape",
+                at=feed.source.origin.where("top", feed.index),
+                hint="use a deploy net" if index else "give its height and width with `--size`",
+            )
+    return [shape for shape in shapes if shape is not None]
