@@ -11,10 +11,10 @@ from caffelike.formats import wire
 from caffelike.formats.blobs import decode_blob
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.item_losses import LOG_THRESHOLD
-from caffelike.layers.labels import Classifying, is_counted
-from caffelike.layers.loss import NormalizedLoss, normalized
+from caffelike.layers.labels import is_counted
+from caffelike.layers.loss import normalized
 from caffelike.layers.registry import register
-from caffelike.layers.softmax import record_softmax
+from caffelike.layers.softmax_loss import SoftmaxLoss
 
 BLOCK = "infogain_loss_param"
 
@@ -34,7 +34,7 @@ def infogain_gradient(
 
 
 @register("InfogainLoss", bottoms=(2, 3), tops=(1, 2))
-class InfogainLoss(NormalizedLoss, Classifying):
+class InfogainLoss(SoftmaxLoss):
     """Minus the sum over classes `c` of `H[label, c] * log(softmax(scores)[c])`.
 
     The matrix `H` is a third bottom, or else the BlobProto file `source`. A second top holds the
@@ -82,9 +82,7 @@ class InfogainLoss(NormalizedLoss, Classifying):
             self._check_matrix(bottom[2].name, bottom[2].shape, "bottom", 2)
         elif self.matrix is not None:
             self._check_matrix(self.source, self.matrix.shape, BLOCK, "source")
-        top[0].reshape(())
-        if len(top) > 1:
-            top[1].reshape(bottom[0].shape)
+        self.shape_tops(bottom, top)
 
     def _check_matrix(self, name: str, shape: tuple[int, ...], *path: str | int) -> None:
         if math.prod(shape) != self.classes**2:
@@ -104,16 +102,11 @@ class InfogainLoss(NormalizedLoss, Classifying):
         classes_last = rows.reshape((*shape[:axis], *shape[axis + 1 :], self.classes))
         return classes_last.transpose(*range(axis), -1, *range(axis, len(shape) - 1))
 
-    def forward(self, bottom: Blobs, top: Blobs) -> None:
-        ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
-        probabilities, total = self.saved("probabilities", scores), ops.scratch(())
-        record_softmax(ops, scores, self.axis, probabilities)
-        operands = probabilities, self._gains(bottom), labels, self.ignored
-        ops.sum(weighted_surprise, *operands, out=total)
-        divisor = self.record_divisor(labels, batch=math.prod(scores.shape[: self.axis]))
-        ops.map(normalized, total, divisor, out=top[0].write())
-        if len(top) > 1:
-            ops.copy(probabilities, top[1].write())
+    def record_cost(
+        self, probabilities: Tensor, labels: Tensor, bottom: Blobs, out: Tensor
+    ) -> None:
+        gains = self._gains(bottom)
+        self.ops.sum(weighted_surprise, probabilities, gains, labels, self.ignored, out=out)
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if not propagate_down[0]:

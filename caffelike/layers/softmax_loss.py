@@ -33,8 +33,33 @@ def softmax_loss_gradient(
     return where(is_counted(label, ignored), slope, 0)
 
 
+class SoftmaxLoss(NormalizedLoss, Classifying):
+    """A loss on the softmax of the scores, which a second top shows."""
+
+    def record_cost(
+        self, probabilities: Tensor, labels: Tensor, bottom: Blobs, out: Tensor
+    ) -> None:
+        """Sum the costs of the labels that are not ignored."""
+        raise NotImplementedError
+
+    def shape_tops(self, bottom: Blobs, top: Blobs) -> None:
+        top[0].reshape(())
+        if len(top) > 1:
+            top[1].reshape(bottom[0].shape)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
+        probabilities, total = self.saved("probabilities", scores), ops.scratch(())
+        record_softmax(ops, scores, self.axis, probabilities)
+        self.record_cost(probabilities, labels, bottom, out=total)
+        divisor = self.record_divisor(labels, batch=math.prod(scores.shape[: self.axis]))
+        ops.map(normalized, total, divisor, out=top[0].write())
+        if len(top) > 1:
+            ops.copy(probabilities, top[1].write())
+
+
 @register("SoftmaxWithLoss", bottoms=2, tops=(1, 2))
-class SoftmaxWithLoss(NormalizedLoss, Classifying):
+class SoftmaxWithLoss(SoftmaxLoss):
     """Minus the log of the label's softmax probability.
 
     A second top holds the probabilities, and passes no gradient back.
@@ -59,9 +84,7 @@ class SoftmaxWithLoss(NormalizedLoss, Classifying):
                 f"has {len(weights)} values of `class_weight` for {self.classes} classes",
                 *("loss_param", "class_weight"),
             )
-        top[0].reshape(())
-        if len(top) > 1:
-            top[1].reshape(bottom[0].shape)
+        self.shape_tops(bottom, top)
 
     def _label_weights(self, positions: Tensor, labels: Tensor) -> Operand:
         if not (weights := self.layer_param.loss_param.class_weight):
@@ -70,19 +93,14 @@ class SoftmaxWithLoss(NormalizedLoss, Classifying):
         self.ops.sum(at_label, table.reshape(positions.shape), positions, labels, out=picked)
         return picked
 
-    def forward(self, bottom: Blobs, top: Blobs) -> None:
-        ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
-        probabilities = self.saved("probabilities", scores)
-        record_softmax(ops, scores, self.axis, probabilities)
-        positions = ops.positions(scores.shape, self.axis)
-        picked, total = ops.scratch(labels.shape), ops.scratch(())
-        ops.sum(at_label, probabilities, positions, labels, out=picked)
+    def record_cost(
+        self, probabilities: Tensor, labels: Tensor, bottom: Blobs, out: Tensor
+    ) -> None:
+        positions = self.ops.positions(probabilities.shape, self.axis)
+        picked = self.ops.scratch(labels.shape)
+        self.ops.sum(at_label, probabilities, positions, labels, out=picked)
         weights = self._label_weights(positions, labels)
-        ops.sum(surprise, picked, labels, weights, self.ignored, out=total)
-        divisor = self.record_divisor(labels, batch=math.prod(scores.shape[: self.axis]))
-        ops.map(normalized, total, divisor, out=top[0].write())
-        if len(top) > 1:
-            ops.copy(probabilities, top[1].write())
+        self.ops.sum(surprise, picked, labels, weights, self.ignored, out=out)
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if not propagate_down[0]:
