@@ -3,8 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from caffelike.engines.threads import get_num_threads, set_num_threads
-
 __version__ = "0.1.0"
 
 TRAIN, TEST = 0, 1
@@ -18,6 +16,7 @@ _EXPORTS = {
         "CaffelikeError", "ConfigError", "DataError", "Diagnostic", "EngineError", "FileError",
         "MissingFileError", "ShapeError", "UsageError",
     ),
+    "engines.threads": ("get_num_threads", "set_num_threads"),
     "gradient_check": ("check_gradients",),
     "layers.base": ("Layer",),
     "layers.registry": ("layer_type_list", "register"),
@@ -68,6 +67,7 @@ if TYPE_CHECKING:
         ShapeError,
         UsageError,
     )
+    from caffelike.engines.threads import get_num_threads, set_num_threads
     from caffelike.gradient_check import check_gradients
     from caffelike.layers.base import Layer
     from caffelike.layers.registry import layer_type_list, register

@@ -16,7 +16,7 @@ _default: tuple[str, dict[str, Any]] | None = None
 
 
 def default_cpu_engine() -> str:
-    return os.environ.get("CAFFELIKE_ENGINE", "numpy")
+    return os.environ.get("CAFFELIKE_ENGINE", "cpu")
 
 
 def set_default_engine(name: str, **options: Any) -> None:

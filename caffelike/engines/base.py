@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -68,6 +69,10 @@ class Engine(ABC):
     def kernel_name(self, call: Call) -> str:
         """What runs for a lowered call, as `caffelike time` shows it."""
         return f"{self.name} {getattr(call, 'name', type(call).__name__)}"
+
+    def host_code(self) -> contextlib.AbstractContextManager[object]:
+        """The context in which NumPy code runs within a pass."""
+        return contextlib.nullcontext()
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait until all work that was started has finished."""

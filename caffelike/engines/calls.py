@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
-from caffelike.engines.formula import Expr
+from caffelike.engines.formula import Expr, nodes, operand, substitute
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 Operand = Tensor | float
@@ -73,6 +73,19 @@ class Sweep(Call):
     @property
     def outputs(self) -> tuple[Tensor, ...]:
         return tuple(result.out for result in self.results)
+
+    def pruned(self) -> Sweep:
+        """The same sweep with each tensor once, and no operand that is not used."""
+        operands: list[Operand] = []
+        renamed = {}
+        for leaf in nodes(result.expr for result in self.results):
+            if leaf.op == "operand":
+                item = self.operands[int(leaf.value)]
+                is_known = isinstance(item, Tensor) and item in operands
+                renamed[leaf] = operand(operands.index(item) if is_known else len(operands))
+                operands += [] if is_known else [item]
+        results = (replace(r, expr=substitute(r.expr, renamed)) for r in self.results)
+        return replace(self, operands=tuple(operands), results=tuple(results))
 
 
 @dataclass(frozen=True, eq=False)

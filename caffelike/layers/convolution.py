@@ -81,9 +81,8 @@ class Windowed(Builtin):
         return tuple((size - extent) // stride + 1 for size, extent, stride in steps)
 
     def as_images(self, blob: Value) -> Shape:
-        """(N, C, *space), with all axes before the channels as the batch and at least one after."""
-        batch, rest = math.prod(blob.shape[: self.axis]), blob.shape[self.axis :]
-        return (batch, *rest) if len(rest) > 1 else (batch, *rest, 1)
+        """(N, C, *space), with all axes before the channels as the batch."""
+        return (math.prod(blob.shape[: self.axis]), *blob.shape[self.axis :])
 
 
 def by(sizes: Shape) -> str:
@@ -180,10 +179,7 @@ class Convolution(Windowed):
         weight: Tensor,
         y: Tensor,
     ) -> None:
-        window = self.window
-        if not window.kernel:  # no spatial axes: `as_images` added one of size 1
-            window, weight = Window((1,), (1,), (0,), (1,)), weight[:, :, None]
-        self.ops.run(kind(x, weight, y, window, self.groups))
+        self.ops.run(kind(x, weight, y, self.window, self.groups))
 
 
 @register("Deconvolution", bottoms=(1, None), tops=(1, None))

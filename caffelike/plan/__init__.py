@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Collection
 
 from caffelike.graph import Graph
+from caffelike.plan.reuse import mark_dropped
 from caffelike.plan.steps import EagerStep, Shared, Step, Stretch
 from caffelike.plan.workspace import Workspace
 from caffelike.proto import pb
@@ -34,7 +35,12 @@ class Plan:
             if isinstance(blob, InPlaceBlob)
             for value in blob.values
         }
-        self.shared = Shared(ops, Workspace(ops.engine), names, fuse, graph.state.phase == pb.TEST)
+        reusing = []
+        if keep is not None:
+            mark_dropped(graph, keep)
+            reusing = [value for node in graph.nodes for value in node.top]
+        is_inference = graph.state.phase == pb.TEST
+        self.shared = Shared(ops, Workspace(ops.engine), names, fuse, is_inference, reusing)
         self._steps: dict[tuple[int, int], list[Step]] = {}
 
     def forward(self, first: int = 0, last: int | None = None) -> float:

@@ -3,52 +3,115 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from caffelike.engines.base import Engine
+from caffelike.engines.calls import Call
 from caffelike.engines.recorder import Ops, Recording
 from caffelike.engines.tensor import Memory, Tensor
+from caffelike.plan import fusion
+from caffelike.plan.hoisting import hoist
 from caffelike.plan.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Which rewrites a program gets."""
+
+    fuse: bool = True
+    skip: bool = False  # fusion may leave values that users can read to be rebuilt on demand
+    hoist: bool = False  # the parameters rarely change
+    known: Mapping[Memory, fusion.Recipe] = field(default_factory=dict)  # skipped earlier
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuild:
+    """The pending action of a value that fusion skipped."""
+
+    recipe: fusion.Recipe
+
+    def __call__(self, memory: Memory) -> None:
+        record(memory.engine, lambda ops: ops.run(self.recipe.sweep_into(memory)))()
+
+
+def inherited(calls: Sequence[Call]) -> list[Memory]:
+    """The memories whose earlier content matters: those that are not first overwritten whole."""
+    matters: dict[Memory, bool] = {}
+    for call in calls:
+        for tensor in call.inputs:
+            matters.setdefault(tensor.memory, True)
+        for tensor in call.outputs:
+            matters.setdefault(tensor.memory, tensor.accumulate or not tensor.is_whole)
+    return [memory for memory, needed in matters.items() if needed]
 
 
 class Program:
     """Call it to run the recorded calls. It returns their loss, or raises for a failed check."""
 
     def __init__(
-        self, recording: Recording, workspace: Workspace | None = None, *, fuse: bool = True
+        self, recording: Recording, workspace: Workspace | None = None, passes: Passes | None = None
     ) -> None:
-        engine, scratch = recording.engine, recording.scratch
-        self.calls = engine.lower(recording.calls, recording.new_scratch, fuse)
-        with (workspace or Workspace(engine)).placing(self.calls, scratch):
-            self._run = engine.compile(self.calls)
-        first_is_overwrite: dict[Memory, bool] = {}
-        written: dict[Memory, None] = {}
-        for call in self.calls:
-            for tensor in call.inputs:
-                first_is_overwrite.setdefault(tensor.memory, False)
-            for tensor in call.outputs:
-                overwrites = tensor.is_whole and not tensor.accumulate
-                first_is_overwrite.setdefault(tensor.memory, overwrites)
-                written[tensor.memory] = None
-        self._needed = [
-            m for m, fresh in first_is_overwrite.items() if not fresh and m not in scratch
-        ]
-        self._written = [memory for memory in written if memory not in scratch]
+        engine, scratch, passes = recording.engine, recording.scratch, passes or Passes()
+        self.recorded, self._engine, self._scratch = recording.calls, engine, scratch
+        self._workspace = workspace or Workspace(engine)
+        fused, recipes = recording.calls, dict[Memory, fusion.Recipe]()
+        if passes.fuse:
+            fused, recipes = fusion.fuse(recording, passes.known, passes.skip)
+        lowered = engine.lower(fused, recording.new_scratch, passes.fuse)
+        once, self.calls = hoist(lowered, scratch) if passes.hoist else ([], lowered)
+        self._prepare = self.compile([once])[0] if once else None
+        (self._run,) = self.compile([self.calls])
+
+        self._sources = [memory for memory in inherited(once) if memory.is_parameter]
+        self._prepared_at: list[int] | None = None
+        self._needed = [memory for memory in inherited(fused) if memory not in scratch]
+        written = (tensor.memory for call in fused for tensor in call.outputs)
+        self._written = [memory for memory in dict.fromkeys(written) if memory not in scratch]
+        self.skipped = {memory: Rebuild(recipe) for memory, recipe in recipes.items()}
+        self._dependents: dict[Memory, list[weakref.ref[Memory]]] = defaultdict(list)
+        for memory, recipe in recipes.items():
+            for tensor in recipe.sweep_into(memory).inputs:
+                self._dependents[tensor.memory].append(weakref.ref(memory))
         self._status = Tensor.over(recording.status, (recording.status.size,))
         self._loss, self._checks = recording.loss, recording.checks
+
+    def compile(self, groups: Sequence[Sequence[Call]]) -> list[Callable[[], None]]:
+        """A function for each run of lowered calls; they are to be called in order."""
+        with self._workspace.placing([call for group in groups for call in group], self._scratch):
+            return [self._engine.compile(group) for group in groups]
 
     def __call__(self) -> float:
         for memory in self._needed:
             if memory.pending is not None or memory.mirrors:
                 memory.acquire()
-        self._run()
+        for memory in self._written:
+            # What another program skipped must be rebuilt before this one changes its inputs.
+            if memory.dependents and memory.dependents is not self._dependents.get(memory):
+                memory.produce_dependents()
+        if self._prepare and (now := [m.version for m in self._sources]) != self._prepared_at:
+            self._prepare()
+            self._prepared_at = now
+        try:
+            self._run()
+        finally:  # Ctrl-C arrives just here, after the kernels have run
+            self._publish()
+        return self._read_status() if self._status.shape[0] else 0.0
+
+    def _publish(self) -> None:
         for memory in self._written:
             memory.pending = None
             memory.version += 1
-        for memory in self._written:
+        for memory, rebuild in self.skipped.items():
+            memory.pending = rebuild
+            memory.version += 1
+        for memory, dependents in self._dependents.items():
+            memory.dependents = dependents
+        for memory in (*self._written, *self.skipped):
             if memory.mirrors:
                 memory.refresh_mirrors()
-        return self._read_status() if self._status.shape[0] else 0.0
 
     def _read_status(self) -> float:
         status = self._status.fetch().tolist()

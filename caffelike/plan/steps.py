@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from caffelike.blob import tensor_of
 from caffelike.engines.formula import times
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph import Node
-from caffelike.plan.program import Program
+from caffelike.plan.program import Passes, Program
+from caffelike.plan.reuse import add_dropped_to_scratch
 from caffelike.plan.workspace import Workspace
 from caffelike.value import InPlaceBlob, Value
 
@@ -28,6 +31,7 @@ class Shared:
     names: Mapping[Value, InPlaceBlob]  # for values that bear their name in turn with others
     fuse: bool
     is_inference: bool
+    reusing: Sequence[Value]  # every value of the net if memory is reused, else none
 
 
 class Step(ABC):
@@ -105,6 +109,7 @@ class EagerStep(Step):
         self._bottom = node.visible_bottom
         pairs = () if node.builtin else node.in_place
         self._in_place = [(node.bottom[source], node.top[target]) for source, target in pairs]
+        self._host_code = shared.ops.engine.host_code if node.bottom else contextlib.nullcontext
         self._losses = [value for value in node.top if value.loss_weight]
 
     def run_forward(self) -> float:
@@ -112,7 +117,8 @@ class EagerStep(Step):
             new.reshape(old.shape)
             new.tensor().assign(old.tensor().fetch())
         self.node.reshape()
-        self.node.layer.forward(self._bottom, self.node.top)
+        with self._host_code():
+            self.node.layer.forward(self._bottom, self.node.top)
         self._publish(self.node.top, diff=False)
         terms = (np.vdot(v.tensor().fetch(), v.tensor(diff=True).fetch()) for v in self._losses)
         return float(sum(terms))
@@ -122,7 +128,8 @@ class EagerStep(Step):
         if node.needs_backward:
             for value in node.bottom:
                 value.diff_goes_to = None
-            node.layer.backward(node.top, list(node.propagate_down), self._bottom)
+            with self._host_code():
+                node.layer.backward(node.top, list(node.propagate_down), self._bottom)
             for old, new in self._in_place:
                 old.tensor(diff=True).assign(new.tensor(diff=True).fetch())
             self._publish(node.bottom, diff=True)
@@ -165,9 +172,11 @@ class Stretch(Step):
     def backward_program(self, merge_fan_outs: bool) -> Program:
         self._follow_shapes()
         cleared = [value.tensor(diff=True).memory.pending is zero_fill for value in self._params]
-        key = (merge_fan_outs, *cleared)
+        skipped = self._forward.skipped if self._forward else {}
+        known = {memory: act.recipe for memory, act in skipped.items() if memory.pending is act}
+        key = (merge_fan_outs, *cleared, *known.values())
         if key not in self._backward:
-            program = self._record_backward(merge_fan_outs)
+            program = self._record_backward(merge_fan_outs, Passes(self.shared.fuse, known=known))
             self._drop_if_stale()
             if len(self._backward) >= _MAX_BACKWARD_VARIANTS:
                 self._backward.clear()
@@ -190,6 +199,10 @@ class Stretch(Step):
         return True
 
     def _record_forward(self) -> Program:
+        written = {value for node in self.nodes for value in node.top}
+        for value in (value for node in self.nodes for value in node.bottom):
+            if value not in written:
+                tensor_of(value)  # raises if it was dropped
         ops = self.shared.ops
         ops.begin()
         for node in self.nodes:
@@ -199,9 +212,14 @@ class Stretch(Step):
             for value in node.top:
                 if value.loss_weight:
                     ops.sum(times, value.read(), value.read_diff(), out=ops.loss())
-        return self._compile()
+        fuse = self.shared.fuse
+        return self._compile(Passes(fuse, skip=True, hoist=fuse and self.shared.is_inference))
 
-    def _record_backward(self, merge_fan_outs: bool) -> Program:
+    def _record_backward(self, merge_fan_outs: bool, passes: Passes) -> Program:
+        read = {value for node in self.nodes for value in node.bottom}
+        for value in (value for node in self.nodes if node.needs_backward for value in node.top):
+            if value not in read:
+                tensor_of(value, diff=True)  # raises if it was dropped
         ops = self.shared.ops
         ops.begin()
         self._route_fan_outs(merge_fan_outs)
@@ -210,7 +228,7 @@ class Stretch(Step):
                 ops.layer = node.name
                 node.layer.backward(node.top, node.propagate_down, node.bottom)
                 ops.flush()
-        return self._compile()
+        return self._compile(passes)
 
     def _route_fan_outs(self, merge: bool) -> None:
         """Let the readers of an automatic split add straight into its bottom's diff."""
@@ -227,7 +245,9 @@ class Stretch(Step):
                     ):
                         branch.diff_goes_to = node.bottom[0]
 
-    def _compile(self) -> Program:
+    def _compile(self, passes: Passes) -> Program:
         recording = self.shared.ops.recording
         self.shared.ops.begin()
-        return Program(recording, self.shared.workspace, fuse=self.shared.fuse)
+        if self.shared.reusing:
+            add_dropped_to_scratch(recording, self.shared.reusing)
+        return Program(recording, self.shared.workspace, passes)

@@ -50,7 +50,7 @@ class Workspace:
     def placing(self, calls: Sequence[Call], scratch: set[Memory]) -> Iterator[None]:
         """Put scratch memory in the arena for as long as it takes to compile the calls."""
         offsets, total = assign_offsets(calls, scratch)
-        if total > self.nbytes:
+        if total > self.nbytes or self._arena is None:
             self._arena, self.nbytes = self.engine.allocate(total, np.dtype(np.uint8)), total
         for memory, offset in offsets.items():
             memory.place(self.engine.carve(self._arena, offset, memory.size, memory.dtype))

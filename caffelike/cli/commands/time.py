@@ -1,0 +1,91 @@
+"""`caffelike time`."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import click
+
+from caffelike.cli.options import choose_engine, engine_options
+from caffelike.net import Net
+from caffelike.plan.profile import LayerTime, profile
+from caffelike.proto import pb
+
+
+@click.command()
+@click.option("--model", required=True, metavar="NET", help="The net, in prototxt or YAML.")
+@click.option("--weights", metavar="FILE", help="Weights to load first.")
+@click.option("--iterations", default=50, type=click.IntRange(1), help="Passes to time (50).")
+@click.option(
+    "--phase",
+    default="TRAIN",
+    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    help="The net's phase (TRAIN).",
+)
+@click.option("--level", default=0, help="The net's level.")
+@click.option("--stage", default="", help="The net's stages, separated by commas.")
+@click.option("--fuse/--no-fuse", default=True, help="Fuse layers, as a real run does.")
+@engine_options
+def command(
+    model: str,
+    weights: str | None,
+    iterations: int,
+    phase: str,
+    level: int,
+    stage: str,
+    fuse: bool,
+    engine: str | None,
+    gpu: str | None,
+) -> None:
+    """Time each layer, and show which kernels run."""
+    choose_engine(engine, gpu)
+    stages = [name for name in stage.split(",") if name]
+    net = Net(model, pb.Phase.Value(phase.upper()), level=level, stages=stages, fuse=fuse)
+    if weights:
+        net.copy_from(weights)
+    plan = net._plan
+
+    def backward() -> None:
+        net.clear_param_diffs()
+        plan.backward(merge_fan_outs=True)
+
+    passes: dict[str, Callable[[], object]] = {"Forward": plan.forward}
+    if any(node.needs_backward for node in plan.graph.nodes):
+        passes["Backward"] = backward
+    for run in [*passes.values()] * 2:  # compiles, and touches all memory
+        run()
+    totals = dict.fromkeys(passes, 0.0)
+    for _ in range(iterations):
+        for name, run in passes.items():
+            start = time.perf_counter()
+            run()
+            plan.shared.ops.engine.synchronize()
+            totals[name] += (time.perf_counter() - start) * 1e3 / iterations
+
+    for name in passes:
+        _print_layers(name, profile(plan, name == "Backward", iterations))
+    for name, milliseconds in totals.items():
+        click.echo(f"Average {name} pass: {milliseconds:.4g} ms.")
+    click.echo(f"Average Forward-Backward: {sum(totals.values()):.4g} ms.")
+
+
+def _print_layers(title: str, layers: dict[str, LayerTime]) -> None:
+    width = max(map(len, [title, *layers]))
+    click.echo(f"{title:{width}} {'ms':>9} {'GFLOP/s':>8}  kernels")
+    for name, layer in layers.items():
+        if layer.kernels:
+            rate = f"{layer.flops / layer.seconds / 1e9:.0f}" if layer.flops else ""
+            row = f"{layer.seconds * 1e3:9.3f} {rate:>8}  {_shares(layer.kernels)}"
+        else:
+            row = f"{'':18}  {'fused into a neighbour' if layer.has_work else 'nothing to do'}"
+        click.echo(f"{name:{width}} {row}")
+    overall = sum((layer.kernels for layer in layers.values()), Counter[str]())
+    click.echo(f"By kernel: {_shares(overall)}\n")
+
+
+def _shares(kernels: Counter[str]) -> str:
+    if len(kernels) == 1:
+        return next(iter(kernels))
+    return ", ".join(f"{name} {part / kernels.total():.0%}" for name, part in kernels.most_common())

@@ -1,0 +1,73 @@
+"""The default engine: kernels with explicit SIMD, compiled for this CPU, on a pool of threads."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from caffelike.engines.base import NewScratch
+from caffelike.engines.calls import Call
+from caffelike.engines.cpu.launch import Launch, Tape
+from caffelike.engines.cpu.lowering import Builder, lower
+from caffelike.engines.numpy import NumpyEngine
+from caffelike.engines.threads import get_num_threads
+
+__all__ = ["CpuEngine"]
+
+
+@functools.cache
+def _blas() -> Any:
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+class CpuEngine(NumpyEngine):
+    """It shares the reference's memory, so what it has no kernel for needs no conversion."""
+
+    name = "cpu"
+    channels_last = True
+
+    def __init__(self, threads: int | None = None, winograd: bool | None = None) -> None:
+        super().__init__()
+        self.threads = threads or get_num_threads()
+        self.winograd = (
+            os.environ.get("CAFFELIKE_WINOGRAD") != "0" if winograd is None else winograd
+        )
+
+    def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
+        return lower(Builder(new, self.threads, self.winograd), calls, fuse)
+
+    def compile(self, calls: Sequence[Call]) -> Callable[[], None]:
+        steps: list[Callable[[], None]] = []
+        for is_launch, group in itertools.groupby(calls, lambda call: isinstance(call, Launch)):
+            run: list[Any] = list(group)
+            steps.append(Tape(run, self.threads) if is_launch else self._fallback(run))
+        if len(steps) == 1:
+            return steps[0]
+
+        def run_all() -> None:
+            for step in steps:
+                step()
+
+        return run_all
+
+    def _fallback(self, calls: Sequence[Call]) -> Callable[[], None]:
+        reference = super().compile(calls)
+
+        def run() -> None:
+            with self.host_code():
+                reference()
+
+        return run
+
+    def host_code(self) -> contextlib.AbstractContextManager[object]:
+        # BLAS's threads go on spinning after a call, and would take the cores from ours.
+        return _blas().limit(limits=1) if self.threads > 1 else contextlib.nullcontext()
+
+    def kernel_name(self, call: Call) -> str:
+        return call.name if isinstance(call, Launch) else f"numpy {type(call).__name__}"

@@ -1,0 +1,244 @@
+"""What each kernel is told. The lowering fills these records in, and the kernel reads them.
+
+Every field becomes one 64-bit word. A tensor arrives as its address counted in floats and a table
+as its address counted in words, so kernels reach an element by adding its index.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+Address = Any  # a Tensor, or None for 0
+Table = Any  # an int64 array
+Routine = Any  # a `jit.Code`
+
+# The words of a thread pool's state. Each group has a 128-byte line to itself.
+LINE = 16
+KERNEL, ARGUMENTS, THREADS, YIELD, LOCK, UNLOCK = range(6)
+DONE = LINE
+FIRST_THREAD = 2 * LINE  # then a line for each thread:
+CLAIM, ASLEEP, WAKER = range(3)
+
+
+class Finish(NamedTuple):
+    """What happens to a result on its way out: `max(result * scale + shift, 0)`, per channel."""
+
+    accumulate: int = 0
+    scale: Address = None
+    shift: Address = None
+    rectify: int = 0
+
+
+class Packing(NamedTuple):
+    """A matrix `b[depths[k] + n * stride]`, to be copied into panels of `panel` columns."""
+
+    b: Address
+    depths: Table
+    stride: int
+    is_transposed: int  # whether consecutive `k` are consecutive in memory
+    panel: int
+    transpose: Routine
+
+
+class Pack(NamedTuple):
+    source: Packing
+    batches: Table  # the offset of each source matrix
+    depth: int
+    width: int
+    depth_block: int
+    packed: Address
+
+
+B_PACKED, B_PACK_BLOCKS, B_IN_PLACE = range(3)
+
+
+class Product(NamedTuple):
+    """`c[c_rows[m] + n] = sum over k of a[a_rows[m] + a_depths[k]] * b[k, n]`, for each batch."""
+
+    a: Address
+    a_rows: Table
+    a_depths: Table
+    b: Packing
+    b_mode: int
+    b_row_stride: int  # for B_IN_PLACE
+    c: Address
+    c_rows: Table
+    finish: Finish
+    batches: Table  # per batch, the offsets of a, b, c and of the channels in `finish`
+    height: int
+    width: int
+    depth: int
+    height_block: int
+    width_block: int
+    depth_block: int
+    width_is_outer: int
+    parts: int  # the depth is summed in this many parts, each into a `c` of its own
+    part_stride: int
+    scratch: Address
+    scratch_stride: int
+    multiply: Routine
+
+
+class Dots(NamedTuple):
+    """A product of a few rows `a` with the rows of `b`, both contiguous along the depth."""
+
+    a: Address
+    a_stride: int
+    b: Address
+    b_stride: int
+    c: Address
+    c_stride: int
+    finish: Finish
+    height: int
+    width: int
+    depth: int
+    width_block: int
+
+
+class Transposes(NamedTuple):
+    source: Address
+    source_stride: int
+    target: Address
+    target_stride: int
+    blocks: Table  # per block: rows, columns, source offset, target offset
+    starts: Table  # each task's first block
+    accumulate: int
+    transpose: Routine
+
+
+class Tiling(NamedTuple):
+    """A channels-last image cut into tiles, and their transforms as planes of (tile, channel)."""
+
+    image: Address
+    image_stride: int
+    row_stride: int
+    pixel_stride: int
+    height: int
+    width: int
+    channels: int
+    pad_top: int
+    pad_left: int
+    step: int
+    tiles_down: int
+    tiles_across: int
+    tile_stride: int
+    plane_stride: int
+    span: int  # a transformed tile is span x span
+    transform: Routine
+
+
+class TileStage(NamedTuple):
+    tiling: Tiling
+    planes: Address
+    first: int
+    count: int
+    block: int
+    finish: Finish
+
+
+class Winograd(NamedTuple):
+    """All stages for a block of tiles at a time, within one core's cache."""
+
+    source: Tiling
+    target: Tiling  # the output, or for the weight gradient the output's gradient
+    weights: Address  # transformed; for the gradient, a set for each task
+    weight_plane_stride: int
+    weight_rows: Table
+    panel: int
+    tiles: int
+    block: int
+    parts: int
+    source_rows: Table
+    target_rows: Table
+    counting: Table  # 0, 1, 2...
+    finish: Finish
+    scratch: Address
+    scratch_stride: int
+    multiply: Routine
+
+
+class WinogradWeights(NamedTuple):
+    """Weights in Caffe's layout, and their transforms as planes of (depth, width)."""
+
+    weights: Address
+    planes: Address
+    plane_stride: int
+    depth: int
+    width: int
+    panel: int
+    kernel: int
+    span: int
+    is_flipped: int  # for the data gradient: taps reversed, and the outputs are the depth
+    accumulate: int
+    scratch: Address
+    scratch_stride: int
+    transform: Routine
+    transpose: Routine
+
+
+class Stencil(NamedTuple):
+    """Each pixel of a channels-last target, channel by channel, from a few source pixels."""
+
+    source: Address
+    source_image_stride: int
+    source_pixel_stride: int
+    target: Address
+    target_image_stride: int
+    target_pixel_stride: int
+    pixels: Table  # per target pixel: a source pixel, then its first tap and the end of its taps
+    taps: Table  # per tap: its distance from that pixel, then a weight or a weight's offset
+    pixel_count: int
+    images: int
+    channels: int
+    tasks: int
+    extra: Address  # weights as (tap, channel), their gradient per task, or the argmax
+    extra_size: int  # of one set of weights
+    finish: Finish
+
+
+class Lrn(NamedTuple):
+    x: Address
+    x_stride: int
+    dy: Address
+    dy_stride: int
+    out: Address
+    out_stride: int
+    accumulate: int
+    pixels: int
+    channels: int
+    size: int
+    weight: float
+    beta: float
+    k: float
+    block: int
+    tasks: int
+    scratch: Address
+    scratch_stride: int
+
+
+class Rows(NamedTuple):
+    """Row `i` of `rows` pairs with row `index[i]` of `table`."""
+
+    table: Address
+    table_row_stride: int
+    table_column_stride: int
+    table_rows: int
+    index: Address
+    index_stride: int
+    rows: Address
+    row_stride: int
+    count: int
+    width: int
+    accumulate: int
+    tasks: int
+
+
+class Noise(NamedTuple):
+    """`out` as (outer, middle, inner) in memory, and logically as (outer, inner, middle)."""
+
+    state: Address
+    out: Address
+    outer: int
+    middle: int
+    inner: int
+    tasks: int

@@ -1,0 +1,141 @@
+"""Machine code by name: compiled on first use, then kept in a cache on disk.
+
+The cache holds object files, so a warm start imports neither Numba nor the code generators.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+from llvmlite import binding
+
+from caffelike.engines.cpu import target
+
+ENTRY = "entry"
+"""What a generator calls its function."""
+
+_HERE = Path(__file__).parent
+_lock = threading.RLock()
+_addresses: dict[Code, int] = {}
+
+
+@dataclass(frozen=True)
+class Code:
+    """`function(*options)` in a module of this package returns the code, as the text of LLVM IR."""
+
+    module: str
+    function: str
+    options: tuple[Hashable, ...] = ()
+
+    @property
+    def address(self) -> int:
+        if self not in _addresses:
+            with _lock:
+                if self not in _addresses:
+                    _addresses[self] = _load(self)
+        return _addresses[self]
+
+
+def cache_folder() -> Path:
+    if stated := os.environ.get("CAFFELIKE_CACHE_DIR"):
+        return Path(stated, "cpu")
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(caches, "caffelike", "cpu")
+
+
+@functools.cache
+def _fingerprint(folder: str) -> bytes:
+    """All that the code from one folder depends on, other than its options."""
+    files = {*_HERE.glob(f"{folder}/*.py"), *_HERE.glob("codegen/vector*.py")}
+    files |= {_HERE / name for name in ("arguments.py", "jit.py", "target.py")}
+    machine = f"{llvmlite.__version__} {target.CPU_NAME} {target.FEATURES} {target.LANES}"
+    sources = b"".join(file.read_bytes() for file in sorted(files))
+    return hashlib.sha256(machine.encode() + sources).digest()
+
+
+def _load(code: Code) -> int:
+    key = hashlib.sha256(_fingerprint(code.module.partition(".")[0]) + repr(code).encode())
+    symbol = f"{code.function}_{key.hexdigest()[:32]}"
+    file = cache_folder() / f"{symbol}.bin"
+    machine_code = _read_checked(file)
+    if machine_code is None:
+        machine_code = _compile(code, symbol)
+        _write_checked(file, machine_code)
+    linker = _linker()
+    linker.add_object_file(binding.ObjectFileRef.from_data(machine_code))
+    linker.finalize_object()
+    return int(linker.get_function_address(symbol))
+
+
+def _read_checked(file: Path) -> bytes | None:
+    try:
+        content = file.read_bytes()
+    except OSError:
+        return None
+    digest, machine_code = content[:32], content[32:]
+    return machine_code if hashlib.sha256(machine_code).digest() == digest else None
+
+
+def _write_checked(file: Path, machine_code: bytes) -> None:
+    """Other processes may write the same file. Without a writable cache, each start compiles."""
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as temporary:
+            temporary.write(hashlib.sha256(machine_code).digest() + machine_code)
+        os.replace(temporary.name, file)
+
+
+def _machine() -> Any:
+    triple = binding.get_process_triple()
+    return binding.Target.from_triple(triple).create_target_machine(
+        target.CPU_NAME, target.FEATURES, opt=2, codemodel="jitdefault", jit=True
+    )
+
+
+@functools.cache
+def _linker() -> Any:
+    linker = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+    linker.detach = linker.close = lambda: None  # workers run its code until the process ends
+    return linker
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("caffelike").info("Compiling kernels for this CPU; later runs reuse them")
+
+
+def _compile(code: Code, symbol: str) -> bytes:
+    _announce()
+    generate = getattr(importlib.import_module(f"{__package__}.{code.module}"), code.function)
+    module, machine = binding.parse_assembly(generate(*code.options)), _machine()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    for item in (*module.functions, *module.global_variables):
+        if item.name != ENTRY and not item.is_declaration:
+            item.linkage = "internal"
+    module.get_function(ENTRY).name = symbol
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    passes = binding.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    return bytes(machine.emit_object(module))
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

@@ -1,0 +1,388 @@
+"""Explicit SIMD for Numba: a vector type, its primitives, and the way a kernel is compiled.
+
+All use of Numba's extension API is in this module.
+"""
+# A primitive's annotations are its type within kernels; its body sees IR values instead.
+# mypy: disable-error-code="no-any-return"
+
+from __future__ import annotations
+
+import inspect
+import operator
+import typing
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import numba
+from llvmlite import binding, ir
+from numba import extending, types
+from numba.core.typing import templates
+
+from caffelike.engines.cpu.arguments import Finish
+from caffelike.engines.cpu.codegen import vector_math, vectors
+from caffelike.engines.cpu.codegen.vectors import BITS, INT32, POINTER, VECTOR, WORD, Emitter
+from caffelike.engines.cpu.target import IS_X86, LANES
+from caffelike.engines.numpy.random import MIX_MULTIPLIERS
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Vec(Protocol):
+    """LANES floats, or as many bit patterns."""
+
+    def __add__(self, other: Vec) -> Vec: ...
+    def __sub__(self, other: Vec) -> Vec: ...
+    def __mul__(self, other: Vec) -> Vec: ...
+    def __truediv__(self, other: Vec) -> Vec: ...
+
+
+_VecType = type("VecType", (types.Type,), {})
+_VEC = _VecType("Vec")
+extending.register_model(_VecType)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, VECTOR)
+)
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    template = {"key": symbol, "cases": [_VEC(_VEC, _VEC)]}
+    templates.infer_global(symbol)(type("VecOperator", (templates.ConcreteTemplate,), template))
+    extending.lower_builtin(symbol, _VEC, _VEC)(
+        lambda context, builder, _, args: getattr(builder, instruction)(*args, flags=("contract",))
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _numba_type(annotation: Any) -> Any:
+    if hasattr(annotation, "_fields"):
+        fields = [_numba_type(kind) for kind in typing.get_type_hints(annotation).values()]
+        return types.BaseTuple.from_types(fields, annotation)
+    plain = {Vec: _VEC, float: types.float32, bool: types.boolean, type(None): types.void}
+    return plain.get(annotation, types.int64)
+
+
+def primitive(emit: Callable[Concatenate[Emitter, P], R]) -> Callable[P, R]:
+    """Turn a function that emits IR into one that kernels call."""
+    *parameters, result = map(_numba_type, list(typing.get_type_hints(emit).values())[1:])
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = typing.cast(Any, emit)(Emitter(builder), *args)
+        return context.get_dummy_value() if result == types.void else value
+
+    def stub(*args: Any) -> Any:
+        raise TypeError(f"{emit.__name__} exists only in compiled kernels")
+
+    members = {"key": stub, "cases": [result(*parameters)]}
+    template = type(emit.__name__, (templates.ConcreteTemplate,), members)
+    templates.infer_global(stub, types.Function(template))
+    extending.lower_builtin(stub, *parameters)(lower)
+    return typing.cast(Any, stub)
+
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
+
+
+def inlined(function: F) -> F:
+    """A helper that kernels call."""
+    return numba.njit(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def kernel(function: Callable[..., None]) -> Callable[[], str]:
+    """Make a function into a generator of code for `jit.Code`.
+
+    Its entry takes one word per parameter; for a record of `arguments`, the record's address.
+    """
+
+    def generate() -> str:
+        hints = typing.get_type_hints(function)
+        kinds = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
+        compiled = numba.njit(kinds, no_cfunc_wrapper=True, **_OPTIONS)(function).overloads[kinds]
+        e = Emitter.function(len(kinds))
+        values = []
+        for kind, argument in zip(kinds, e.arguments, strict=True):
+            values += [argument] if kind == types.int64 else _unpack(e, kind, argument)
+        # Numba passes records field by field, after slots for a result and an exception.
+        slots = [e.b.bitcast(e.stack(WORD), POINTER) for _ in range(2)]
+        e.call(compiled.fndesc.mangled_name, INT32, *slots, *values)
+        module = binding.parse_assembly(compiled.library.get_llvm_str())
+        module.link_in(binding.parse_assembly(e.finish()))
+        return str(module)
+
+    return generate
+
+
+def _unpack(e: Emitter, record: Any, address: Any) -> list[Any]:
+    def leaves(kind: Any) -> list[Any]:
+        nested = isinstance(kind, types.BaseTuple)
+        return [leaf for field in kind for leaf in leaves(field)] if nested else [kind]
+
+    return [
+        (e.float_entry if kind == types.float32 else e.entry)(address, index)
+        for index, kind in enumerate(leaves(record))
+    ]
+
+
+def _call(e: Emitter, routine: Any, *args: Any) -> None:
+    words = []
+    for arg in args:
+        count = getattr(arg.type, "count", 0)
+        words += [e.b.extract_value(arg, index) for index in range(count)] if count else [arg]
+    signature = ir.FunctionType(ir.VoidType(), [WORD] * len(words))
+    e.b.call(e.b.inttoptr(routine, signature.as_pointer()), words)
+
+
+@primitive
+def entry(e: Emitter, table: int) -> int:
+    return e.entry(table)
+
+
+@primitive
+def float_entry(e: Emitter, table: int) -> float:
+    return e.float_entry(table)
+
+
+@primitive
+def load(e: Emitter, address: int, count: int) -> Vec:
+    """Up to LANES floats, then zeros."""
+    return e.load(address, count)
+
+
+@primitive
+def load_all(e: Emitter, address: int) -> Vec:
+    return e.load(address)
+
+
+@primitive
+def load_strided(e: Emitter, address: int, stride: int, count: int) -> Vec:
+    return e.b.select(e.mask(count), e.load_strided(address, stride, count), vectors.vector(0))
+
+
+@primitive
+def load_float(e: Emitter, address: int) -> float:
+    return e.load_scalar(address)
+
+
+@primitive
+def store(e: Emitter, address: int, value: Vec, count: int) -> None:
+    e.store(address, value, count)
+
+
+@primitive
+def store_all(e: Emitter, address: int, value: Vec) -> None:
+    e.store(address, value)
+
+
+@primitive
+def store_strided(e: Emitter, address: int, stride: int, value: Vec, count: int) -> None:
+    e.store_strided(address, stride, value, count)
+
+
+@primitive
+def store_finished(
+    e: Emitter, address: int, value: Vec, count: int, finish: Finish, channel: int
+) -> None:
+    fields = tuple(e.b.extract_value(finish, index) for index in range(len(Finish._fields)))
+    vectors.Finisher(e, fields, channel, count).store(address, value)
+
+
+@primitive
+def prefetch(e: Emitter, address: int) -> None:
+    e.prefetch(address)
+
+
+@primitive
+def splat(e: Emitter, value: float) -> Vec:
+    return e.splat(value)
+
+
+@primitive
+def lane_sum(e: Emitter, value: Vec) -> Vec:
+    """The sum of the lanes, in every lane."""
+    for distance in (2**n for n in range(LANES.bit_length() - 1)):
+        partners = BITS([lane ^ distance for lane in range(LANES)])
+        value = e.b.fadd(value, e.b.shuffle_vector(value, value, partners))
+    return value
+
+
+@primitive
+def sqrt(e: Emitter, value: Vec) -> Vec:
+    return e.math("sqrt", value)
+
+
+@primitive
+def power(e: Emitter, base: Vec, exponent: Vec) -> Vec:
+    return vector_math.power(e, base, exponent)
+
+
+@primitive
+def if_beats(e: Emitter, value: Vec, best: Vec, then: Vec, otherwise: Vec) -> Vec:
+    """`then` in the lanes where `value` is larger than `best`, or is NaN."""
+    wins = e.b.or_(e.b.fcmp_ordered(">", value, best), e.b.fcmp_unordered("uno", value, value))
+    return e.b.select(wins, then, otherwise)
+
+
+@primitive
+def splat_integer(e: Emitter, value: int) -> Vec:
+    return e.b.bitcast(e.splat(e.b.trunc(value, INT32)), VECTOR)
+
+
+@primitive
+def if_same_integer(e: Emitter, a: Vec, b: Vec, then: Vec) -> Vec:
+    """`then` in the lanes where the integers are equal, and 0 elsewhere."""
+    same = e.b.icmp_signed("==", e.b.bitcast(a, BITS), e.b.bitcast(b, BITS))
+    return e.b.select(same, then, vectors.vector(0))
+
+
+@primitive
+def load_uint32(e: Emitter, address: int) -> int:
+    return e.b.zext(e.b.load(e.pointer(address), typ=INT32), WORD)
+
+
+@primitive
+def store_uint32(e: Emitter, address: int, value: int) -> None:
+    e.b.store(e.b.trunc(value, INT32), e.pointer(address))
+
+
+@primitive
+def random_floats(e: Emitter, first: int, step: int, inner: int, outer: int) -> Vec:
+    """The numbers of `engines.numpy.random` at the positions `first + lane * step`."""
+    b = e.b
+    first, step, inner, outer = (e.splat(b.trunc(x, INT32)) for x in (first, step, inner, outer))
+    positions = b.add(first, b.mul(BITS(list(range(LANES))), step))
+    mixed = _mix(e, b.add(_mix(e, b.xor(positions, inner)), outer))
+    return b.fmul(b.sitofp(b.lshr(mixed, vectors.bits(8)), VECTOR), vectors.vector(2.0**-24))
+
+
+@primitive
+def mix(e: Emitter, value: int) -> int:
+    mixed = _mix(e, e.splat(e.b.trunc(value, INT32)))
+    return e.b.zext(e.b.extract_element(mixed, INT32(0)), WORD)
+
+
+def _mix(e: Emitter, value: Any) -> Any:
+    for shift, multiplier in zip((16, 15, 16), (*MIX_MULTIPLIERS, 1), strict=True):
+        value = e.b.mul(
+            e.b.xor(value, e.b.lshr(value, vectors.bits(shift))), vectors.bits(multiplier)
+        )
+    return value
+
+
+@primitive
+def multiply(
+    e: Emitter, routine: int, a: int, a_rows: int, a_depths: int, height: int, depth: int,
+    b: int, b_stride: int, width: int, c: int, c_rows: int, finish: Finish,
+) -> None:  # fmt: skip
+    """Calls `codegen.matrices.multiply`."""
+    _call(e, routine, a, a_rows, a_depths, height, depth, b, b_stride, width, c, c_rows, finish)
+
+
+@primitive
+def transpose(
+    e: Emitter, routine: int, source: int, source_stride: int, rows: int, columns: int,
+    target: int, target_stride: int, target_width: int, accumulate: int,
+) -> None:  # fmt: skip
+    """Calls `codegen.matrices.transpose`."""
+    destination = target, target_stride, target_width, accumulate
+    _call(e, routine, source, source_stride, rows, columns, *destination)
+
+
+@primitive
+def transform(
+    e: Emitter, routine: int, pixels: int, row_stride: int, pixel_stride: int,
+    top: int, bottom: int, left: int, right: int,
+    planes: int, plane_stride: int, channels: int, finish: Finish,
+) -> None:  # fmt: skip
+    """Calls a `codegen.winograd.transform`."""
+    square = pixels, row_stride, pixel_stride, top, bottom, left, right
+    _call(e, routine, *square, planes, plane_stride, channels, finish)
+
+
+@primitive
+def call(e: Emitter, routine: int, first: int, second: int, third: int) -> None:
+    """Calls a C function of up to three words."""
+    _call(e, routine, first, second, third)
+
+
+@primitive
+def atomic_load(e: Emitter, table: int) -> int:
+    return e.b.load_atomic(e.word_pointer(table), "acquire", 8, typ=WORD)
+
+
+def _typed(e: Emitter, table: Any) -> Any:
+    return e.b.inttoptr(e.b.shl(table, WORD(3)), WORD.as_pointer())
+
+
+@primitive
+def atomic_store(e: Emitter, table: int, value: int) -> None:
+    e.b.store_atomic(value, _typed(e, table), "release", 8)
+
+
+@primitive
+def atomic_add(e: Emitter, table: int, value: int) -> None:
+    e.b.atomic_rmw("add", _typed(e, table), value, "seq_cst")
+
+
+@primitive
+def atomic_replace(e: Emitter, table: int, expected: int, value: int) -> bool:
+    return e.b.extract_value(e.b.cmpxchg(_typed(e, table), expected, value, "seq_cst"), 1)
+
+
+@primitive
+def pause(e: Emitter) -> None:
+    if IS_X86:
+        e.call("llvm.x86.sse2.pause", ir.VoidType())
+
+
+@primitive
+def flush_denormals(e: Emitter) -> int:
+    """Treat denormals as zero on this thread, since they can cost a hundred times as much.
+
+    Returns the mode for `restore_float_mode`.
+    """
+    if not IS_X86:
+        return WORD(0)
+    slot = e.stack(INT32)
+    e.call("llvm.x86.sse.stmxcsr", ir.VoidType(), slot)
+    mode = e.b.load(slot)
+    e.b.store(e.b.or_(mode, INT32(0x8040)), slot)
+    e.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), slot)
+    return e.b.zext(mode, WORD)
+
+
+@primitive
+def restore_float_mode(e: Emitter, mode: int) -> None:
+    if IS_X86:
+        slot = e.stack(INT32)
+        e.b.store(e.b.trunc(mode, INT32), slot)
+        e.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), slot)
+
+
+@inlined
+def blocks(count: int, size: int) -> int:
+    return (count + size - 1) // size
+
+
+@inlined
+def round_up(count: int) -> int:
+    return (count + LANES - 1) & -LANES
+
+
+@inlined
+def from_channel(finish: Finish, channel: int) -> Finish:
+    """The same finish for results that start at a later channel."""
+    scale = finish.scale + channel if finish.scale else 0
+    shift = finish.shift + channel if finish.shift else 0
+    return Finish(finish.accumulate, scale, shift, finish.rectify)
+
+
+@primitive
+def plainly(e: Emitter, accumulate: int) -> Finish:
+    """A finish that only stores or adds."""
+    return e.b.insert_value(ir.ArrayType(WORD, len(Finish._fields))(None), accumulate, 0)

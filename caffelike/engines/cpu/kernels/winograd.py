@@ -1,0 +1,131 @@
+"""Convolution by Winograd's method: transform tiles, multiply plane by plane, transform back."""
+
+from __future__ import annotations
+
+from caffelike.engines.cpu.arguments import Finish, TileStage, Tiling, Winograd, WinogradWeights
+from caffelike.engines.cpu.kernels.simd import (
+    blocks,
+    from_channel,
+    inlined,
+    kernel,
+    multiply,
+    plainly,
+    round_up,
+    transform,
+    transpose,
+)
+from caffelike.engines.cpu.target import LANES
+
+
+@inlined
+def transform_tiles(
+    t: Tiling, first: int, count: int, planes: int, channel: int, channels: int, finish: Finish
+) -> None:
+    """Between the image and the planes, in the direction of the tiling's transform."""
+    rest, across = divmod(first, t.tiles_across)
+    image, down = divmod(rest, t.tiles_down)
+    for tile in range(count):
+        row, column = down * t.step - t.pad_top, across * t.step - t.pad_left
+        corner = t.image + image * t.image_stride + row * t.row_stride + column * t.pixel_stride
+        transform(
+            t.transform, corner + channel, t.row_stride, t.pixel_stride,
+            -row, t.height - row, -column, t.width - column,
+            planes + tile * t.tile_stride, t.plane_stride, channels, finish,
+        )  # fmt: skip
+        across += 1
+        if across == t.tiles_across:
+            across, down = 0, down + 1
+            if down == t.tiles_down:
+                down, image = 0, image + 1
+
+
+@kernel
+def tile_stage(a: TileStage, task: int, thread: int) -> None:
+    start = task * a.block
+    count, planes = min(a.block, a.count - start), a.planes + start * a.tiling.tile_stride
+    transform_tiles(a.tiling, a.first + start, count, planes, 0, a.tiling.channels, a.finish)
+
+
+@kernel
+def convolve(a: Winograd, task: int, thread: int) -> None:
+    source, target, points = a.source, a.target, a.source.span**2
+    inputs = a.scratch + thread * a.scratch_stride
+    products = inputs + points * source.plane_stride
+    first = task * a.block
+    count = min(a.block, a.tiles - first)
+    transform_tiles(source, first, count, inputs, 0, source.channels, plainly(0))
+    for n in range(0, target.channels, a.panel):
+        width = min(a.panel, target.channels - n)
+        for point in range(points):
+            weights = a.weights + point * a.weight_plane_stride + n * source.channels
+            multiply(
+                a.multiply, inputs + point * source.plane_stride, a.source_rows, a.counting,
+                count, source.channels, weights, round_up(width), round_up(width),
+                products + point * target.plane_stride, a.target_rows, plainly(0),
+            )  # fmt: skip
+        transform_tiles(target, first, count, products, n, width, from_channel(a.finish, n))
+
+
+@kernel
+def correlate(a: Winograd, task: int, thread: int) -> None:
+    """One part of the tiles' contribution to the transformed weight gradient."""
+    source, target, points = a.source, a.target, a.source.span**2
+    inputs = a.scratch + thread * a.scratch_stride
+    gradients = inputs + points * source.plane_stride
+    start, end = a.tiles * task // a.parts, a.tiles * (task + 1) // a.parts
+    for first in range(start, end, a.block):
+        count = min(a.block, end - first)
+        transform_tiles(source, first, count, inputs, 0, source.channels, plainly(0))
+        transform_tiles(target, first, count, gradients, 0, target.channels, plainly(0))
+        for point in range(points):
+            sums = a.weights + (task * points + point) * a.weight_plane_stride
+            for n in range(0, target.channels, a.panel):
+                multiply(
+                    a.multiply, inputs + point * source.plane_stride, a.counting, a.source_rows,
+                    source.channels, count, gradients + point * target.plane_stride + n,
+                    target.tile_stride, round_up(min(a.panel, target.channels - n)),
+                    sums + n, a.weight_rows, plainly(1 if first > start else 0),
+                )  # fmt: skip
+
+
+@kernel
+def transform_weights(a: WinogradWeights, task: int, thread: int) -> None:
+    """Caffe's weights into planes of packed panels; a task is one panel and LANES of its rows."""
+    panel, block = divmod(task, blocks(a.depth, LANES))
+    n, first, taps = panel * a.panel, block * LANES, a.kernel**2
+    width, depth = min(a.panel, a.width - n), min(LANES, a.depth - first)
+    padded, turned = round_up(width), a.scratch + thread * a.scratch_stride
+    if not a.is_flipped:
+        source, stride = a.weights + (n * a.depth + first) * taps, a.depth * taps
+        transpose(a.transpose, source, stride, width, depth * taps, turned, padded, padded, 0)
+    for k in range(depth):
+        square, step = turned + k * taps * padded, padded
+        if a.is_flipped:
+            source = a.weights + ((first + k) * a.width + n) * taps
+            transpose(a.transpose, source, taps, width, taps, turned, padded, padded, 0)
+            square, step = turned + (taps - 1) * padded, -padded
+        planes = a.planes + n * a.depth + (first + k) * padded
+        transform(
+            a.transform, square, a.kernel * step, step, 0, a.kernel, 0, a.kernel,
+            planes, a.plane_stride, padded, plainly(0),
+        )  # fmt: skip
+
+
+@kernel
+def collect_weights(a: WinogradWeights, task: int, thread: int) -> None:
+    """Planes of (input, output) back into a gradient in Caffe's layout; a task is LANES inputs."""
+    first, taps, padded = task * LANES, a.kernel**2, round_up(a.width)
+    depth, turned = min(LANES, a.depth - first), a.scratch + thread * a.scratch_stride
+    stride = padded + LANES
+    for k in range(depth):
+        transform(
+            a.transform, turned + k * taps * stride, a.kernel * stride, stride,
+            0, a.kernel, 0, a.kernel,
+            a.planes + (first + k) * padded, a.plane_stride, padded, plainly(0),
+        )  # fmt: skip
+    for n in range(0, a.width, LANES):
+        target = a.weights + (n * a.depth + first) * taps
+        transpose(
+            a.transpose, turned + n, stride, depth * taps, min(LANES, a.width - n),
+            target, a.depth * taps, depth * taps, a.accumulate,
+        )  # fmt: skip

@@ -1,0 +1,66 @@
+"""What every lowering works with."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from caffelike.engines.base import NewScratch
+from caffelike.engines.calls import Call
+from caffelike.engines.cpu.jit import Code
+from caffelike.engines.cpu.launch import Launch
+from caffelike.engines.cpu.target import round_up
+from caffelike.engines.tensor import Array, Shape, Tensor
+
+MULTIPLY = Code("codegen.matrices", "multiply")
+TRANSPOSE = Code("codegen.matrices", "transpose")
+
+_SMALLEST_TASK_CYCLES = 4000
+_TASKS_PER_THREAD = 8
+
+
+class Builder:
+    """Collects launches for a number of threads."""
+
+    def __init__(self, new: NewScratch, threads: int, winograd: bool) -> None:
+        self.new, self.threads, self.winograd = new, threads, winograd
+        self.calls: list[Call] = []
+        self.layer = ""
+
+    def launch(
+        self, kernel: str | Code, arguments: tuple[Any, ...], tasks: int, *writes: Tensor, name: str
+    ) -> None:
+        """`kernel` is "module.function" within `kernels`, or generated code."""
+        code = Code(*f"kernels.{kernel}".rsplit(".", 1)) if isinstance(kernel, str) else kernel
+        self.calls.append(Launch(code, arguments, tasks, writes, name, layer=self.layer))
+
+    def tasks_for(self, cycles: float, per_thread: int = _TASKS_PER_THREAD) -> int:
+        """How many tasks to cut work of about that cost into."""
+        if self.threads == 1 or cycles < 2 * _SMALLEST_TASK_CYCLES:
+            return 1
+        tasks = min(self.threads * per_thread, int(cycles // _SMALLEST_TASK_CYCLES))
+        return tasks - tasks % self.threads if tasks > self.threads else tasks
+
+    def per_thread(self, floats: int) -> tuple[Tensor, int]:
+        """Scratch for each thread, and the stride from one's to the next."""
+        stride = round_up(floats, 32)
+        return self.new((self.threads * stride,)), stride
+
+
+def offsets(shape: Sequence[int], strides: Sequence[int]) -> Array:
+    """The offset of every element, in row-major order."""
+    table = np.zeros(1, np.int64)
+    for size, stride in zip(shape, strides, strict=True):
+        if size != 1:
+            table = (table[:, None] + np.arange(size) * stride).ravel()
+    return table
+
+
+def channels_last(ndim: int) -> Shape:
+    return (0, *range(2, ndim), 1)
+
+
+def has_dense_channels(image: Tensor) -> bool:
+    return image.shape[1] == 1 or image.strides[1] == 1

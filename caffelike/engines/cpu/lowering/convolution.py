@@ -1,0 +1,56 @@
+"""Choosing a convolution's method by rule, and giving it tensors in the layout that it needs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from caffelike.engines.calls import ConvBackwardData, ConvForward, Convolution, Window
+from caffelike.engines.cpu.lowering import direct, winograd
+from caffelike.engines.cpu.lowering.builder import Builder, channels_last
+from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.stencil import as_pixels, lower_depthwise, with_pixels
+from caffelike.engines.cpu.lowering.sweep import in_layout
+
+
+def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
+    if not call.window.kernel:
+        x, weight, y = (tensor[:, :, None] for tensor in (call.x, call.weight, call.y))
+        call = replace(call, x=x, weight=weight, y=y, window=Window((1,), (1,), (0,), (1,)))
+    is_depthwise = call.groups > 1 and call.weight.shape[:2] == (call.groups, 1)
+    step = winograd.choose_step(call) if b.winograd else None
+    (name,), (out,) = call.written, call.outputs
+    if name != "weight" and not call.weight.is_contiguous:
+        call = replace(call, weight=in_layout(b, call.weight))
+    if name != "x" and (is_depthwise or step):
+        call = replace(call, x=with_pixels(b, call.x))
+    if name == "weight" or (name == "x" and (is_depthwise or step)):
+        call = replace(call, y=with_pixels(b, call.y))
+    suits = out.is_contiguous if name == "weight" else as_pixels(out) is not None
+    order = None if name == "weight" else channels_last(out.ndim)
+    with staged(b, out, epilogue, suits, order) as (target, epilogue):
+        call = replace(call, **{name: target})  # type: ignore[arg-type]
+        if is_depthwise:
+            lower_depthwise(b, call, epilogue)
+        elif step:
+            for group in range(call.groups):
+                _winograd(b, call, group, step, epilogue)
+        elif isinstance(call, ConvForward):
+            direct.forward(b, call, epilogue)
+        elif isinstance(call, ConvBackwardData):
+            direct.backward_data(b, call, epilogue)
+        else:
+            direct.backward_weight(b, call)
+
+
+def _winograd(b: Builder, call: Convolution, group: int, step: int, epilogue: Epilogue) -> None:
+    outputs, (channels, kernel) = call.y.shape[1] // call.groups, call.weight.shape[1:3]
+    x, y = call.x.narrow(1, group * channels, channels), call.y.narrow(1, group * outputs, outputs)
+    weight = call.weight.narrow(0, group * outputs, outputs)
+    method = winograd.Method(x, y, call.window.pad, step, kernel)
+    if isinstance(call, ConvForward):
+        winograd.convolve(b, method, weight, False, epilogue.narrow(group * outputs, outputs))
+    elif isinstance(call, ConvBackwardData):
+        method = winograd.Method(y, x, tuple(kernel - 1 - pad for pad in method.pad), step, kernel)
+        winograd.convolve(b, method, weight, True, epilogue.narrow(group * channels, channels))
+    else:
+        winograd.correlate(b, method, weight)

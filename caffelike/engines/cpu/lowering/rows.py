@@ -1,0 +1,93 @@
+"""The ops that work on rows: LRN on rows of channels, gather, scatter and random numbers."""
+
+from __future__ import annotations
+
+import math
+
+from caffelike.engines import calls
+from caffelike.engines.cpu import arguments
+from caffelike.engines.cpu.lowering.builder import Builder, channels_last
+from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.sweep import in_layout
+from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.tensor import Tensor
+
+
+def _as_rows(tensor: Tensor) -> Tensor | None:
+    """Axis 0 against all others, if those are evenly spaced."""
+    return tensor.view((tensor.shape[0], math.prod(tensor.shape[1:])))
+
+
+def _dense_rows(tensor: Tensor) -> Tensor | None:
+    rows = _as_rows(tensor)
+    return rows if rows and (rows.shape[1] == 1 or rows.strides[1] == 1) else None
+
+
+def _channel_rows(image: Tensor) -> Tensor | None:
+    channels = image.shape[1]
+    rows = image.transpose(*channels_last(image.ndim)).view((image.count // channels, channels))
+    return rows and _dense_rows(rows)
+
+
+def lower_lrn(b: Builder, call: calls.Lrn) -> None:
+    order, channels = channels_last(call.x.ndim), call.x.shape[1]
+    pixels, stride = call.x.count // channels, round_up(channels) + round_up(call.size)
+
+    def rows_of(image: Tensor | None) -> tuple[Tensor | None, int]:
+        rows = image and (_channel_rows(image) or _channel_rows(in_layout(b, image, order)))
+        return rows, rows.strides[0] if rows else 0
+
+    inputs = *rows_of(call.x), *rows_of(call.dy)
+    with staged(b, call.out, Epilogue(), _channel_rows(call.out) is not None, order) as (out, _):
+        block, tasks = blocks(1024, stride), b.tasks_for(pixels * blocks(channels, LANES) * 30)
+        scratch = b.per_thread((3 * block + 1) * stride)
+        settings = call.size, call.alpha / call.size, float(call.beta), float(call.k)
+        record = arguments.Lrn(
+            *(*inputs, *rows_of(out), out.accumulate, pixels, channels),
+            *(*settings, block, tasks, *scratch),
+        )
+        b.launch("lrn.lrn", record, tasks, out, scratch[0], name="lrn")
+
+
+def lower_gather(b: Builder, call: calls.Gather) -> None:
+    table = call.table if _as_rows(call.table) else in_layout(b, call.table)
+    with staged(b, call.out, Epilogue(), _dense_rows(call.out) is not None, None) as (out, _):
+        tasks = b.tasks_for(out.shape[0] * 40 + out.count / 4)
+        record = _rows_record(table, call.index, out, tasks)
+        b.launch("rows.gather", record, tasks, out, name="gather")
+
+
+def lower_scatter_add(b: Builder, call: calls.ScatterAdd) -> None:
+    if _as_rows(call.out) is None:
+        b.calls.append(call)
+        return
+    rows = call.rows if _dense_rows(call.rows) else in_layout(b, call.rows)
+    tasks = min(b.tasks_for(rows.count / 4, per_thread=1), blocks(rows.count // rows.shape[0], 64))
+    record = _rows_record(call.out, call.index, rows, tasks)
+    b.launch("rows.scatter_add", record, tasks, call.out.adding(), name="scatter")
+
+
+def _rows_record(table: Tensor, index: Tensor, rows: Tensor, tasks: int) -> arguments.Rows:
+    flat_table, flat_rows = _as_rows(table), _as_rows(rows)
+    assert flat_table and flat_rows
+    column_stride = flat_table.strides[1] if flat_table.shape[1] > 1 else 1
+    return arguments.Rows(
+        *(table, flat_table.strides[0], column_stride, table.shape[0], index, index.strides[0]),
+        *(rows, flat_rows.strides[0], *flat_rows.shape, rows.accumulate, tasks),
+    )
+
+
+def lower_random(b: Builder, call: calls.Random) -> None:
+    out = call.out
+    is_image = out.ndim > 2 and out.transpose(*channels_last(out.ndim)).is_contiguous
+    suits = (is_image or out.is_contiguous) and not out.accumulate
+    with staged(b, out, Epilogue(), suits, None) as (target, _):
+        if target.is_contiguous:
+            rows = out.shape[0] if out.ndim > 1 else 1
+            sizes = rows, 1, out.count // rows
+        else:
+            sizes = out.shape[0], math.prod(out.shape[2:]), out.shape[1]
+        tasks = b.tasks_for(out.count / LANES * 10)
+        record = arguments.Noise(call.state, target, *sizes, tasks)
+        b.launch("rows.noise", record, tasks, target, name="random")
+        b.launch("rows.count_pass", record, 1, call.state.adding(), name="random")

@@ -1,0 +1,144 @@
+"""Pooling and depthwise convolution: the tables of which pixels feed which."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from caffelike.engines import calls
+from caffelike.engines.calls import Window
+from caffelike.engines.cpu.arguments import Finish, Stencil
+from caffelike.engines.cpu.lowering.builder import Builder, channels_last, has_dense_channels
+from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.sweep import add_up, copy, fill, in_layout
+from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.tensor import Array, Shape, Tensor
+
+
+class Taps(NamedTuple):
+    """`pixels` is the table of `arguments.Stencil`; the rest has an entry per tap."""
+
+    pixels: Array
+    distances: Array
+    numbers: Array  # the tap's row-major place in the kernel
+    divisors: Array  # of the average that the tap belongs to
+
+
+def _axis_taps(
+    inputs: int, outputs: int, window: Window, axis: int, backward: bool
+) -> tuple[Array, Array, Array]:
+    """Along one axis: each target's first source and its pattern, and the distinct patterns.
+
+    A pattern has a row of (distance from the first source, divisor) per tap; 0 marks no tap.
+    """
+    kernel, stride, pad = window.kernel[axis], window.stride[axis], window.pad[axis]
+    shifts = np.arange(kernel) * window.dilation[axis] - pad
+    if backward:
+        sources, misses = np.divmod(np.arange(inputs)[:, None] - shifts, stride)
+        exists, windows = (misses == 0) & (sources >= 0) & (sources < outputs), sources
+    else:
+        windows = np.arange(outputs)[:, None]
+        sources = windows * stride + shifts
+        exists = (sources >= 0) & (sources < inputs)
+    origins = np.where(exists, sources, inputs + outputs).min(axis=1) * exists.any(axis=1)
+    divisors = np.clip(inputs + 2 * pad - windows * stride, 1, kernel) * exists
+    rows = np.stack([(sources - origins[:, None]) * exists, divisors], axis=2)
+    patterns, kinds = np.unique(rows, axis=0, return_inverse=True)
+    return origins, kinds.ravel(), patterns
+
+
+@functools.lru_cache(maxsize=32)
+def _taps(x_space: Shape, y_space: Shape, window: Window, backward: bool) -> Taps:
+    sources = y_space if backward else x_space
+    origins = kinds = np.zeros(1, np.int64)
+    sets = [np.array([[0], [0], [1]])]  # per combination of patterns: distances, numbers, divisors
+    for axis, size in enumerate(sources):
+        firsts, choices, patterns = _axis_taps(x_space[axis], y_space[axis], window, axis, backward)
+        origins = np.add.outer(origins * size, firsts).ravel()
+        kinds = np.add.outer(kinds * len(patterns), choices).ravel()
+        sets = [
+            _extended(taps, pattern, size) for taps, pattern in itertools.product(sets, patterns)
+        ]
+    edges = np.cumsum([0, *(taps.shape[1] for taps in sets)])
+    return Taps(np.column_stack([origins, edges[kinds], edges[kinds + 1]]), *np.hstack(sets))
+
+
+def _extended(taps: Array, pattern: Array, size: int) -> Array:
+    """A set of taps combined with those along one more axis."""
+    present = np.flatnonzero(pattern[:, 1])
+    distances = np.add.outer(taps[0] * size, pattern[present, 0])
+    numbers = np.add.outer(taps[1] * len(pattern), present)
+    divisors = np.multiply.outer(taps[2], pattern[present, 1])
+    return np.stack([distances, numbers, divisors]).reshape(3, distances.size)
+
+
+def as_pixels(image: Tensor) -> Tensor | None:
+    """The image as (N, C, pixels), if it is channels-last with evenly spaced pixels."""
+    flat = (*image.shape[:2], math.prod(image.shape[2:]))
+    return image.view(flat) if has_dense_channels(image) else None
+
+
+def with_pixels(b: Builder, image: Tensor) -> Tensor:
+    return image if as_pixels(image) else in_layout(b, image, channels_last(image.ndim))
+
+
+def _launch(
+    b: Builder, kernel: str, source: Tensor, target: Tensor, taps: Taps, details: Array,
+    extra: tuple[Tensor | None, int], finish: Finish, *writes: Tensor, tasks: int = 0,
+) -> None:  # fmt: skip
+    read, written = as_pixels(source), as_pixels(target)
+    assert read and written
+    images, channels, pixels = written.shape
+    per_pixel = 8 + 2 * int((taps.pixels[:, 2] - taps.pixels[:, 1]).max())
+    tasks = tasks or min(b.tasks_for(written.count / LANES * per_pixel), images * pixels)
+    record = Stencil(
+        *(read, read.strides[0], read.strides[2], written, written.strides[0], written.strides[2]),
+        *(taps.pixels, np.column_stack([taps.distances, details]), pixels, images, channels),
+        *(tasks, *extra, finish),
+    )
+    b.launch(f"stencil.{kernel}", record, tasks, *writes, name=kernel.replace("_", " "))
+
+
+def lower_pooling(b: Builder, call: calls.Pooling) -> None:
+    backward, order = isinstance(call, calls.PoolBackward), channels_last(call.x.ndim)
+    source, out = (call.y, call.x) if backward else (call.x, call.y)
+    source = with_pixels(b, source)
+    taps = _taps(call.x.shape[2:], call.y.shape[2:], call.window, backward)
+    with staged(b, out, Epilogue(), as_pixels(out) is not None, order) as (target, _):
+        finish = Finish(target.accumulate)
+        if call.method == "average":
+            weights = (1 / taps.divisors).view(np.int64)
+            _launch(b, "average", source, target, taps, weights, (None, 0), finish, target)
+            return
+        argmax = (call.argmax, call.y.count // call.y.shape[0])
+        writes = [target] if backward or call.argmax is None else [target, call.argmax]
+        kernel = "maximum_gradient" if backward else "maximum"
+        _launch(b, kernel, source, target, taps, taps.numbers, argmax, finish, *writes)
+
+
+def lower_depthwise(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> None:
+    """Both images suit `as_pixels`, and the weights are contiguous."""
+    x, y, channels = call.x, call.y, call.groups
+    backward = isinstance(call, calls.ConvBackwardData)
+    taps = _taps(x.shape[2:], y.shape[2:], call.window, backward)
+    weight = call.weight.reshape((channels, math.prod(call.window.kernel))).T
+    shape = (weight.shape[0], round_up(channels, 2 * LANES))
+    places = taps.numbers * shape[1]
+    if isinstance(call, calls.ConvBackwardWeight):
+        cycles = y.count * blocks(shape[0], LANES) * 2
+        tasks = min(b.tasks_for(cycles, per_thread=2), y.count // channels)
+        sums = b.new((tasks, *shape))
+        extra = sums, math.prod(shape)
+        _launch(b, "depthwise_weights", x, y, taps, places, extra, Finish(), sums, tasks=tasks)
+        add_up(b, sums[:, :, :channels], weight)
+        return
+    packed = b.new(shape)
+    fill(b, 0, packed[:, channels:])
+    copy(b, weight, packed[:, :channels])
+    source, target = (y, x) if backward else (x, y)
+    finish = epilogue.finish(target)
+    _launch(b, "depthwise", source, target, taps, places, (packed, 0), finish, target)

@@ -1,0 +1,239 @@
+"""Fusing sweeps, so that a chain of elementwise layers passes over memory once.
+
+Two rewrites do it. *Inlining* recomputes a cheap value wherever it is read, instead of storing it.
+*Merging* makes one sweep of neighbours that pass over the same tensors.
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from caffelike.engines.calls import Call, Operand, Result, Sweep
+from caffelike.engines.formula import Expr, nodes, operand, substitute
+from caffelike.engines.recorder import Recording
+from caffelike.engines.tensor import Memory, Shape, Tensor
+
+_DEAR_OPERATIONS = {"exp", "log", "log1p", "tanh", "power", "sqrt", "divide"}
+_MOST_NODES_TO_REPEAT = 24
+_MOST_STREAMS_TO_REPEAT = 2
+_MOST_TENSORS = 16
+_SMALLEST_TO_SKIP = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to make a value that fusion skipped, from what the same pass did store."""
+
+    shape: Shape
+    strides: Shape
+    operands: tuple[Operand, ...]
+    expr: Expr
+
+    def sweep_into(self, memory: Memory) -> Sweep:
+        out = Tensor(memory, self.shape, self.strides)
+        return Sweep(self.shape, self.operands, (Result(self.expr, out),), "rebuild")
+
+
+def fuse(
+    recording: Recording, known: Mapping[Memory, Recipe], may_skip: bool
+) -> tuple[list[Call], dict[Memory, Recipe]]:
+    """The fused calls, and the recipes of the values that they leave unwritten.
+
+    `known` has the recipes of values that an earlier pass skipped.
+    """
+    calls = [_with_recipes(call, known) if known else call for call in recording.calls]
+    inliner = _Inliner(calls, recording, may_skip)
+    return _merged(inliner.run()), inliner.skipped
+
+
+def _with_recipes(call: Call, known: Mapping[Memory, Recipe]) -> Call:
+    for tensor in call.inputs:
+        if isinstance(call, Sweep) and tensor.memory in known:
+            source = known[tensor.memory].sweep_into(tensor.memory)
+            if source.shape == call.shape and source.results[0].out.same_view(tensor):
+                call = _reading_from(source, call)
+    return call
+
+
+def _shifted(exprs: list[Expr], count: int, by: int) -> list[Expr]:
+    renamed = {operand(index): operand(index + by) for index in range(count)}
+    return [substitute(expr, renamed) for expr in exprs]
+
+
+def _joined(first: Sweep, second: Sweep) -> tuple[tuple[Operand, ...], list[Result], list[Result]]:
+    """Both sweeps' results over one list of operands; the second's do not reread the first's."""
+    exprs = _shifted([r.expr for r in first.results], len(first.operands), len(second.operands))
+    earlier = [replace(result, expr=e) for result, e in zip(first.results, exprs, strict=True)]
+    computed = {
+        operand(index): result.expr
+        for index, item in enumerate(second.operands)
+        for result in earlier
+        if isinstance(item, Tensor) and item.same_view(result.out)
+    }
+    later = [replace(result, expr=substitute(result.expr, computed)) for result in second.results]
+    return (*second.operands, *first.operands), earlier, later
+
+
+def _reading_from(source: Sweep, reader: Sweep) -> Sweep:
+    operands, _, results = _joined(source, reader)
+    return Sweep(
+        reader.shape, operands, tuple(results), _name(source, reader), layer=reader.layer
+    ).pruned()
+
+
+def _name(first: Sweep, second: Sweep) -> str:
+    return "+".join(dict.fromkeys(f"{first.name}+{second.name}".split("+")))
+
+
+def _streams(sweep: Sweep) -> list[Tensor]:
+    return [tensor for tensor in sweep.inputs if tensor.shape == sweep.shape]
+
+
+def _may_overwrite(sweep: Sweep, read: Tensor) -> bool:
+    """Whether a sweep can read that tensor although it writes the same memory."""
+    return all(
+        result.combine == "store" and result.out.same_view(read)
+        for result in sweep.results
+        if result.out.memory is read.memory
+    )
+
+
+class _Inliner:
+    def __init__(self, calls: list[Call], recording: Recording, may_skip: bool) -> None:
+        self.calls, self.recording, self.may_skip = calls, recording, may_skip
+        self.skipped: dict[Memory, Recipe] = {}
+        self.uses: dict[Memory, list[int]] = defaultdict(list)
+        self.writes: dict[Memory, list[int]] = defaultdict(list)
+        for position, call in enumerate(calls):
+            for memory in {tensor.memory for tensor in (*call.inputs, *call.outputs)}:
+                self.uses[memory].append(position)
+            for memory in {tensor.memory for tensor in call.outputs}:
+                self.writes[memory].append(position)
+
+    def run(self) -> list[Call]:
+        kept: list[Call] = []
+        for position in range(len(self.calls)):
+            call = self.calls[position]
+            if not (isinstance(call, Sweep) and self._inline(call, position, kept)):
+                kept.append(call)
+        return kept
+
+    def _inline(self, sweep: Sweep, position: int, kept: list[Call]) -> bool:
+        result = sweep.results[0]
+        if len(sweep.results) > 1 or result.combine != "store" or result.out.accumulate:
+            return False
+        if any(stream.order != result.out.order for stream in _streams(sweep)):
+            return False
+        readers, is_replaced = self._readers(sweep, position)
+        if not readers or not self._inputs_last(sweep, position, max(readers), readers):
+            return False
+        is_dead = is_replaced or result.out.memory in self.recording.scratch
+        if (len(readers) > 1 or not is_dead) and not _is_cheap(sweep):
+            return False
+        if not is_dead and not self._skip(sweep, position, kept):
+            return False
+        for place, reader in readers.items():
+            self.calls[place] = _reading_from(sweep, reader)
+        return True
+
+    def _readers(self, sweep: Sweep, position: int) -> tuple[dict[int, Sweep], bool]:
+        """The result's readers, if all can take it inline, and whether it is then overwritten."""
+        out, readers = sweep.results[0].out, {}
+        uses = self.uses[out.memory]
+        for later in uses[bisect.bisect_right(uses, position) :]:
+            call = self.calls[later]
+            reads = [tensor for tensor in call.inputs if tensor.memory is out.memory]
+            writes = [tensor for tensor in call.outputs if tensor.memory is out.memory]
+            if not all(t.same_view(out) and not t.accumulate for t in (*reads, *writes)):
+                return {}, False
+            if reads:
+                fits = isinstance(call, Sweep) and len(call.inputs + sweep.inputs) <= _MOST_TENSORS
+                if not (fits and isinstance(call, Sweep) and call.shape == sweep.shape):
+                    return {}, False
+                readers[later] = call
+            if writes:
+                return readers, True
+        return readers, False
+
+    def _inputs_last(self, sweep: Sweep, start: int, end: int, readers: dict[int, Sweep]) -> bool:
+        """Whether the sweep's inputs are unchanged from `start` until `end` has read them."""
+        for tensor in sweep.inputs:
+            writes = self.writes[tensor.memory]
+            for write in writes[bisect.bisect_right(writes, start) :][:1]:
+                if write < end or (write == end and not _may_overwrite(readers[end], tensor)):
+                    return False
+        return True
+
+    def _skip(self, sweep: Sweep, position: int, kept: list[Call]) -> bool:
+        """Leave a value that users can read unwritten, if it can be rebuilt whenever they ask."""
+        out = sweep.results[0].out
+        is_worthwhile = out.count >= _SMALLEST_TO_SKIP and not out.memory.mirrors
+        if not (self.may_skip and is_worthwhile and out.is_whole and out.offset == 0):
+            return False
+        for tensor in sweep.inputs:
+            memory, writes = tensor.memory, self.writes[tensor.memory]
+            is_small_parameter = memory.is_parameter and tensor.count < out.count and not writes
+            is_saved = writes and writes[-1] < position and memory not in self.recording.scratch
+            if not (is_small_parameter or (is_saved and not memory.is_parameter)):
+                return False
+        operands = list(sweep.operands)
+        for index, item in enumerate(operands):
+            if isinstance(item, Tensor) and item.memory.is_parameter:  # a solver will move it
+                operands[index] = copy = self.recording.engine.empty(item.shape)
+                kept.append(
+                    Sweep(
+                        item.shape, (item,), (Result(operand(0), copy),), "copy", layer=sweep.layer
+                    )
+                )
+        recipe = Recipe(out.shape, out.strides, tuple(operands), sweep.results[0].expr)
+        self.skipped[out.memory] = recipe
+        return True
+
+
+def _is_cheap(sweep: Sweep) -> bool:
+    program = nodes([sweep.results[0].expr])
+    return (
+        len(program) <= _MOST_NODES_TO_REPEAT
+        and len(_streams(sweep)) <= _MOST_STREAMS_TO_REPEAT
+        and not any(node.op in _DEAR_OPERATIONS for node in program)
+    )
+
+
+def _merged(calls: list[Call]) -> list[Call]:
+    merged: list[Call] = []
+    for call in calls:
+        last = merged[-1] if merged else None
+        if isinstance(last, Sweep) and isinstance(call, Sweep) and _can_merge(last, call):
+            operands, earlier, later = _joined(last, call)
+            replaced = {result.out.memory for result in later}
+            results = (*(r for r in earlier if r.out.memory not in replaced), *later)
+            both = Sweep(call.shape, operands, results, _name(last, call), layer=last.layer)
+            merged[-1] = both.pruned()
+        else:
+            merged.append(call)
+    return merged
+
+
+def _can_merge(first: Sweep, second: Sweep) -> bool:
+    results = (*first.results, *second.results)
+    touched = {tensor.memory for tensor in (*_streams(first), *first.outputs)}
+    if (
+        first.shape != second.shape
+        or not any(tensor.memory in touched for tensor in _streams(second))
+        or len({result.out.shape for result in results if result.combine != "store"}) > 1
+        or len({*first.inputs, *second.inputs}) + len(results) > _MOST_TENSORS
+    ):
+        return False
+    for result in first.results:
+        for tensor in (*second.inputs, *second.outputs):
+            is_plain = result.combine == "store" and not (
+                result.out.accumulate or tensor.accumulate
+            )
+            if tensor.memory is result.out.memory and not (
+                is_plain and tensor.same_view(result.out)
+            ):
+                return False
+    return all(_may_overwrite(second, tensor) for tensor in first.inputs)
