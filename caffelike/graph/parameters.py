@@ -8,7 +8,7 @@ from caffelike.diagnostics import ConfigError, Report, ShapeError
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph.node import Node
 from caffelike.graph.touched import TouchedSlices
-from caffelike.layers.indexed import Indexed
+from caffelike.layers.indexed import SparseTable
 from caffelike.proto import pb
 from caffelike.value import Value
 
@@ -40,17 +40,10 @@ class Parameter:
 
     def track_touched_slices(self) -> None:
         """Make the parameter sparse if all its users look it up in the same way and want that."""
-        users = [(n.layer, i) for n, i in self.users if isinstance(n.layer, Indexed)]
-        ways = {(layer.sparse_axes.get(i), layer.blobs[i].shape) for layer, i in users}
-        if len(users) < len(self.users) or len(ways) > 1 or (axis := ways.pop()[0]) is None:
-            return
-        if axis:
-            # With each slice in one piece, reaching it costs one cache miss, not one per value.
-            by_slice = self.blob.ops.engine.empty(self.blob.shape, order=(1, 0))
-            self.blob.bind(by_slice, diff=True)
-        self.touched = TouchedSlices(self.blob, axis)
-        for layer, index in users:
-            layer.touch_listeners[index] = self.touched.add
+        blobs = [node.params[index] for node, index in self.users]
+        tables = [blob for blob in blobs if isinstance(blob, SparseTable)]
+        if len(tables) == len(blobs) and len({(t.axis, t.shape) for t in tables}) == 1:
+            self.touched = TouchedSlices(tables)
 
     def link(self) -> None:
         """Point every user's blob at the owner's memory."""

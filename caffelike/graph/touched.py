@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from caffelike.engines.formula import Expr, equal, formula
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, Memory, Tensor, zero_fill
-from caffelike.layers.indexed import SKIP, gathered, negated
-from caffelike.value import Value
+from caffelike.engines.tensor import Array, Tensor, zero_fill
+from caffelike.layers.indexed import SKIP, SparseTable, gathered, negated
 
 _MAX_UNMERGED = 64
 
@@ -37,18 +35,23 @@ class TouchedSlices:
     `fetch_diff` gives.
     """
 
-    def __init__(self, blob: Value, axis: int) -> None:
-        self.blob, self.axis = blob, axis
-        self._engine = blob.ops.engine
+    def __init__(self, users: Sequence[SparseTable]) -> None:
+        """`users` are the blobs that will share the table, its owner first."""
+        self._users, self.blob, self.axis = users, users[0], users[0].axis
+        self._engine = self.blob.ops.engine
+        self.blob.bind(self.new_table(), diff=True)
+        for user in users:
+            user.on_touch = self.add
         self._merged: Array = np.empty(0, np.int32)
         self._unmerged: list[Array] = []
         self._index = self._engine.empty((0,))
         self._in_index: Array | None = None
         self._compiled: dict[str, Callable[[], None]] = {}
         self._compiled_for: object = None
-        # Whoever reaches the diff from outside a pass first runs this memory's pending action.
-        self._tripwire = Memory(self._engine, 0)
-        self._set_tripwire()
+
+    def new_table(self) -> Tensor:
+        """Zeros of the blob's shape. Each slice lies in one piece, and so costs one cache miss."""
+        return self._engine.empty(self.blob.shape, (1, 0) if self.axis else None)
 
     def by_slice(self, tensor: Tensor) -> Tensor:
         """A tensor of the blob's shape, with the sliced axis first."""
@@ -109,13 +112,14 @@ class TouchedSlices:
 
     @property
     def _was_exposed(self) -> bool:
-        memory = self._diff.memory
-        is_watched = any(reference() is self._tripwire for reference in memory.dependents)
-        return self._tripwire.pending is None or bool(memory.mirrors) or not is_watched
+        return any(user.diff_was_handed_out for user in self._users)
 
-    def _set_tripwire(self) -> None:
-        self._tripwire.pending = lambda memory: None
-        self._diff.memory.dependents = (weakref.ref(self._tripwire),)
+    def _end_exposure(self) -> None:
+        """Trust the noted slices again, unless somebody still holds an array of the diff."""
+        memory = self._diff.memory
+        memory.refresh_mirrors()
+        for user in self._users:
+            user.diff_was_handed_out = bool(memory.mirrors)
 
     def _merge(self) -> None:
         if self._unmerged:
@@ -130,12 +134,11 @@ class TouchedSlices:
         diff.memory.acquire()
         self._compile(ops)()
         self._unmerged.append(np.flatnonzero(counts.fetch()))
-        self._set_tripwire()
-        diff.memory.refresh_mirrors()  # lets go of the arrays that nobody holds any more
+        self._end_exposure()
 
     def _zero_all(self) -> None:
-        self._set_tripwire()
         self._diff.memory.defer(zero_fill)
+        self._end_exposure()
 
     def _zero_slices(self) -> None:
         def subtract_from_itself(ops: Ops) -> None:

@@ -12,6 +12,7 @@ from caffelike.engines.formula import Expr, equal, floor, formula, identity, plu
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Builtin
+from caffelike.value import Value
 
 LARGEST_INDEX = 2**24  # float32 holds every whole number up to here
 SKIP = -1.0  # an index that `gather` and `scatter_add` pass over
@@ -42,12 +43,24 @@ def gathered(ops: Ops, table: Tensor, index: Tensor) -> Tensor:
     return rows
 
 
-class Indexed(Builtin):
-    """A layer with a table of `input_dim` slices of `num_output` weights, and a bias.
+class SparseTable(Value):
+    """A parameter of which a solver may update only the touched slices along `axis`."""
 
-    `sparse_axes` names, per blob, the axis of which a solver may update only the touched slices.
-    The graph puts a function in `touch_listeners` for each blob where it will do so.
-    """
+    def __init__(self, plain: Value, axis: int) -> None:
+        super().__init__(plain.name, plain.ops, is_parameter=True)
+        self.reshape(plain.shape)
+        self.bind(plain.tensor())
+        self.axis = axis
+        self.on_touch: Callable[[Array], None] | None = None  # set if a solver will do so
+        self.diff_was_handed_out = False  # so that anything may have been written anywhere in it
+
+    def _tensor(self, diff: bool) -> Tensor:
+        self.diff_was_handed_out |= diff
+        return super()._tensor(diff)
+
+
+class Indexed(Builtin):
+    """A layer with a table of `input_dim` slices of `num_output` weights, and a bias."""
 
     backward_reads = ("bottom",)
 
@@ -56,8 +69,6 @@ class Indexed(Builtin):
         self.settings = getattr(self.layer_param, self.block)
         self.inputs = self.positive(self.block, "input_dim")
         self.outputs = self.positive(self.block, "num_output")
-        self.sparse_axes: dict[int, int] = {}
-        self.touch_listeners: dict[int, Callable[[Array], None]] = {}
         if self.inputs > LARGEST_INDEX + 1:
             self.context.report.warn(
                 "unreachable-rows",
@@ -69,9 +80,9 @@ class Indexed(Builtin):
 
     def add_table(self, shape: tuple[int, ...], axis: int, *filler_path: str) -> None:
         """Declare the next parameter, which is looked up along `axis`."""
+        plain = self.add_param(shape, *filler_path)
         if self.settings.sparse_update:
-            self.sparse_axes[len(self.blobs)] = axis
-        self.add_param(shape, *filler_path)
+            self.blobs[-1] = SparseTable(plain, axis)
 
     def add_bias(self) -> None:
         if self.settings.bias_term:
@@ -87,9 +98,10 @@ class Indexed(Builtin):
 
     def add_to_slices(self, blob: int, gradients: Tensor, index: Tensor, axis: int = 0) -> None:
         """Add to a table's diff, and tell the solver which slices that touched."""
-        diff = self.blobs[blob].write_diff()
+        table = self.blobs[blob]
+        diff = table.write_diff()
         self.ops.scatter_add(gradients, index, diff.T if axis else diff)
-        if (listener := self.touch_listeners.get(blob)) is not None:
+        if isinstance(table, SparseTable) and (listener := table.on_touch):
 
             def report(indices: Array) -> Array:
                 listener(indices)

@@ -173,8 +173,8 @@ def _both(histories: Sequence[Tensor]) -> tuple[Operand, Operand]:
 def _new_history(parameter: Parameter, ops: Ops) -> Value:
     history = Value(f"history of {parameter.blob.name}", ops, is_parameter=True)
     history.reshape(parameter.blob.shape)
-    is_by_column = parameter.touched is not None and parameter.touched.axis == 1
-    history.bind(ops.engine.empty(history.shape, (1, 0) if is_by_column else None))
+    if parameter.touched is not None:
+        history.bind(parameter.touched.new_table())
     return history
 
 

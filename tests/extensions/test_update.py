@@ -190,6 +190,19 @@ def test_what_users_write_to_a_sparse_diff_is_applied_and_cleared(engine, layer)
     assert table.rows(table.blob.diff)[:, 0].tolist() == [0, 0, 3, 0, 0, 0, 0]
 
 
+def test_a_held_sparse_diff_stays_live(engine):
+    table = Table(engine, "SparseLinear")
+    if not table.net._graph.context.ops.engine.on_host:
+        pytest.skip("on a GPU an array is not live")
+    held = table.blob.diff
+    table.net.clear_param_diffs()
+    held[:, 6] = 4
+    del held
+    table.run([0, 0, 1])
+    updater_for(table.net, "").apply(1, 0)
+    assert table.blob.data[0].tolist() == [-2, -1, 0, 0, 0, 0, -4]
+
+
 def test_a_nan_gradient_is_cleared(engine):
     table = Table(engine, "Embed")
     table.net.blobs["y"].diff[...] = np.nan
