@@ -176,8 +176,14 @@ class WinogradWeights(NamedTuple):
     transpose: Routine
 
 
+QUAD_WORDS = 10
+
+
 class Stencil(NamedTuple):
-    """Each pixel of a channels-last target, channel by channel, from a few source pixels."""
+    """Each pixel of a channels-last target, channel by channel, from a few source pixels.
+
+    Pixels come in quads that have the same taps. A short quad is filled up with the target -1.
+    """
 
     source: Address
     source_image_stride: int
@@ -185,14 +191,14 @@ class Stencil(NamedTuple):
     target: Address
     target_image_stride: int
     target_pixel_stride: int
-    pixels: Table  # per target pixel: a source pixel, then its first tap and the end of its taps
-    taps: Table  # per tap: its distance from that pixel, then a weight or a weight's offset
-    pixel_count: int
+    quads: Table  # four target pixels, a source pixel for each, then the range of their taps
+    taps: Table  # per tap: its distance from those in pixels, then a weight or a weight's offset
+    quad_count: int
     images: int
     channels: int
     tasks: int
     extra: Address  # weights as (tap, channel), their gradient per task, or the argmax
-    extra_size: int  # of one set of weights
+    extra_size: int  # of one set of weights, or of one image's argmax
     finish: Finish
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 
 from caffelike.engines.cpu.jit import ENTRY
-from caffelike.engines.cpu.target import HAS_MASKS, LANES
+from caffelike.engines.cpu.target import LANES
 
 Value = Any
 FLOAT, WORD, INT32, POINTER = ir.FloatType(), ir.IntType(64), ir.IntType(32), ir.PointerType()
@@ -122,10 +122,7 @@ class Emitter:
                 self.call(name, ir.VoidType(), value, pointer, INT32(4), mask)
 
     def _masks(self, count: Value) -> Iterator[Value]:
-        """A mask for `count` lanes. Where masks are dear, first a branch (None) for all lanes."""
-        if HAS_MASKS:
-            yield self.mask(count)
-            return
+        """A mask for `count` lanes, after a branch (None) for all: masked streams run slower."""
         with self.b.if_else(self.less(LANES - 1, count), likely=True) as (whole, partial):
             with whole:
                 yield None

@@ -193,6 +193,20 @@ def store_finished(
 
 
 @primitive
+def store_four(
+    e: Emitter, start: int, stride: int, rows: int, v0: Vec, v1: Vec, v2: Vec, v3: Vec,
+    count: int, finish: Finish, channel: int,
+) -> None:  # fmt: skip
+    """`store_finished` at `start + row * stride` for the four `rows` that are not negative."""
+    fields = tuple(e.b.extract_value(finish, index) for index in range(len(Finish._fields)))
+    finisher = vectors.Finisher(e, fields, channel, count)
+    for index, value in enumerate((v0, v1, v2, v3)):
+        row = e.entry(rows, index)
+        with e.b.if_then(e.less(-1, row), likely=True):
+            finisher.store(e.at(start, row, stride), value)
+
+
+@primitive
 def prefetch(e: Emitter, address: int) -> None:
     e.prefetch(address)
 
@@ -226,6 +240,18 @@ def if_beats(e: Emitter, value: Vec, best: Vec, then: Vec, otherwise: Vec) -> Ve
     """`then` in the lanes where `value` is larger than `best`, or is NaN."""
     wins = e.b.or_(e.b.fcmp_ordered(">", value, best), e.b.fcmp_unordered("uno", value, value))
     return e.b.select(wins, then, otherwise)
+
+
+@primitive
+def add_integer(e: Emitter, a: Vec, b: int) -> Vec:
+    return e.b.bitcast(e.b.add(e.b.bitcast(a, BITS), e.splat(e.b.trunc(b, INT32))), VECTOR)
+
+
+@primitive
+def store_integers(e: Emitter, start: int, stride: int, row: int, value: Vec, count: int) -> None:
+    """Store at `start + row * stride`, unless the row is negative."""
+    with e.b.if_then(e.less(-1, row), likely=True):
+        e.store(e.at(start, row, stride), value, count)
 
 
 @primitive

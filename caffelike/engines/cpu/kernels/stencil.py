@@ -1,15 +1,18 @@
 """Pooling and depthwise convolution. Tables say which source pixels feed each target pixel.
 
-Gradients are gathered in the same way, so no two tasks ever write one place. The loops take two
-vectors of channels at a time, which halves their overhead and hides the latency of the sums.
+Gradients are gathered in the same way, so no two tasks ever write one place. Each body handles one
+vector of channels for a quad of pixels, which share the loop's overhead and hide its latency.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
-from caffelike.engines.cpu.arguments import Stencil
+from caffelike.engines.cpu.arguments import QUAD_WORDS, Stencil
 from caffelike.engines.cpu.kernels.simd import (
+    Vec,
+    add_integer,
     entry,
     float_entry,
     if_beats,
@@ -20,136 +23,156 @@ from caffelike.engines.cpu.kernels.simd import (
     load_all,
     splat,
     splat_integer,
-    store,
     store_all,
-    store_finished,
+    store_four,
+    store_integers,
 )
 from caffelike.engines.cpu.target import LANES
 
-PAIR = 2 * LANES
+Body = Callable[[Stencil, int, int, int, int, int], None]
+Four = tuple[int, int, int, int]
+
+
+def over_quads(body: Body) -> Callable[[Stencil, int], None]:
+    """The loop that calls `body(a, task, image, quad, channel, lanes)` for a task's share."""
+    compiled = inlined(body)
+
+    def loop(a: Stencil, task: int) -> None:
+        total, whole = a.images * a.quad_count, a.channels & -LANES
+        first = total * task // a.tasks
+        image, number = divmod(first, a.quad_count)
+        for _ in range(first, total * (task + 1) // a.tasks):
+            quad = a.quads + number * QUAD_WORDS
+            for channel in range(0, whole, LANES):
+                compiled(a, task, image, quad, channel, LANES)
+            if whole < a.channels:
+                compiled(a, task, image, quad, whole, a.channels & LANES - 1)
+            image, number = (image + 1, 0) if number + 1 == a.quad_count else (image, number + 1)
+
+    loop.__qualname__ = f"{body.__name__}_loop"
+    return inlined(loop)
 
 
 @inlined
-def share(a: Stencil, task: int) -> tuple[int, int, int]:
-    """A task's first image, its first pixel there, and its number of pixels."""
-    total = a.images * a.pixel_count
-    first = total * task // a.tasks
-    image, pixel = divmod(first, a.pixel_count)
-    return image, pixel, total * (task + 1) // a.tasks - first
+def addresses(start: int, stride: int, pixels: int) -> Four:
+    first, second = start + entry(pixels) * stride, start + entry(pixels + 1) * stride
+    return first, second, start + entry(pixels + 2) * stride, start + entry(pixels + 3) * stride
 
 
 @inlined
-def next_pixel(a: Stencil, image: int, pixel: int) -> tuple[int, int]:
-    return (image + 1, 0) if pixel + 1 == a.pixel_count else (image, pixel + 1)
+def sources(a: Stencil, image: int, quad: int, channel: int) -> Four:
+    start = a.source + image * a.source_image_stride + channel
+    return addresses(start, a.source_pixel_stride, quad + 4)
 
 
 @inlined
-def locate(a: Stencil, image: int, pixel: int) -> tuple[int, int, int, int, int]:
-    """The source pixel's number and address, the target's address, and the range of taps."""
-    row = a.pixels + 3 * pixel
-    source = a.source + image * a.source_image_stride + entry(row) * a.source_pixel_stride
-    target = a.target + image * a.target_image_stride + pixel * a.target_pixel_stride
-    return entry(row), source, target, a.taps + 2 * entry(row + 1), a.taps + 2 * entry(row + 2)
+def load_four(at: Four, offset: int, lanes: int) -> tuple[Vec, Vec, Vec, Vec]:
+    first, second = load(at[0] + offset, lanes), load(at[1] + offset, lanes)
+    return first, second, load(at[2] + offset, lanes), load(at[3] + offset, lanes)
+
+
+@inlined
+def taps_of(a: Stencil, quad: int) -> range:
+    return range(a.taps + 2 * entry(quad + 8), a.taps + 2 * entry(quad + 9), 2)
+
+
+@inlined
+def store_targets(
+    a: Stencil, image: int, quad: int, channel: int, lanes: int, y: tuple[Vec, Vec, Vec, Vec]
+) -> None:
+    start = a.target + image * a.target_image_stride + channel
+    store_four(start, a.target_pixel_stride, quad, y[0], y[1], y[2], y[3], lanes, a.finish, channel)
+
+
+@over_quads
+def weighted_sums(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    """With `extra`, each channel has weights of its own; else a tap has one for all."""
+    at = sources(a, image, quad, channel)
+    y0 = y1 = y2 = y3 = splat(0)
+    for tap in taps_of(a, quad):
+        w = load_all(a.extra + entry(tap + 1) + channel) if a.extra else splat(float_entry(tap + 1))
+        x0, x1, x2, x3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+        y0, y1, y2, y3 = y0 + x0 * w, y1 + x1 * w, y2 + x2 * w, y3 + x3 * w
+    store_targets(a, image, quad, channel, lanes, (y0, y1, y2, y3))
+
+
+@inlined
+def load_target(a: Stencil, image: int, pixel: int, channel: int, lanes: int) -> Vec:
+    start = a.target + image * a.target_image_stride + channel
+    return load(start + pixel * a.target_pixel_stride, lanes) if pixel >= 0 else splat(0)
+
+
+@over_quads
+def correlations(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    at, sums = sources(a, image, quad, channel), a.extra + task * a.extra_size + channel
+    dy0 = load_target(a, image, entry(quad), channel, lanes)
+    dy1 = load_target(a, image, entry(quad + 1), channel, lanes)
+    dy2 = load_target(a, image, entry(quad + 2), channel, lanes)
+    dy3 = load_target(a, image, entry(quad + 3), channel, lanes)
+    for tap in taps_of(a, quad):
+        x0, x1, x2, x3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+        total = sums + entry(tap + 1)
+        store_all(total, load_all(total) + x0 * dy0 + x1 * dy1 + x2 * dy2 + x3 * dy3)
+
+
+@inlined
+def contest(x: Vec, here: Vec, best: Vec, winner: Vec) -> tuple[Vec, Vec]:
+    return if_beats(x, best, x, best), if_beats(x, best, here, winner)
+
+
+@over_quads
+def maxima(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    at, taps = sources(a, image, quad, channel), taps_of(a, quad)
+    has_taps = taps.start < taps.stop
+    y0 = y1 = y2 = y3 = splat(-math.inf if has_taps else 0)
+    won0 = won1 = won2 = won3 = splat_integer(entry(taps.start) if has_taps else -1)
+    for tap in taps:
+        x0, x1, x2, x3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+        here = splat_integer(entry(tap))
+        (y0, won0), (y1, won1) = contest(x0, here, y0, won0), contest(x1, here, y1, won1)
+        (y2, won2), (y3, won3) = contest(x2, here, y2, won2), contest(x3, here, y3, won3)
+    store_targets(a, image, quad, channel, lanes, (y0, y1, y2, y3))
+    if a.extra:
+        argmax = a.extra + image * a.extra_size + channel
+        for index, won in enumerate((won0, won1, won2, won3)):
+            place = add_integer(won, entry(quad + 4 + index) if has_taps else 0)
+            store_integers(argmax, a.channels, entry(quad + index), place, lanes)
+
+
+@over_quads
+def winnings(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    at = sources(a, image, quad, channel)
+    argmax = addresses(a.extra + image * a.extra_size + channel, a.channels, quad + 4)
+    dx0 = dx1 = dx2 = dx3 = splat(0)
+    for tap in taps_of(a, quad):
+        dy0, dy1, dy2, dy3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+        won0, won1, won2, won3 = load_four(argmax, entry(tap) * a.channels, lanes)
+        dx0 += if_same_integer(won0, splat_integer(entry(quad)), dy0)
+        dx1 += if_same_integer(won1, splat_integer(entry(quad + 1)), dy1)
+        dx2 += if_same_integer(won2, splat_integer(entry(quad + 2)), dy2)
+        dx3 += if_same_integer(won3, splat_integer(entry(quad + 3)), dy3)
+    store_targets(a, image, quad, channel, lanes, (dx0, dx1, dx2, dx3))
 
 
 @kernel
-def depthwise(a: Stencil, task: int, thread: int) -> None:
-    image, pixel, count = share(a, task)
-    for _ in range(count):
-        _, source, target, first, end = locate(a, image, pixel)
-        for c in range(0, a.channels, PAIR):
-            left, low, high = a.channels - c, splat(0), splat(0)
-            for tap in range(first, end, 2):
-                x, w = source + entry(tap) * a.source_pixel_stride + c, a.extra + entry(tap + 1) + c
-                low += load(x, left) * load_all(w)
-                high += load(x + LANES, left - LANES) * load_all(w + LANES)
-            store_finished(target + c, low, left, a.finish, c)
-            store_finished(target + c + LANES, high, left - LANES, a.finish, c + LANES)
-        image, pixel = next_pixel(a, image, pixel)
+def weighted_sum(a: Stencil, task: int, thread: int) -> None:
+    """Depthwise convolution and average pooling, forward and backward to the data."""
+    weighted_sums(a, task)
 
 
 @kernel
-def depthwise_weights(a: Stencil, task: int, thread: int) -> None:
-    """Here the target is the output's gradient, and is only read."""
-    sums = a.extra + task * a.extra_size
+def weight_gradient(a: Stencil, task: int, thread: int) -> None:
+    """Of a depthwise convolution. Here the target is the output's gradient, and is only read."""
     for offset in range(0, a.extra_size, LANES):
-        store_all(sums + offset, splat(0))
-    image, pixel, count = share(a, task)
-    for _ in range(count):
-        _, source, target, first, end = locate(a, image, pixel)
-        for c in range(0, a.channels, PAIR):
-            left = a.channels - c
-            low, high = load(target + c, left), load(target + c + LANES, left - LANES)
-            for tap in range(first, end, 2):
-                x, w = source + entry(tap) * a.source_pixel_stride + c, sums + entry(tap + 1) + c
-                store_all(w, load_all(w) + load(x, left) * low)
-                store_all(w + LANES, load_all(w + LANES) + load(x + LANES, left - LANES) * high)
-        image, pixel = next_pixel(a, image, pixel)
-
-
-@kernel
-def average(a: Stencil, task: int, thread: int) -> None:
-    """Either pass of average pooling."""
-    image, pixel, count = share(a, task)
-    for _ in range(count):
-        _, source, target, first, end = locate(a, image, pixel)
-        for c in range(0, a.channels, PAIR):
-            left, low, high = a.channels - c, splat(0), splat(0)
-            for tap in range(first, end, 2):
-                x = source + entry(tap) * a.source_pixel_stride + c
-                weight = splat(float_entry(tap + 1))
-                low += load(x, left) * weight
-                high += load(x + LANES, left - LANES) * weight
-            store_finished(target + c, low, left, a.finish, c)
-            store_finished(target + c + LANES, high, left - LANES, a.finish, c + LANES)
-        image, pixel = next_pixel(a, image, pixel)
+        store_all(a.extra + task * a.extra_size + offset, splat(0))
+    correlations(a, task)
 
 
 @kernel
 def maximum(a: Stencil, task: int, thread: int) -> None:
-    image, pixel, count = share(a, task)
-    for _ in range(count):
-        origin, source, target, first, end = locate(a, image, pixel)
-        argmax = a.extra + (image * a.pixel_count + pixel) * a.channels
-        for c in range(0, a.channels, PAIR):
-            left = a.channels - c
-            low = high = splat(-math.inf if first < end else 0)
-            low_at = high_at = splat_integer(origin + entry(first) if first < end else -1)
-            for tap in range(first, end, 2):
-                x, at = (
-                    source + entry(tap) * a.source_pixel_stride + c,
-                    splat_integer(origin + entry(tap)),
-                )
-                value = load(x, left)
-                low, low_at = if_beats(value, low, value, low), if_beats(value, low, at, low_at)
-                value = load(x + LANES, left - LANES)
-                high, high_at = (
-                    if_beats(value, high, value, high),
-                    if_beats(value, high, at, high_at),
-                )
-            store_finished(target + c, low, left, a.finish, c)
-            store_finished(target + c + LANES, high, left - LANES, a.finish, c + LANES)
-            if a.extra:
-                store(argmax + c, low_at, left)
-                store(argmax + c + LANES, high_at, left - LANES)
-        image, pixel = next_pixel(a, image, pixel)
+    maxima(a, task)
 
 
 @kernel
 def maximum_gradient(a: Stencil, task: int, thread: int) -> None:
-    """Here `extra_size` is the size of one image's argmax."""
-    image, pixel, count = share(a, task)
-    for _ in range(count):
-        origin, source, target, first, end = locate(a, image, pixel)
-        argmax, here = a.extra + image * a.extra_size + origin * a.channels, splat_integer(pixel)
-        for c in range(0, a.channels, PAIR):
-            left, low, high = a.channels - c, splat(0), splat(0)
-            for tap in range(first, end, 2):
-                dy = source + entry(tap) * a.source_pixel_stride + c
-                at = argmax + entry(tap) * a.channels + c
-                low += if_same_integer(load(at, left), here, load(dy, left))
-                rest = left - LANES
-                high += if_same_integer(load(at + LANES, rest), here, load(dy + LANES, rest))
-            store_finished(target + c, low, left, a.finish, c)
-            store_finished(target + c + LANES, high, left - LANES, a.finish, c + LANES)
-        image, pixel = next_pixel(a, image, pixel)
+    winnings(a, task)

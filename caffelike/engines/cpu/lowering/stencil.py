@@ -18,11 +18,19 @@ from caffelike.engines.cpu.lowering.sweep import add_up, copy, fill, in_layout
 from caffelike.engines.cpu.target import LANES, blocks, round_up
 from caffelike.engines.tensor import Array, Shape, Tensor
 
+_KERNELS = {
+    "average pool": "weighted_sum",
+    "max pool": "maximum",
+    "max pool gradient": "maximum_gradient",
+    "depthwise": "weighted_sum",
+    "depthwise gradient": "weight_gradient",
+}
+
 
 class Taps(NamedTuple):
-    """`pixels` is the table of `arguments.Stencil`; the rest has an entry per tap."""
+    """`quads` is the table of `arguments.Stencil`; the rest has an entry per tap."""
 
-    pixels: Array
+    quads: Array
     distances: Array
     numbers: Array  # the tap's row-major place in the kernel
     divisors: Array  # of the average that the tap belongs to
@@ -64,7 +72,19 @@ def _taps(x_space: Shape, y_space: Shape, window: Window, backward: bool) -> Tap
             _extended(taps, pattern, size) for taps, pattern in itertools.product(sets, patterns)
         ]
     edges = np.cumsum([0, *(taps.shape[1] for taps in sets)])
-    return Taps(np.column_stack([origins, edges[kinds], edges[kinds + 1]]), *np.hstack(sets))
+    pixels = _quads(kinds)
+    kind, origins = kinds[pixels[:, 0]], origins[np.where(pixels < 0, pixels[:, :1], pixels)]
+    return Taps(np.column_stack([pixels, origins, edges[kind], edges[kind + 1]]), *np.hstack(sets))
+
+
+def _quads(kinds: Array) -> Array:
+    """The pixels in rows of four of one kind, filled up with -1, and roughly in memory order."""
+    by_kind, counts = np.argsort(kinds, kind="stable"), np.bincount(kinds)
+    gaps = -counts % 4
+    pixels = np.full(len(kinds) + gaps.sum(), -1)
+    pixels[np.arange(len(kinds)) + np.repeat(np.cumsum(gaps) - gaps, counts)] = by_kind
+    quads = pixels.reshape(-1, 4)
+    return quads[np.argsort(quads[:, 0])]
 
 
 def _extended(taps: Array, pattern: Array, size: int) -> Array:
@@ -87,20 +107,21 @@ def with_pixels(b: Builder, image: Tensor) -> Tensor:
 
 
 def _launch(
-    b: Builder, kernel: str, source: Tensor, target: Tensor, taps: Taps, details: Array,
+    b: Builder, name: str, source: Tensor, target: Tensor, taps: Taps, details: Array,
     extra: tuple[Tensor | None, int], finish: Finish, *writes: Tensor, tasks: int = 0,
 ) -> None:  # fmt: skip
     read, written = as_pixels(source), as_pixels(target)
     assert read and written
-    images, channels, pixels = written.shape
-    per_pixel = 8 + 2 * int((taps.pixels[:, 2] - taps.pixels[:, 1]).max())
-    tasks = tasks or min(b.tasks_for(written.count / LANES * per_pixel), images * pixels)
+    (images, channels, _), quads = written.shape, len(taps.quads)
+    cycles = 10 + 4 * int((taps.quads[:, -1] - taps.quads[:, -2]).mean())
+    cycles *= images * quads * blocks(channels, LANES)
+    tasks = tasks or min(b.tasks_for(cycles), images * quads)
     record = Stencil(
         *(read, read.strides[0], read.strides[2], written, written.strides[0], written.strides[2]),
-        *(taps.pixels, np.column_stack([taps.distances, details]), pixels, images, channels),
+        *(taps.quads, np.column_stack([taps.distances, details]), quads, images, channels),
         *(tasks, *extra, finish),
     )
-    b.launch(f"stencil.{kernel}", record, tasks, *writes, name=kernel.replace("_", " "))
+    b.launch(f"stencil.{_KERNELS[name]}", record, tasks, *writes, name=name)
 
 
 def lower_pooling(b: Builder, call: calls.Pooling) -> None:
@@ -112,12 +133,12 @@ def lower_pooling(b: Builder, call: calls.Pooling) -> None:
         finish = Finish(target.accumulate)
         if call.method == "average":
             weights = (1 / taps.divisors).view(np.int64)
-            _launch(b, "average", source, target, taps, weights, (None, 0), finish, target)
+            _launch(b, "average pool", source, target, taps, weights, (None, 0), finish, target)
             return
         argmax = (call.argmax, call.y.count // call.y.shape[0])
         writes = [target] if backward or call.argmax is None else [target, call.argmax]
-        kernel = "maximum_gradient" if backward else "maximum"
-        _launch(b, kernel, source, target, taps, taps.numbers, argmax, finish, *writes)
+        name = "max pool gradient" if backward else "max pool"
+        _launch(b, name, source, target, taps, taps.numbers, argmax, finish, *writes)
 
 
 def lower_depthwise(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> None:
@@ -126,14 +147,14 @@ def lower_depthwise(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> 
     backward = isinstance(call, calls.ConvBackwardData)
     taps = _taps(x.shape[2:], y.shape[2:], call.window, backward)
     weight = call.weight.reshape((channels, math.prod(call.window.kernel))).T
-    shape = (weight.shape[0], round_up(channels, 2 * LANES))
+    shape = (weight.shape[0], round_up(channels))
     places = taps.numbers * shape[1]
     if isinstance(call, calls.ConvBackwardWeight):
         cycles = y.count * blocks(shape[0], LANES) * 2
-        tasks = min(b.tasks_for(cycles, per_thread=2), y.count // channels)
+        tasks = min(b.tasks_for(cycles, per_thread=2), y.shape[0] * len(taps.quads))
         sums = b.new((tasks, *shape))
         extra = sums, math.prod(shape)
-        _launch(b, "depthwise_weights", x, y, taps, places, extra, Finish(), sums, tasks=tasks)
+        _launch(b, "depthwise gradient", x, y, taps, places, extra, Finish(), sums, tasks=tasks)
         add_up(b, sums[:, :, :channels], weight)
         return
     packed = b.new(shape)
