@@ -9,11 +9,15 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from caffelike.engines.base import NewScratch
 from caffelike.engines.calls import Call
+from caffelike.engines.cpu import pages
 from caffelike.engines.cpu.launch import Launch, Tape
 from caffelike.engines.cpu.lowering import Builder, lower
 from caffelike.engines.numpy import NumpyEngine
+from caffelike.engines.tensor import Array
 from caffelike.engines.threads import get_num_threads
 
 __all__ = ["CpuEngine"]
@@ -34,10 +38,17 @@ class CpuEngine(NumpyEngine):
 
     def __init__(self, threads: int | None = None, winograd: bool | None = None) -> None:
         super().__init__()
+        self._slabs = pages.Slabs()
         self.threads = threads or get_num_threads()
         self.winograd = (
             os.environ.get("CAFFELIKE_WINOGRAD") != "0" if winograd is None else winograd
         )
+
+    def allocate(self, size: int, dtype: np.dtype[Any]) -> Array:
+        if pages.IS_AVAILABLE and size * dtype.itemsize >= pages.SMALLEST:
+            with contextlib.suppress(OSError, OverflowError):
+                return self._slabs.take(size * dtype.itemsize).view(dtype)
+        return super().allocate(size, dtype)
 
     def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
         return lower(Builder(new, self.threads, self.winograd), calls, fuse)
