@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import logging
 import operator
+from typing import Any
 
+from caffelike import engines
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine, default_cpu_engine, set_default_engine
+from caffelike.engines.cuda.blas import blas_of
 from caffelike.engines.cuda.device import Device, NoGpuError, open_device
 
 _device = 0
-_gpu_options: dict[str, bool | None] | None = None  # None in CPU mode
 _has_warned = False
 
 
 def set_mode_cpu() -> None:
     """Run the nets that are made from now on on the CPU."""
-    global _gpu_options
-    _gpu_options = None
     set_default_engine(default_cpu_engine())
 
 
@@ -27,15 +27,13 @@ def set_mode_gpu(*, cudnn: bool | None = None, tf32: bool | None = None) -> None
     `cudnn` hands convolution and LRN to cuDNN, and `tf32` lets products round their inputs to
     TF32. They default to the variables CAFFELIKE_CUDNN and CAFFELIKE_TF32, else to false.
     """
-    global _gpu_options
-    options = {"cudnn": cudnn, "tf32": tf32}
+    options = {"device": _device, "cudnn": cudnn, "tf32": tf32}
     try:
-        create_engine("cuda", device=_device, **options)
+        create_engine("cuda", **options)
     except NoGpuError as error:
         _warn_once(error)
     else:
-        _gpu_options = options
-        set_default_engine("cuda", device=_device, **options)
+        set_default_engine("cuda", **options)
 
 
 def set_device(device: int) -> None:
@@ -48,21 +46,24 @@ def set_device(device: int) -> None:
         _warn_once(error)
         return
     _device = number
-    if _gpu_options is not None:
-        set_mode_gpu(**_gpu_options)
+    if options := _gpu_options():
+        set_default_engine("cuda", **options | {"device": number})
 
 
 def current_device() -> Device:
     """The GPU of the default engine, else the one that `set_device` chose."""
-    device: Device | None = getattr(create_engine(), "device", None)
-    return device or open_device(_device)
+    return open_device(_gpu_options().get("device", _device))
 
 
 def cublas_handle() -> int:
     """The current GPU's cuBLAS handle, for scikit-cuda's `handle=` arguments."""
-    from caffelike.engines.cuda.blas import blas_of
-
     return blas_of(current_device(), tf32=False).handle
+
+
+def _gpu_options() -> dict[str, Any]:
+    """Those of the default engine; none in CPU mode."""
+    name, options = engines._default or ("", {})
+    return options if name == "cuda" else {}
 
 
 def _warn_once(error: EngineError) -> None:

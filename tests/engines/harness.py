@@ -176,3 +176,16 @@ def convolutions(draw, channels=(1, 2, 3, 5, 17)):
         window,
         groups,
     )
+
+
+def convolution_case(kind, conv, layout, accumulate=False):
+    def case(ops, t):
+        tensors = [
+            t.out(getattr(conv, name), place, accumulate)
+            if name in kind.written
+            else t.normal(getattr(conv, name), place)
+            for name, place in zip(("x", "weight", "y"), layout, strict=True)
+        ]
+        ops.run(kind(*tensors, conv.window, conv.groups))
+
+    return case

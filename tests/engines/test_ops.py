@@ -15,6 +15,7 @@ from tests.engines.harness import (
     any_layout,
     check,
     conv_shapes,
+    convolution_case,
     convolutions,
     layouts,
     windows,
@@ -267,19 +268,6 @@ def test_random_gives_the_same_bits_and_advances(engine, shape, layout, words):
 
 PASSES = [calls.ConvForward, calls.ConvBackwardData, calls.ConvBackwardWeight]
 every_pass = pytest.mark.parametrize("kind", PASSES)
-
-
-def convolution_case(kind, conv, layout, accumulate=False):
-    def case(ops, t):
-        tensors = [
-            t.out(getattr(conv, name), place, accumulate)
-            if name in kind.written
-            else t.normal(getattr(conv, name), place)
-            for name, place in zip(("x", "weight", "y"), layout, strict=True)
-        ]
-        ops.run(kind(*tensors, conv.window, conv.groups))
-
-    return case
 
 
 @every_pass

@@ -22,7 +22,7 @@ from caffelike.engines.cuda.compiler import nvrtc_for
 from caffelike.engines.cuda.cudnn import cudnn_of
 from caffelike.engines.cuda.device import open_device
 from caffelike.engines.cuda.lowering import HostCall, Lowered, Lowering
-from caffelike.engines.cuda.memory import Block, Placed, span
+from caffelike.engines.cuda.memory import STAYS_ON_HOST, Block, Placed, span
 from caffelike.engines.tensor import Array, Memory, Tensor
 
 __all__ = ["CudaEngine"]
@@ -51,17 +51,38 @@ class CudaEngine(Engine):
         wants_cudnn = _is_set("CAFFELIKE_CUDNN") if cudnn is None else cudnn
         self.cudnn = cudnn_of(self.device) if wants_cudnn else None
 
-    def allocate(self, size: int, dtype: np.dtype[Any]) -> Block:
+    @property
+    def description(self) -> str:
+        """The card, and the versions of what runs on it."""
+        device = self.device
+        parts = [
+            device.name,
+            "sm_{}{}".format(*device.capability),
+            f"{device.memory()[1] / 2**30:.0f} GiB",
+            f"driver for CUDA {device.driver_version // 1000}.{device.driver_version % 1000 // 10}",
+            f"NVRTC {self.nvrtc.version}",
+            f"cuBLAS {self.blas.version}",
+        ]
+        return ", ".join([*parts, f"cuDNN {self.cudnn.library.version}"] if self.cudnn else parts)
+
+    def allocate(self, size: int, dtype: np.dtype[Any]) -> Block | Array:
+        if dtype == STAYS_ON_HOST:
+            return np.zeros(size, dtype)
         lease = self.device.allocate(size * dtype.itemsize)
         block = Block(lease.address, lease)
         self._zero(block, size * dtype.itemsize)
         return block
 
-    def carve(self, arena: Block, byte_offset: int, size: int, dtype: np.dtype[Any]) -> Block:
+    def carve(self, arena: Block, byte_offset: int, size: int, dtype: np.dtype[Any]) -> Any:
+        if dtype == STAYS_ON_HOST:
+            return np.zeros(size, dtype)
         return Block(arena.address + byte_offset, arena.lease)
 
     def clear(self, memory: Memory) -> None:
-        self._zero(memory.block, memory.nbytes)
+        if memory.dtype == STAYS_ON_HOST:
+            memory.block.fill(0)
+        else:
+            self._zero(memory.block, memory.nbytes)
 
     def _zero(self, block: Block, nbytes: int) -> None:
         if nbytes:

@@ -40,13 +40,17 @@ class Blas:
         self._cublas = load_scikit_cuda(device).cublas
         self._library = declare(self._cublas._libcublas, SIGNATURES)
         self.version = version(self._library)
-        with device.working():
-            try:
-                self.handle: int = self._cublas.cublasCreate()
-            except self._cublas.cublasError as error:
-                raise self._failure(error) from error
-            mode = CUBLAS_TF32_TENSOR_OP_MATH if tf32 else CUBLAS_DEFAULT_MATH
-            self._cublas.cublasCheckStatus(self._library.cublasSetMathMode(self.handle, mode))
+        self._mode = CUBLAS_TF32_TENSOR_OP_MATH if tf32 else CUBLAS_DEFAULT_MATH
+
+    @functools.cached_property
+    def handle(self) -> int:
+        try:
+            with self._device.working():
+                handle: int = self._cublas.cublasCreate()
+                self._cublas.cublasCheckStatus(self._library.cublasSetMathMode(handle, self._mode))
+        except self._cublas.cublasError as error:
+            raise self._failure(error) from error
+        return handle
 
     def gemm(
         self,
@@ -80,7 +84,7 @@ class Blas:
     def _failure(self, error: Exception) -> EngineError:
         return EngineError(
             f"cuBLAS failed on GPU {self._device.number}: {type(error).__name__}",
-            hint="`nvidia-smi` shows whether its memory is full; `caffelike doctor` checks the card",
+            hint="its memory may be full; else `caffelike doctor` checks the card",
         )
 
 

@@ -151,9 +151,14 @@ class Cudnn:
                 code="missing-extra",
                 hint="run `pip install nvidia-cudnn-cu13` (with CUDA 12, `nvidia-cudnn-cu12`)",
             )
-        self.library, self._device, self._handle = Library(found), device, pointer()
-        with device.working():
-            self.library.call("cudnnCreate", byref(self._handle))
+        self.library, self._device = Library(found), device
+
+    @functools.cached_property
+    def _handle(self) -> pointer:
+        handle = pointer()
+        with self._device.working():
+            self.library.call("cudnnCreate", byref(handle))
+        return handle
 
     def lower_convolution(self, call: calls.Convolution, lowering: Lowering, tf32: bool) -> bool:
         name, roles = _PASSES[type(call)]

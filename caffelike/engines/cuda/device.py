@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
+import functools
 import threading
 from collections.abc import Iterator
+from ctypes import CDLL, py_object, pythonapi
 from typing import Any
 
 from caffelike import extras
@@ -26,7 +27,7 @@ class NoGpuError(EngineError):
 def load_driver() -> Any:
     """`pycuda.driver`, initialized and with at least one device."""
     try:
-        ctypes.CDLL("libcuda.so.1")
+        CDLL("libcuda.so.1")
     except OSError:
         raise NoGpuError(
             "there is no NVIDIA driver on this machine",
@@ -66,7 +67,7 @@ def open_device(number: int) -> Device:
 
 def keep_until_exit(resource: object) -> None:
     """Spare a resource its destructor, which at exit may find its context or the driver gone."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(resource))
+    pythonapi.Py_IncRef(py_object(resource))
 
 
 class Device:
@@ -87,15 +88,19 @@ class Device:
         self.name: str = self.card.name()
         self.capability: tuple[int, int] = self.card.compute_capability()
         self.driver_version: int = self.driver.get_driver_version()
-        try:
-            self._context = self.card.retain_primary_context()
-        except self.driver.Error as error:
-            raise EngineError(
-                f"cannot open GPU {number}: {error}",
-                hint="`nvidia-smi` shows whether another process fills or owns it",
-            ) from None
         self._pool = Pool(self.driver)
         keep_until_exit(self)
+
+    @functools.cached_property
+    def _context(self) -> Any:
+        """It takes much of the card's memory, so a card that is only chosen does not get one."""
+        try:
+            return self.card.retain_primary_context()
+        except self.driver.Error as error:
+            raise EngineError(
+                f"cannot open GPU {self.number}: {error}",
+                hint="`nvidia-smi` shows whether another process fills or owns it",
+            ) from None
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:
@@ -118,12 +123,18 @@ class Device:
                 hint="`caffelike doctor` checks the card",
             ) from error
 
+    def memory(self) -> tuple[int, int]:
+        """The bytes that are free, and the bytes that there are."""
+        with self.working():
+            free, total = self.driver.mem_get_info()
+        return free, total
+
     def allocate(self, nbytes: int) -> Lease:
         with self.working():
             try:
                 return self._pool.lease(max(nbytes, 1))
             except self.driver.MemoryError:
-                free, total = self.driver.mem_get_info()
+                free, total = self.memory()
         raise EngineError(
             f"cannot allocate {nbytes / 2**20:,.0f} MiB on GPU {self.number}, "
             f"where {free / 2**20:,.0f} of {total / 2**20:,.0f} MiB are free",

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from caffelike.engines.calls import Gather, Random, ScatterAdd
 from caffelike.engines.cuda import launch
 from caffelike.engines.cuda.compiler import Kernel
-from caffelike.engines.cuda.launch import thread_per_element
-from caffelike.engines.cuda.lowering import Lowering
+from caffelike.engines.cuda.device import Device
+from caffelike.engines.cuda.launch import Launch, thread_per_element
+from caffelike.engines.cuda.lowering import Lowered, Lowering, Places
 
 _MAX_SCATTER_OWNERS = 256
 _MIN_ROWS_PER_OWNER = 8  # each owner reads all indices
@@ -46,11 +48,27 @@ def lower_scatter_add(call: ScatterAdd, lowering: Lowering) -> None:
     lowering.add(replace(step, grid=(step.grid[0], launch.power_of_two(owners))))
 
 
+@dataclass(frozen=True, eq=False)
+class _Draw(Lowered):
+    """A launch whose last arguments are the generator's state, which is counted on the host."""
+
+    step: Launch
+
+    def bind(self, device: Device, places: Places) -> Callable[[], None]:
+        state = places[self.reads[0]].on_host()
+        start = self.step.bind_open(device, places, state.nbytes)
+
+        def run() -> None:
+            start(state.tobytes())
+            state[2:] += 1
+
+        return run
+
+
 def lower_random(call: Random, lowering: Lowering) -> None:
-    state, out = call.state, call.out
+    out = call.out
     axes = launch.merged(launch.axes_of(out.shape, [out.strides]))
     room = launch.room_for(axes)
-    words = [*launch.walk(axes, 1, room), *state.strides, out.accumulate]
-    lowering.add(thread_per_element(_kernel("uniform", room), out.count, [state], [out], words))
-    counting = _kernel("count_pass", room)
-    lowering.add(thread_per_element(counting, 1, [], [state.adding()], state.strides))
+    words = [*launch.walk(axes, 1, room), out.accumulate]
+    step = thread_per_element(_kernel("uniform", room), out.count, [], [out], words)
+    lowering.add(_Draw(step.name, call.inputs, call.outputs, step))

@@ -37,13 +37,15 @@ class Launch(Lowered):
     nulls: int = 0
 
     def bind(self, device: Device, places: Places) -> Callable[[], None]:
+        return functools.partial(self.bind_open(device, places, 0), b"")
+
+    def bind_open(self, device: Device, places: Places, nbytes: int) -> Callable[[bytes], None]:
+        """As `bind`, for a kernel whose last `nbytes` of arguments differ from run to run."""
         addresses = [places[t].address for t in (*self.reads, *self.writes)] + [0] * self.nulls
         packed = struct.pack(f"{len(addresses)}P", *addresses) + b"".join(map(_word, self.words))
-        function = load_kernel(device, self.kernel).prepare([f"{len(packed)}s"])
-        block = (*self.block, 1)
-        return functools.partial(
-            function.prepared_call, self.grid, block, packed, shared_size=self.shared_bytes
-        )
+        function = load_kernel(device, self.kernel).prepare([f"{len(packed) + nbytes}s"])
+        grid, block, shared = self.grid, (*self.block, 1), self.shared_bytes
+        return lambda rest: function.prepared_call(grid, block, packed + rest, shared_size=shared)
 
 
 def _word(value: int | float) -> bytes:

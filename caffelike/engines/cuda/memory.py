@@ -10,6 +10,9 @@ from caffelike.engines.cuda.device import Device
 from caffelike.engines.cuda.pool import Lease
 from caffelike.engines.tensor import Array, Tensor
 
+STAYS_ON_HOST = np.dtype(np.uint32)
+"""The type of a generator's state. A solver reads it at every step, which must not cost a wait."""
+
 
 @dataclass(frozen=True)
 class Block:
@@ -30,12 +33,21 @@ class Placed:
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
-        self._block: Block = tensor.memory.block
+        self._block = tensor.memory.block
         self._dtype = tensor.memory.dtype
-        self.address = self._block.address + tensor.offset * self._dtype.itemsize
+
+    @property
+    def address(self) -> int:
+        return int(self._block.address + self.tensor.offset * self._dtype.itemsize)
+
+    def on_host(self) -> Array:
+        """The tensor itself, if its type is `STAYS_ON_HOST`."""
+        return self._view(self._block, self.tensor.offset)
 
     def download(self, device: Device, out: Array) -> None:
-        if self.tensor.is_contiguous:
+        if self._dtype == STAYS_ON_HOST:
+            out[...] = self.on_host()
+        elif self.tensor.is_contiguous:
             device.driver.memcpy_dtoh(out, self.address)
         else:
             start, run, view = self._host_run()
@@ -43,19 +55,23 @@ class Placed:
             out[...] = view
 
     def upload(self, device: Device, values: Array) -> None:
-        if self.tensor.is_contiguous and values.shape == self.tensor.shape:
+        if self._dtype == STAYS_ON_HOST:
+            self.on_host()[...] = values
+        elif self.tensor.is_contiguous and values.shape == self.tensor.shape:
             device.driver.memcpy_htod(self.address, np.ascontiguousarray(values, self._dtype))
-            return
-        start, run, view = self._host_run()
-        if run.size != view.size:  # what lies in the gaps must stay
-            device.driver.memcpy_dtoh(run, start)
-        view[...] = values
-        device.driver.memcpy_htod(start, run)
+        else:
+            start, run, view = self._host_run()
+            if run.size != view.size:  # what lies in the gaps must stay
+                device.driver.memcpy_dtoh(run, start)
+            view[...] = values
+            device.driver.memcpy_htod(start, run)
 
     def _host_run(self) -> tuple[int, Array, Array]:
         """Where the tensor's span starts, an array for the span, and the tensor's view of that."""
-        covered, size = span(self.tensor), self._dtype.itemsize
+        covered = span(self.tensor)
         run = np.empty(len(covered), self._dtype)
-        strides = [stride * size for stride in self.tensor.strides]
-        view: Array = np.ndarray(self.tensor.shape, run.dtype, run, -covered.start * size, strides)
-        return self.address + covered.start * size, run, view
+        return self.address + covered.start * run.itemsize, run, self._view(run, -covered.start)
+
+    def _view(self, run: Array, first: int) -> Array:
+        strides = [stride * run.itemsize for stride in self.tensor.strides]
+        return np.ndarray(self.tensor.shape, run.dtype, run, first * run.itemsize, strides)

@@ -91,7 +91,7 @@ def _lower_reductions(sweep: _Sweep, lowering: Lowering) -> None:
 
 
 def _teams(elements: int, terms: int, team_along_x: bool) -> tuple[int, int]:
-    """The threads in a team, and the teams in a block. Along x there is a whole warp if possible."""
+    """The threads in a team, and the teams in a block. A whole warp lies along x if it can."""
     team = power_of_two(ceil_div(terms, 4))
     if team_along_x:
         team = min(max(team, min(WARP, power_of_two(terms))), THREADS)

@@ -43,17 +43,13 @@ __device__ inline unsigned mix(unsigned bits) {
 }
 
 // `elements` walks out in row-major order.
-extern "C" __global__ void uniform(const unsigned* state, float* out, Walk<AXES, 1> elements,
-                                   int state_stride, int accumulate) {
+extern "C" __global__ void uniform(float* out, Walk<AXES, 1> elements, int accumulate,
+                                   unsigned first_key, unsigned second_key, unsigned pass) {
   if (thread_number() >= elements.count) return;
-  unsigned inner = mix(state[0] + mix(state[2 * state_stride]));
-  unsigned outer = mix(state[state_stride] + inner);
+  unsigned inner = mix(first_key + mix(pass));
+  unsigned outer = mix(second_key + inner);
   unsigned bits = mix(mix(thread_number() ^ inner) + outer);
   int offset[1] = {};
   elements.advance(thread_number(), offset);
   put(out + offset[0], (bits >> 8) * (1.f / (1 << 24)), accumulate);
-}
-
-extern "C" __global__ void count_pass(unsigned* state, int state_stride) {
-  if (thread_number() == 0) ++state[2 * state_stride];
 }
