@@ -6,7 +6,7 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from caffelike.diagnostics import ShapeError
 from caffelike.engines.tensor import Array, Shape, Tensor
@@ -43,7 +43,7 @@ class Blob(ABC):
     """An N-dimensional array of values (`data`) and one of gradients (`diff`).
 
     Both are writable, C-contiguous and in Caffe's axis order. On the CPU an array that you keep
-    stays live until the blob is reshaped.
+    stays live until the blob is reshaped; on the GPU, ask for it again after a pass.
     """
 
     @property
@@ -78,6 +78,17 @@ class Blob(ABC):
     def diff(self, values: Array) -> None:
         self._array(diff=True)[...] = values
 
+    def data_as_pycuda_gpuarray(self) -> Any:
+        """The data of a blob on the GPU as a writable `pycuda.gpuarray.GPUArray`, with no copy.
+
+        Ask for it again after a pass, a reshape or a use of `data`.
+        """
+        return _gpu_array(self._tensor(diff=False))
+
+    def diff_as_pycuda_gpuarray(self) -> Any:
+        """As `data_as_pycuda_gpuarray`, for the diff."""
+        return _gpu_array(self._tensor(diff=True))
+
     @property
     def count(self) -> int:
         return math.prod(self.shape)
@@ -108,6 +119,12 @@ class Blob(ABC):
 
     def __repr__(self) -> str:
         return f"<Blob {self.shape}>"
+
+
+def _gpu_array(tensor: Tensor) -> Any:
+    from caffelike.engines.cuda.interop import as_gpu_array
+
+    return as_gpu_array(tensor)
 
 
 def tensor_of(blob: Blob, diff: bool = False) -> Tensor:
