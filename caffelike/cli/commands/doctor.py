@@ -1,0 +1,86 @@
+"""`caffelike doctor`: what is installed, and whether each engine computes the right numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import platform
+import sys
+from typing import Any
+
+import click
+
+import caffelike
+from caffelike.diagnostics import EngineError
+from caffelike.engines import create_engine, threads
+from caffelike.engines.checkup import errors_of
+from caffelike.engines.cuda.device import NoGpuError, device_count
+from caffelike.engines.cuda.libraries import find_library
+
+_PACKAGES = ("numpy", "numba", "llvmlite", "protobuf", "pycuda", "scikit-cuda")
+_FEATURES = ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve")
+_TOLERANCE = 5e-5
+
+
+@click.command("doctor")
+def command() -> None:
+    """Show versions and devices, and check each engine against the reference.
+
+    The exit status is 1 if an engine gives wrong numbers or fails. Having no GPU is no failure.
+    """
+    _show("caffelike", caffelike.__version__)
+    _show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
+    _show("Packages", ", ".join(_installed()))
+    _show("CPU", _describe_cpu())
+    engines: dict[str, dict[str, Any]] = {name: {"choice": name} for name in ("numpy", "cpu")}
+    try:
+        for number in range(device_count()):
+            options = {"choice": "cuda", "device": number, "tf32": False}
+            engines[f"cuda:{number}"] = options | {"cudnn": False}
+            if find_library("libcudnn.so.9"):
+                engines[f"cuda:{number} cuDNN"] = options | {"cudnn": True}
+    except NoGpuError as error:
+        cause = error.diagnostics[0]
+        _show("GPU", f"none can be used: {cause.message}\n{cause.hint}")
+    click.echo()
+    healthy = [_check(label, options) for label, options in engines.items()]
+    sys.exit(0 if all(healthy) else 1)
+
+
+def _show(label: str, text: str) -> None:
+    click.echo(f"{label:<14}" + text.replace("\n", "\n" + " " * 14))
+
+
+def _installed() -> list[str]:
+    found = []
+    for name in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found.append(f"{name} {importlib.metadata.version(name)}")
+    return found
+
+
+def _describe_cpu() -> str:
+    import llvmlite.binding as llvm
+
+    features = {}
+    with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every system
+        features = llvm.get_host_cpu_features()
+    vectors = " ".join(name for name in _FEATURES if features.get(name)) or "no known vectors"
+    use = f"{threads.get_num_threads()} of {threads.usable_cpus()} CPUs in use"
+    return f"{llvm.get_host_cpu_name()} ({vectors}), {use}"
+
+
+def _check(label: str, options: dict[str, Any]) -> bool:
+    try:
+        engine = create_engine(**options)
+        if description := getattr(engine, "description", None):
+            _show(label, description)
+            label = ""
+        errors = dict(errors_of(engine))
+    except EngineError as error:
+        _show(label, f"FAILED\n{error}")
+        return False
+    wrong = [f"{name} (error {e:.1e})" for name, e in errors.items() if not e <= _TOLERANCE]
+    verdict = f"ok: {len(errors)} checks, largest error {max(errors.values()):.1e}"
+    _show(label, f"WRONG: {', '.join(wrong)}" if wrong else verdict)
+    return not wrong
