@@ -19,8 +19,9 @@ link=$venv/link
 mkdir -p "$link"
 gcc -shared -xc /dev/null -Wl,-soname,libcuda.so.1 -o "$link/libcuda.so"
 ln -sf "$toolkit/lib/libcurand.so.10" "$link/libcurand.so"
-PATH=$toolkit/bin:$PATH LIBRARY_PATH=$link CXXFLAGS="-O0 -g0 -w" CFLAGS="-O0 -g0 -w" \
+flags="${CXXFLAGS:--O0} -g0 -w"  # optimizing takes minutes more, and matters only for timing
+PATH=$toolkit/bin:$PATH LIBRARY_PATH=$link CXXFLAGS=$flags CFLAGS=$flags \
   LDFLAGS="-Wl,--no-as-needed -Wl,-rpath,$toolkit/lib" install --no-cache-dir pycuda
 
-install -e ".[cuda]" hypothesis pytest pytest-xdist
+install -e ".[cuda,leveldb]" hypothesis pytest pytest-xdist
 touch "$venv/installed"

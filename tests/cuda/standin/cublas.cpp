@@ -65,7 +65,11 @@ static cublasStatus_t gemm(cublasHandle_t handle, long m, long n, long k, T alph
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  if (current_device() < 0) return CUBLAS_STATUS_NOT_INITIALIZED;
+  if (current_device() < 0) {  // the runtime inside cuBLAS then opens the first device
+    CUcontext context;
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxPushCurrent(context);
+  }
   *handle = new cublasContext{current_device(), CUBLAS_DEFAULT_MATH};
   return CUBLAS_STATUS_SUCCESS;
 }

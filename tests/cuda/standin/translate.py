@@ -34,8 +34,8 @@ def as_cpp(source, ptx):
         f'{{"{name}", standin::Entry<{name}>::parameters, standin::Entry<{name}>::run}},\n'
         for name in re.findall(r"\.entry (?!_Z)(\w+)", ptx)
     )
-    table = f'extern "C" {{ [[gnu::visibility("default")]] standin::Kernel kernels[] = {{{rows} {{}}}}; }}'
-    return f'#line 1 "kernel.cu"\n{source}\n{table}\n'
+    table = f'[[gnu::visibility("default")]] standin::Kernel kernels[] = {{{rows} {{}}}};'
+    return f'#line 1 "kernel.cu"\n{source}\nextern "C" {{ {table} }}\n'
 
 
 def build(path, options, full_math):

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Tests the cuda engine: on the GPU if there is one, else (or with STANDIN=1) on the stand-in.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+tests/cuda/install.sh
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+if [[ -z ${STANDIN:-} ]] && .venv-cuda/bin/caffelike device_query 2>/dev/null; then
+  export PATH=$PWD/.venv-cuda/bin:$PWD/.venv-cuda/toolkit/bin:$PATH
+  export CAFFELIKE_CACHE_DIR=$PWD/.venv-cuda/cache
+  gpu=(env)
+else
+  make -s -j2 -C tests/cuda/standin
+  gpu=(tests/cuda/on-standin)
+fi
+
+step() { printf '\n== %s\n' "$1"; }
+pytest=("${gpu[@]}" pytest -q -n 2 --engines cuda)
+
+step "The op suite"
+"${pytest[@]}" tests/engines/test_ops.py
+step "Convolution and LRN through cuDNN"
+CAFFELIKE_CUDNN=1 "${pytest[@]}" tests/engines/test_ops.py -k "convolution or lrn"
+if [[ $gpu != env ]]; then
+  step "The op suite with threads in reverse order"
+  STANDIN_REVERSE=1 "${pytest[@]}" tests/engines/test_ops.py
+  step "The op suite under AddressSanitizer"
+  STANDIN_ASAN=1 "${pytest[@]}" --capture=sys tests/engines/test_ops.py
+fi
+step "The layers"
+"${pytest[@]}" tests/layers
+if [[ -e ../shared/conformance/check.py ]]; then
+  step "Caffe's recorded cases"
+  "${gpu[@]}" python -c 'import caffelike.engines as e; e.create_engine("cuda")'  # no CPU fallback
+  "${gpu[@]}" python ../shared/conformance/check.py --gpu
+fi
+step "The engine's own tests"
+"${pytest[@]}" tests/cuda --ignore tests/cuda/test_architectures.py
+step "Every kernel met above, for sm_75 and sm_90"
+"${pytest[@]}" tests/cuda/test_architectures.py
+
+if [[ $gpu != env ]]; then
+  printf '\nTo run any program on the stand-in:\n  %s python PROGRAM.py\n' "$PWD/$gpu"
+fi

@@ -1,0 +1,33 @@
+"""Helpers for tests that need the card or the stand-in."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from caffelike.engines.cuda.libraries import wheel_files
+
+ROOT = Path(__file__).parents[2]
+only_on_standin = pytest.mark.skipif(
+    "STANDIN_HOME" not in os.environ, reason="needs the stand-in's settings or checks"
+)
+
+
+def nvidias(file_name):
+    """The path of a real library, even on the stand-in."""
+    return next(wheel_files(file_name))
+
+
+def run(*command, **variables):
+    """Python in a process of its own."""
+    environment = os.environ | variables
+    return subprocess.run(
+        [sys.executable, *map(str, command)], env=environment, capture_output=True, text=True
+    )
+
+
+def names_of(program):
+    """What runs for each call of a program."""
+    return [call.name for call in program.calls]
