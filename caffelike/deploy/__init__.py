@@ -8,6 +8,7 @@ from caffelike.config import Config, StrPath
 from caffelike.deploy.derive import DeployConfig, derive
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
+from caffelike.formats.weights import read_weights
 from caffelike.layers.base import Context
 from caffelike.net import Net
 from caffelike.proto import pb
@@ -25,6 +26,8 @@ def build_net(
     context = Context(Ops(create_engine(None)), next_seed())
     state = pb.NetState(phase=pb.TEST, stage=config.message.state.stage)
     net = Net._from_config(config, state, context, keep=keep, pretrained=weights is not None)
-    if weights is not None:
+    if weights is not None and net.params:
         net.copy_from(weights)
+    elif weights is not None:
+        read_weights(weights)  # nothing in it is needed, but a wrong path is still a mistake
     return net

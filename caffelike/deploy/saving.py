@@ -64,7 +64,7 @@ def _draw(image: Path, boxes: Sequence[Finding], target: Path) -> None:
         hue = colorsys.hsv_to_rgb(found.index * _GOLDEN_STEP % 1, 0.6, 1)
         color = tuple(round(255 * part) for part in hue)
         pen.rectangle((left, top, right, bottom), outline=color, width=unit)
-        text = f"{found.label or found.index} {found.score:.2f}"
+        text = f"{found.label or found.index}: {found.score:.2f}"
         _, _, width, height = pen.textbbox((0, 0), text, font)
         x, y = max(0, min(left, picture.width - width - 2 * unit)), max(0, top - height - unit)
         pen.rectangle((x, y, x + width + 2 * unit, y + height + unit), fill=color)

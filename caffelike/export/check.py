@@ -45,9 +45,13 @@ def compare_with_runtime(
     feeds = _run_on_random_input(net)
     if feeds is None:
         return "Not checked: the net takes no random input."
-    wanted = [tensor_of(net.blobs[blob]).fetch() for blob in outputs.values()]
-    error = max(map(relative_error, _run(model, list(outputs), feeds), wanted))
-    if error <= TOLERANCE and all(np.isfinite(values).all() for values in wanted):
+    wanted = {name: tensor_of(net.blobs[blob]).fetch() for name, blob in outputs.items()}
+    for node in net._graph.nodes:  # a detector finds nothing in noise, which would prove little
+        if node.type == "DetectionOutput":
+            wanted |= {builder.tensors[x]: x.tensor().fetch() for x in node.bottom}
+    wanted = {name: values for name, values in wanted.items() if name not in feeds}
+    error = max(map(relative_error, _run(model, list(wanted), feeds), wanted.values()))
+    if error <= TOLERANCE and all(np.isfinite(values).all() for values in wanted.values()):
         return f"ONNX Runtime agrees with the net to {error:.1g} on random input."
     for layer, state in states:
         layer.set_state(state)

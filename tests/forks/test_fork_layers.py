@@ -126,13 +126,30 @@ def test_gradients_match_central_differences(layer):
     caffelike.check_gradients(layer, GRADIENTS[layer])
 
 
-@pytest.mark.parametrize("layer", [layer for layer in GRADIENTS if "Dropout" not in layer])
-def test_engines_agree_on_gradients(engine, layer):
-    cases = [LayerCase(name, layer, GRADIENTS[layer]) for name in (engine, "numpy")]
-    tops = [case.forward() for case in cases]
-    diffs = [case.backward(normal(*tops[0].shape))[0] for case in cases]
-    assert_close(*tops)
-    assert_close(*diffs)
+@pytest.mark.parametrize("layer", [layer for layer, x in GRADIENTS.items() if x[0].ndim == 4])
+def test_a_layer_works_after_a_convolution(engine, layer):
+    """There, an engine has its own layout, fuses layers, and adds to the diff of a fan-out."""
+    x, *others = (np.asarray(values, np.float32) for values in GRADIENTS[layer])
+    feeds = {"image": x} | {f"other{index}": values for index, values in enumerate(others)}
+    bottoms = " ".join(f'bottom: "{name}"' for name in ["x", *list(feeds)[1:]])
+    wiring, top = ("", "x") if "bottom" in layer else (f'{bottoms} top: "y"', "y")
+    convolution = f"""type: "Convolution" convolution_param {{
+        num_output: {x.shape[1]} kernel_size: 1 weight_filler {{ type: "gaussian" }} }}"""
+    text = "force_backward: true\n" + "".join(
+        f'input: "{name}" input_shape {{ dim: {list(values.shape)} }}\n'
+        for name, values in feeds.items()
+    )
+    text += f"""layer {{ name: "before" bottom: "image" top: "x" {convolution} }}
+        layer {{ name: "side" type: "TanH" bottom: "x" top: "side" loss_weight: 1 }}
+        layer {{ name: "layer" {layer} {wiring} }}
+        layer {{ name: "after" type: "Sigmoid" bottom: "{top}" top: "out" loss_weight: 1 }}"""
+    results = []
+    for name in (engine, "numpy"):
+        caffelike.set_random_seed(0)
+        net = net_from_text(text, engine=name)
+        results.append([net.forward(**feeds)["out"], net.backward()["image"]])
+    for pair in zip(*results, strict=True):
+        assert_close(*pair, 1e-4)
 
 
 @pytest.mark.parametrize("layer", MISTAKES)
