@@ -160,10 +160,12 @@ class Updater:
         decays = self._settings.weight_decay * parameter.decay_mult != 0
         weights = gathered(ops, weight, index) if decays else 0.0
         ops.map(step, weights, gradient, *_both(old[1:]), *scalars, out=new)
+        # The weights go back first, while the cache still holds them.
+        movement = ops.scratch(gradient.shape)
+        ops.map(negated, new[0], out=movement)
+        ops.scatter_add(movement, index, weight.adding())
         for table, before, after in zip(tables, old, new, strict=True):
             replace_rows(ops, table, index, before, after)
-        ops.map(negated, new[0], out=new[0])
-        ops.scatter_add(new[0], index, weight.adding())
 
 
 def _both(histories: Sequence[Tensor]) -> tuple[Operand, Operand]:

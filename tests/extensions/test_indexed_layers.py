@@ -72,6 +72,13 @@ def test_index_linear_sums_each_samples_entries(engine, offset):
     assert case.backward([[1, 0], [5, 5], [0, 1]])[1].tolist() == [1, 3, 8, 8]
 
 
+def test_index_linear_keeps_its_maxima_finite(engine):
+    bottoms = [[0, 0, 1], [np.nan, -2, np.inf], [1, 1, 1]]
+    case = LayerCase(engine, declare("IndexLinear", "normalize: true"), bottoms, [TABLE, 0, 0, 0])
+    np.testing.assert_array_equal(case.forward()[:, 0], [np.nan, -3, np.nan])
+    assert case.blobs[3].data.tolist() == [2, 0, 0, 0]
+
+
 def test_index_linear_without_entries_gives_its_bias(engine):
     layer, params = declare("IndexLinear", "normalize: true"), [TABLE, BIAS, 0, 0]
     case = LayerCase(engine, layer, [[], [], [0, 0]], params)

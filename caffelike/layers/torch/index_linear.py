@@ -51,7 +51,8 @@ def _owners(entries: int, sizes: Array) -> Array:
 
 def _running_maxima(rows: Array, values: Array, stored: Array) -> tuple[Array, Array]:
     """The largest magnitude of each entry's row so far, and the rows at their last entries."""
-    magnitudes = np.maximum(np.abs(values), stored)
+    # One value that is not finite spoils its own sample, and must not spoil its key for good.
+    magnitudes = np.maximum(np.where(np.isfinite(values), np.abs(values), 0), stored)
     by_row, by_size = np.argsort(rows, kind="stable"), np.argsort(magnitudes)
     ranks = np.empty_like(by_size)
     ranks[by_size] = np.arange(len(rows))
