@@ -233,3 +233,17 @@ def test_maps_follow_their_connections_only(engine, kind):
 def test_mistakes_name_the_layer(kind, settings, shapes, message):
     with pytest.raises(caffelike.ConfigError, match=f"`layer` .*{message}"):
         LayerCase("numpy", declare(kind, settings), [np.zeros(shape) for shape in shapes])
+
+
+def test_net_spec_finds_each_layers_block():
+    layers, spec = caffelike.layers, caffelike.NetSpec()
+    spec.x = layers.Input(shape={"dim": [1, 2, 3, 3]})
+    spec.product = layers.MatMul(spec.x, spec.x, transpose_b=True)
+    spec.wide = layers.DeconvolutionMap(
+        spec.product, in_channel=[1], out_channel=[0], kernel_size=3
+    )
+    spec.padded = layers.Pad(spec.wide, mode=caffelike.params.Pad.REFLECT, pad=1)
+    spec.loss = layers.ScaleInvariantLoss(
+        spec.padded, spec.padded, scale_invariant_loss_param={"lambda": 1}
+    )
+    assert net_from_text(str(spec.to_proto())).blobs["padded"].shape == (1, 1, 7, 7)
