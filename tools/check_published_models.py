@@ -71,7 +71,8 @@ def check_speed_net(model: Path) -> float:
     for feed in deploy.feeds:
         net.blobs[feed.name].reshape(3, *net.blobs[feed.name].shape[1:])
         feeds[feed.name] = random.standard_normal(net.blobs[feed.name].shape, np.float32)
-    outputs = net.forward(**feeds)
+        net.blobs[feed.name].data[...] = feeds[feed.name]
+    outputs = net.forward()
     wanted = [outputs[name] for name in deploy.outputs]
     if not all(np.isfinite(values).all() and values.any() for values in wanted):
         return np.inf
