@@ -65,24 +65,26 @@ class Net:
 
     def __init__(self, config: Config[pb.NetParameter], weights: StrPath | None) -> None:
         self._config, self._weights = config, weights
-        # An input that is declared without a shape has none until `setInput`.
-        declared = [layer for layer in config.message.layer if layer.type == "Input"]
-        self._input_names = [name for layer in declared for name in layer.top]
-        self._shapeless = [
-            layer for layer in declared if not any(shape.dim for shape in layer.input_param.shape)
-        ]
+        self._input_layers = [layer for layer in config.message.layer if layer.type == "Input"]
+        self._input_names = [name for layer in self._input_layers for name in layer.top]
         self._inputs: dict[str, Array] = {}
         self._built: CaffeNet | None = None
         self._seconds = 0.0
-        if not self._shapeless:
-            self._build()
+        # OpenCV never reads the declared shapes, so some nets have none, or mere placeholders.
+        if all(map(_has_shapes, self._input_layers)):
+            try:
+                self._built = build_net(config, weights)
+            except ShapeError as error:
+                if error.diagnostics[0].code != ShapeError.default_code:
+                    raise
 
     def _build(self) -> CaffeNet:
         if self._built is None:
-            for layer in self._shapeless:
-                shapes = [pb.BlobShape(dim=self._input(name).shape) for name in layer.top]
-                layer.input_param.ClearField("shape")
-                layer.input_param.shape.extend(shapes)
+            for layer in self._input_layers:
+                if self._inputs.keys() & layer.top or not _has_shapes(layer):
+                    shapes = [pb.BlobShape(dim=self._input(name).shape) for name in layer.top]
+                    layer.input_param.ClearField("shape")
+                    layer.input_param.shape.extend(shapes)
             self._built = build_net(self._config, self._weights)
         return self._built
 
@@ -216,6 +218,10 @@ class Net:
 
     def setPreferableTarget(self, targetId: int) -> None:
         """Accepted, like `setPreferableBackend`."""
+
+
+def _has_shapes(layer: pb.LayerParameter) -> bool:
+    return any(shape.dim for shape in layer.input_param.shape)
 
 
 def _output(node: Node) -> Array:

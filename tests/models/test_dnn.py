@@ -106,6 +106,7 @@ def test_other_ways_to_read_a_net(files, nets):
         dnn.readNet(model, weights),
         dnn.readNetFromCaffe(np.fromfile(model, np.uint8), weights.read_bytes()),
         dnn.readNetFromCaffe(shapeless, weights.read_bytes()),
+        dnn.readNetFromCaffe(NET.replace("dim: 8", "dim: 1").encode(), weights),
     ]
     for net in (nets[1], *others):
         net.setPreferableBackend(dnn.DNN_BACKEND_OPENCV)
