@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from caffelike.engines.cpu.arguments import TABLE_SLACK
 from caffelike.engines.cpu.codegen.vectors import BITS, Emitter, Finisher, Value, vector, word
 from caffelike.engines.cpu.target import LANES, TILE_ROWS
+
+_LINE = 16  # floats in a cache line
 
 
 def multiply() -> str:
     """`c[c_rows[m] + n] = finish(sum over k of a[a_rows[m] + a_depths[k]] * b[k * b_stride + n])`.
 
     The two tables stand in for im2col, and let `a` have any strides. `width` is at most one
-    panel. Rows of `b` are read in whole vectors.
+    panel. Rows of `b` are read in whole vectors. Meanwhile later rows of `a` are prefetched, and
+    the panel that the next call will use, which starts at `next_b`.
     """
-    e = Emitter.function(14)
+    e = Emitter.function(15)
     height, width = e.arguments[3], e.arguments[7]
     for vectors, rows in TILE_ROWS.items():
         fits = e.b.and_(e.less((vectors - 1) * LANES, width), e.less(width, vectors * LANES + 1))
@@ -28,7 +32,7 @@ def multiply() -> str:
 
 def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
     """`rows` x `vectors` results, which stay in registers for the whole depth."""
-    a, a_rows, a_depths, height, depth, b, b_stride, width, c, c_rows, *finish = e.arguments
+    a, a_rows, a_depths, height, depth, b, b_stride, width, next_b, c, c_rows, *finish = e.arguments
     last_exists = e.less(e.at(first, rows - 1), height)
     numbers = [e.at(first, row) for row in range(rows)]
     numbers[-1] = e.b.select(last_exists, numbers[-1], first)
@@ -38,8 +42,15 @@ def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
             e.prefetch(e.step(c, e.at(e.entry(c_rows, number), column, LANES)), for_writing=True)
 
     sums = [[e.variable(vector(0)) for _ in range(vectors)] for _ in range(rows)]
+    # Each of the first tiles fetches its share of the next panel, a cache line per step.
+    share = e.smaller(e.b.udiv(first, word(rows)), (vectors * LANES - 1) // _LINE)
+    b_ahead = e.step(next_b, e.b.mul(share, e.b.mul(depth, word(_LINE))))
+    rows_ahead = e.at(a_rows, e.at(first, TABLE_SLACK // 2))
     with e.loop(0, depth) as k:
         offset, b_row = e.entry(a_depths, k), e.step(b, e.b.mul(k, b_stride))
+        e.prefetch(e.step(b_ahead, e.b.mul(k, word(_LINE))), to_nearest=False)
+        row_ahead = e.entry(rows_ahead, e.b.and_(k, word(7)))
+        e.prefetch(e.step(a, e.b.add(row_ahead, offset)), to_nearest=False)
         factors = [e.load(e.step(b_row, column * LANES)) for column in range(vectors)]
         for start, row_sums in zip(a_starts, sums, strict=True):
             element = e.splat(e.load_scalar(e.step(start, offset)))

@@ -146,8 +146,8 @@ class Emitter:
             target = self.step(address, self.b.mul(lane, stride))
             self.b.store(self.b.extract_element(value, lane), target)
 
-    def prefetch(self, address: Value, for_writing: bool = False) -> None:
-        hints = INT32(int(for_writing)), INT32(3), INT32(1)
+    def prefetch(self, address: Value, for_writing: bool = False, to_nearest: bool = True) -> None:
+        hints = INT32(int(for_writing)), INT32(3 if to_nearest else 2), INT32(1)
         self.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(address), *hints)
 
     def rectified(self, value: Value, floor: Value) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.cpu.arguments import (
     B_IN_PLACE,
     B_PACK_BLOCKS,
+    B_PACKED,
     Dots,
     Finish,
     Pack,
@@ -91,13 +92,18 @@ def product(p: Product, task: int, thread: int) -> None:
                 panel = scratch + j * depth
             else:
                 panel = b + (n + j) * (1 if p.b_mode == B_IN_PLACE else p.depth) + k * stride
+            next_panel = panel + depth * stride
+            if p.b_mode == B_PACKED and j + count < width:
+                next_panel = b + (n + j + count) * p.depth + k * stride
+            elif p.b_mode == B_PACKED and k + depth < end:
+                next_panel = b + n * p.depth + (k + depth) * p.b.panel
             finish = plainly(1 if k > first else p.finish.accumulate)
             if k + depth == end:
                 last = from_channel(p.finish, entry(offsets + 3) + n + j)
                 finish = Finish(finish.accumulate, last.scale, last.shift, last.rectify)
             multiply(
                 p.multiply, a, p.a_rows + m, p.a_depths + k, height, depth,
-                panel, stride, count, c + j, p.c_rows + m, finish,
+                panel, stride, count, next_panel, c + j, p.c_rows + m, finish,
             )  # fmt: skip
 
 
