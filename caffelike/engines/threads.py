@@ -23,8 +23,12 @@ def set_num_threads(count: int) -> None:
 
 def get_num_threads() -> int:
     """What `set_num_threads` chose, else OMP_NUM_THREADS, else the CPUs the process may use."""
+    return stated_threads() or usable_cpus()
+
+
+def stated_threads() -> int | None:
     stated = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return _chosen or (int(stated) if stated.isdecimal() else 0) or usable_cpus()
+    return _chosen or (int(stated) if stated.isdecimal() else 0) or None
 
 
 def usable_cpus() -> int:

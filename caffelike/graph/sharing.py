@@ -52,7 +52,8 @@ def _overwrite(node: Node, layer: Builtin, writer: Node) -> None:
 def _join(node: Node, layer: Builtin, writers: dict[Value, Node]) -> None:
     joined = node.top[0]
     home = joined.halves[0].home
-    if not layer.ops.engine.channels_last or (home and home.owner.name == joined.name):
+    is_overwritten = home is not None and home.owner.name == joined.name
+    if not layer.ops.engine.channels_last or is_overwritten or node.in_place:
         return
     for index, value in enumerate(node.bottom):
         if _has_own_memory(value, writers[value]):

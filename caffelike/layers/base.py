@@ -149,8 +149,10 @@ class Builtin(Layer):
         return {"random": self._random_state.fetch().tolist()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        if "random" in state:
-            self._ensure_random_state().assign(np.array(state["random"], np.uint32))
+        """Without a `random` entry, the layer goes back to before its first draw."""
+        if "random" in state or self._random_state is not None:
+            words = state.get("random") or self._first_random_state()
+            self._ensure_random_state().assign(np.array(words, np.uint32))
 
     def where(self, *path: str | int) -> Span | None:
         """The position of a field of the declaration, or of the nearest block that is written."""
@@ -230,10 +232,12 @@ class Builtin(Layer):
 
     def _ensure_random_state(self) -> Tensor:
         if self._random_state is None:
-            keys = np.random.SeedSequence((*self.seed, self.context.rank)).generate_state(2)
             self._random_state = self.ops.engine.empty((3,), dtype=np.uint32)
-            self._random_state.assign(np.array([*keys, 0], np.uint32))
+            self._random_state.assign(np.array(self._first_random_state(), np.uint32))
         return self._random_state
+
+    def _first_random_state(self) -> list[int]:
+        return [*np.random.SeedSequence((*self.seed, self.context.rank)).generate_state(2), 0]
 
 
 class Elementwise(Builtin):

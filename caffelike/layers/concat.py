@@ -15,6 +15,7 @@ class Concat(Builtin):
 
     blocks = ("concat_param",)
     layout = Layout.LIKE_BOTTOM
+    in_place = "separate"
     backward_reads = ()
 
     def configure(self) -> None:

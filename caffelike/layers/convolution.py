@@ -69,7 +69,10 @@ class Windowed(Builtin):
     def output_space(self, blob: Value) -> Shape:
         window, space = self.window, blob.shape[self.axis + 1 :]
         padded = tuple(size + 2 * pad for size, pad in zip(space, window.pad, strict=True))
-        if any(extent > size for extent, size in zip(window.extent, padded, strict=True)):
+        steps = zip(padded, window.extent, window.stride, strict=True)
+        # Caffe divides toward zero, so a kernel may overhang by less than one stride.
+        sizes = tuple(int((size - extent) / stride) + 1 for size, extent, stride in steps)
+        if min(sizes, default=1) < 1:
             raise self.shape_error(
                 f"has a kernel that spans {by(window.extent)}, more than the {by(padded)} of "
                 f"`{blob.name}` with its padding",
@@ -77,8 +80,7 @@ class Windowed(Builtin):
                 label=f"`{blob.name}` is {blob.shape}",
                 hint="use a smaller kernel, more `pad` or a larger input",
             )
-        steps = zip(padded, window.extent, window.stride, strict=True)
-        return tuple((size - extent) // stride + 1 for size, extent, stride in steps)
+        return sizes
 
     def as_images(self, blob: Value) -> Shape:
         """(N, C, *space), with all axes before the channels as the batch."""

@@ -80,12 +80,4 @@ class Position:
             if name in states:
                 layer.set_state(states[name])
             elif isinstance(layer, Builtin):
-                _restart_draws(layer)
-
-
-def _restart_draws(layer: Builtin) -> None:
-    """Go back to before a layer's first draw. Recorded calls hold its tensor, so that must stay."""
-    if (held := layer._random_state) is not None:
-        layer._random_state = None
-        held.assign(layer._ensure_random_state().fetch())
-        layer._random_state = held
+                Builtin.set_state(layer, {})  # it had drawn nothing yet

@@ -85,7 +85,7 @@ class MpiWorkers(Workers):
 
         mine = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
         rivals = sum(bool(mine & theirs) for theirs in self._machine.allgather(mine))
-        if threads._chosen is None and not os.environ.get("OMP_NUM_THREADS"):
+        if threads.stated_threads() is None:
             threads.set_num_threads(max(1, threads.usable_cpus() // rivals))
         threadpool_limits(threads.get_num_threads())
 

@@ -1,0 +1,225 @@
+"""What is special to the cpu engine: its choice of kernels, its threads and its cache."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import caffelike
+from caffelike.cli import group
+from caffelike.engines import create_engine
+from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward, Window
+from caffelike.engines.formula import Expr, formula, identity
+from tests.engines.harness import Layout, check
+from tests.support import net_from_text, normal
+
+ROOT = Path(__file__).parents[2]
+CHANNELS_LAST = Layout("channels last")
+NET = """
+layer { name: "in" type: "Input" top: "x" input_param { shape { dim: [4, 16, 24, 24] } } }
+layer { name: "conv" type: "Convolution" bottom: "x" top: "y"
+        convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
+layer { name: "relu" type: "ReLU" bottom: "y" top: "y" }
+"""
+
+
+def python(*arguments, **environment):
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=ROOT,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def output_of(process):
+    output = process.communicate(timeout=400)[0]
+    assert process.returncode == 0, output
+    return output
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("kind", [ConvForward, ConvBackwardData, ConvBackwardWeight])
+@pytest.mark.parametrize(
+    ("images", "channels", "outputs", "size", "kernel", "method"),
+    [
+        (3, 24, 37, (21, 18), 3, "winograd F(4,3)"),  # within one core's cache
+        (2, 20, 50, (11, 14), 5, "winograd F(4,5)"),
+        (9, 150, 170, (22, 23), 3, "winograd F(4,3)"),  # stage by stage
+        (1, 130, 140, (6, 6), 3, "winograd F(2,3)"),
+        (2, 3, 70, (40, 33), 7, "direct"),
+        (4, 600, 90, (15, 15), 1, "direct"),  # the depth in blocks, and in parts
+    ],
+)
+def test_each_method_at_sizes_that_are_cut_into_blocks(
+    images, channels, outputs, size, kernel, method, kind, threads
+):
+    def case(ops, tensors):
+        shapes = {
+            "x": (images, channels, *size),
+            "weight": (outputs, channels, kernel, kernel),
+            "y": (images, outputs, *size),
+        }
+        made = [
+            (tensors.out if name in kind.written else tensors.normal)(
+                shape, Layout() if name == "weight" else CHANNELS_LAST
+            )
+            for name, shape in shapes.items()
+        ]
+        ops.run(kind(*made, Window((kernel,) * 2, (1, 1), (kernel // 2,) * 2, (1, 1)), 1))
+
+    program = check(create_engine("cpu", threads=threads), case, 3e-5)
+    assert method in {call.name for call in program.calls}
+
+
+@formula
+def moments(x: Expr, scale: Expr):
+    return x * scale, x * x
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+@pytest.mark.parametrize("layout", [Layout(), CHANNELS_LAST], ids=["plain", "channels last"])
+@pytest.mark.parametrize("kept", [(), (0,), (1,), (0, 1), (1, 2, 3), (0, 2, 3), (3,)], ids=str)
+def test_large_reductions_are_shared_between_threads(kept, layout, threads):
+    shape = (5, 37, 30, 41)
+    reduced = tuple(size if axis in kept else 1 for axis, size in enumerate(shape))
+
+    def case(ops, tensors):
+        x, scale = tensors.normal(shape, layout), tensors.normal((1, 37, 1, 1))
+        ops.sum(
+            moments, x, scale, out=[tensors.out(reduced), tensors.out(reduced, accumulate=True)]
+        )
+        ops.max(identity, x, out=tensors.out(reduced))
+
+    check(create_engine("cpu", threads=threads), case, 1e-4 if not kept else 2e-5)
+
+
+@pytest.mark.parametrize("lanes", ["16", "8", "4"])
+def test_the_suites_pass_at_each_vector_width(lanes):
+    from caffelike.engines.cpu.target import LANES
+
+    # The width of this machine has the whole of both suites; only the new width is compiled here.
+    suites = ["tests/engines/test_ops.py", "tests/plan/test_random_nets.py"]
+    chosen = "test_gemm" if int(lanes) == LANES else "not test_reusing and not test_inference"
+    arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", "--engines=cpu", "-k", chosen
+    assert " passed" in output_of(python(*arguments, *suites, CAFFELIKE_LANES=lanes))
+
+
+def forward(threads=2, **options):
+    caffelike.set_random_seed(0)
+    net = net_from_text(
+        NET, caffelike.TEST, engine=create_engine("cpu", threads=threads, **options)
+    )
+    net.blobs["x"].data[...] = normal(4, 16, 24, 24)
+    return net, net.forward()["y"]
+
+
+def test_winograd_can_be_switched_off(monkeypatch):
+    def kernels():
+        (stretch,) = forward()[0]._plan.steps()
+        return " ".join(call.name for call in stretch.forward_program().calls)
+
+    assert "winograd" in kernels()
+    monkeypatch.setenv("CAFFELIKE_WINOGRAD", "0")
+    assert "winograd" not in kernels()
+
+
+def test_two_nets_run_in_two_threads():
+    nets = [forward() for _ in range(2)]
+
+    def keeps_its_result(pair):
+        net, expected = pair
+        return all(np.array_equal(net.forward()["y"], expected) for _ in range(100))
+
+    with ThreadPoolExecutor(2) as executor:
+        assert all(executor.map(keeps_its_result, nets))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_runs_its_parents_net_on_its_own_memory():
+    net, expected = forward()
+
+    def child():
+        is_same = np.array_equal(net.forward()["y"], expected)
+        net.blobs["x"].data[...] = 0
+        os._exit(0 if is_same else 1)
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+    np.testing.assert_array_equal(net.forward()["y"], expected)
+
+
+def test_ctrl_c_stops_a_loop_and_leaves_the_net_usable():
+    script = """
+        import numpy as np
+        from tests.engines.test_cpu import forward
+        net, expected = forward()
+        try:
+            print("running", flush=True)
+            while True:
+                net.forward()
+        except KeyboardInterrupt:
+            print(np.array_equal(net.forward()["y"], expected))
+    """
+    handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    process = python("-c", handler + textwrap.dedent(script))
+    assert process.stdout.readline() == "running\n"
+    process.send_signal(signal.SIGINT)
+    assert output_of(process) == "True\n"
+
+
+RECTIFY = """
+import sys
+from tests.support import LayerCase
+print(LayerCase("cpu", 'type: "ReLU"', [[-1, 2]]).forward().tolist(), "numba" in sys.modules)
+"""
+
+
+def test_two_processes_fill_the_cache_and_a_third_needs_no_compiler(tmp_path):
+    def start():
+        return python("-c", RECTIFY, CAFFELIKE_CACHE_DIR=str(tmp_path), OMP_NUM_THREADS="1")
+
+    assert all(output_of(process).startswith("[0.0, 2.0]") for process in [start(), start()])
+    assert output_of(start()) == "[0.0, 2.0] False\n"
+    for file in tmp_path.rglob("sweep*"):
+        file.write_bytes(file.read_bytes()[:200])
+    assert output_of(start()) == "[0.0, 2.0] False\n"
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
+    (tmp_path / "file").touch()
+    process = python("-c", RECTIFY, CAFFELIKE_CACHE_DIR=str(tmp_path / "file"), OMP_NUM_THREADS="1")
+    assert output_of(process) == "[0.0, 2.0] True\n"
+
+
+def test_threads_follow_the_setting_then_the_environment_then_the_cpus(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert 1 <= create_engine("cpu").threads <= os.cpu_count()
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert create_engine("cpu").threads == 3
+    caffelike.set_num_threads(5)
+    assert create_engine("cpu").threads == 5
+
+
+@pytest.mark.parametrize("flag", ["-model {}", "-model={}", "--model {}", "--model={}"])
+def test_time_shows_each_layers_speed_and_kernel(tmp_path, flag):
+    (tmp_path / "net.prototxt").write_text("force_backward: true" + NET)
+    arguments = [part.format(tmp_path / "net.prototxt") for part in flag.split()]
+    result = CliRunner().invoke(group, ["time", *arguments, "-iterations", "2", "-engine", "cpu"])
+    rows = [line.split() for line in result.output.splitlines() if line.startswith("conv ")]
+    assert len(rows) == 2
+    assert all(float(row[1]) > 0 and float(row[2]) >= 0 and "winograd" in row for row in rows)
+    assert "fused into a neighbour" in result.output
+    assert "Average Forward-Backward" in result.output
