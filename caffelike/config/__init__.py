@@ -14,7 +14,7 @@ from caffelike.config.prototxt import parse_prototxt
 from caffelike.config.text import StrPath, read_config_source, read_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
-from caffelike.diagnostics import ConfigError, Report, Source, Span
+from caffelike.diagnostics import MAX_ERRORS, ConfigError, Report, Source, Span
 from caffelike.proto import pb
 
 __all__ = [
@@ -48,7 +48,7 @@ def parse(source: Source, message: M, report: Report | None = None) -> Config[M]
             config.origin.lose()
             return config
         bind(parsed.fields, message, config.origin, found)
-        for span in parsed.skipped:
+        for span in parsed.skipped[: 2 * MAX_ERRORS]:
             _mark_lost(config.origin, span)
     return config
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from caffelike.diagnostics import ConfigError, Source, Span
 
 CLOSERS = {"{": "}", "<": ">"}
 _LOOKAHEAD = 2000  # tokens; far more than a layer has
+_LOOKAHEAD_IN_ALL = 1_000_000  # keeps the time linear for a file that is wrong throughout
 
 
 @dataclass(slots=True)
@@ -41,6 +43,7 @@ class Braces:
         start = Token("mark", "", -1)
         self.stack = [OpenBlock(start, start, schema)]
         self._closed: list[tuple[OpenBlock, Token]] = []
+        self._looked_at = 0
 
     def close(self, closer: Token | None) -> None:
         block = self.stack.pop()
@@ -72,7 +75,7 @@ class Braces:
     def has_type_ahead(self, position: int) -> bool:
         """Whether the block goes on to a `type` before any new layer starts."""
         depth = 0
-        for index in range(position, min(position + _LOOKAHEAD, len(self.tokens))):
+        for index in self._ahead(position):
             text = self.tokens[index].text
             depth += (text in CLOSERS) - (text in ("}", ">"))
             if depth < 0 or text in ("layer", "layers") or (text == "type" and not depth):
@@ -86,7 +89,7 @@ class Braces:
         # The oldest format has a `layer` inside each of its `layers`.
         is_old = any(block.is_a("V1LayerParameter") for block in self.stack)
         starts = ("layers",) if is_old else ("layer", "layers")
-        for index in range(position, min(position + _LOOKAHEAD, len(self.tokens))):
+        for index in self._ahead(position):
             token = self.tokens[index]
             if token.kind == "end":
                 return depth
@@ -94,6 +97,13 @@ class Braces:
                 return depth - nets[-1]
             depth += (token.text in CLOSERS) - (token.text in ("}", ">"))
         return 0
+
+    def _ahead(self, position: int) -> Iterator[int]:
+        for index in range(position, min(position + _LOOKAHEAD, len(self.tokens))):
+            if self._looked_at == _LOOKAHEAD_IN_ALL:
+                return
+            self._looked_at += 1
+            yield index
 
     def _opens_block(self, position: int) -> bool:
         return self.tokens[position + (self.tokens[position].text == ":")].text in CLOSERS

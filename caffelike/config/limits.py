@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from caffelike.diagnostics import ConfigError, Span
 
-MAX_FILE_BYTES = 32 * 2**20
+MAX_FILE_BYTES = 16 * 2**20
+MAX_TOKENS = 3_000_000
 MAX_NESTING = 64
 MAX_ALIASED_VALUES = 500_000
 MAX_DIMENSION = 2**31 - 1

@@ -28,7 +28,7 @@ class _Parser:
         self.source, self.report = source, report
         self.skipped: list[Span] = []
         self.reported: set[int | str] = set()  # lines, and habits, that have had their report
-        self.tokens = self.without_foreign_marks(tokenize(source.text))
+        self.tokens = self.without_foreign_marks(tokenize(source))
         self.position = 0
         self.token = self.tokens[0]
         self.braces = Braces(source, self.tokens, schema)

@@ -23,6 +23,7 @@ _WIDE_ENCODINGS = {
 _MISTAKEN_FOR_CONFIGS = {
     r"\s*<(?i:!doctype|html|\?xml)": ("a web page", "download the raw file, not its page"),
     r"version https://git-lfs": ("a Git LFS pointer", "`git lfs pull` fetches the file itself"),
+    r"\s*```": ("Markdown", "delete the lines of backticks around the config"),
     r"\{\\rtf": ("a rich-text document", "save it as plain text"),
     r"(?s:.{0,4096}?)[\x00-\x08]": (
         "a binary file",

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import NamedTuple
 
+from caffelike.config.limits import MAX_TOKENS, check_nesting
 from caffelike.config.text import INVISIBLE
+from caffelike.diagnostics import ConfigError, Source, Span
 
 # The last four are the same quotes as Windows-1252 stores them.
 CURLY_QUOTES = "\u201c\u201d\u2018\u2019\u201e\u00ab\u00bb\udc91\udc92\udc93\udc94"
@@ -26,6 +29,8 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(
     rb"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|(.))"
 )
+_DEPTH_CHANGE = {"{": 1, "<": 1, "}": -1, ">": -1}
+_HOPELESS_DEPTH = 1000  # below it, the parser can still tell nesting from forgotten closers
 _NAMED_ESCAPES = dict(zip(b"abfnrtv\\'\"?", b"\a\b\f\n\r\t\v\\'\"?", strict=True))
 
 
@@ -35,15 +40,26 @@ class Token(NamedTuple):
     offset: int
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(source: Source) -> list[Token]:
     """Every token, the last being of kind `end`."""
     tokens = []
-    for match in _TOKEN.finditer(text):
+    depth = 0
+    for match in itertools.islice(_TOKEN.finditer(source.text), MAX_TOKENS):
         kind = str(match.lastgroup)
-        tokens.append(Token(kind, match[kind], match.start(kind)))
+        token = Token(kind, match[kind], match.start(kind))
+        tokens.append(token)
         if kind == "end":
-            break
-    return tokens
+            return tokens
+        if kind == "mark":
+            depth += _DEPTH_CHANGE.get(token.text, 0)
+            if depth > _HOPELESS_DEPTH:
+                check_nesting(depth, Span(source, token.offset))
+    raise ConfigError(
+        f"the file has more than {MAX_TOKENS:,} words and marks, the limit for a config",
+        code="too-large",
+        at=Span(source, tokens[-1].offset),
+        hint="weights belong in a file of their own, not in the net's declaration",
+    )
 
 
 def unescape(literal: str) -> bytes:

@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from caffelike.config import kind_of, parse, read_config_source
 from caffelike.config.kinds import is_yaml
 from caffelike.config.writing import to_prototxt, to_yaml
+from caffelike.diagnostics import FileError
 from caffelike.formats.atomic import atomic_write
 from caffelike.proto import pb
 
@@ -32,6 +33,8 @@ def command(source_file: str, target: str) -> None:
         raise click.BadParameter("JSON is read but not written; use .yaml", param_hint="OUT")
     message: Message = pb.SolverParameter() if kind_of(source) == "solver" else pb.NetParameter()
     config = parse(source, message)
+    if not message.ListFields():
+        raise FileError(f"`{source.name}` is empty, so there is nothing to convert")
     as_yaml = not is_yaml(source) if target == "-" else target.lower().endswith((".yaml", ".yml"))
     text = to_yaml(config) if as_yaml else to_prototxt(config)
     if target == "-":
