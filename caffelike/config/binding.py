@@ -122,8 +122,8 @@ class _Binder:
         self.report.add(error)
         known = self.schemas[-1].fields_by_name[meant] if meant else None
         if known is not None and _suits(field.value, known):
-            is_taken = not is_repeated(known) and any(other.name == meant for other in beside)
-            if not is_taken:
+            is_taken = meant in origin.fields or any(other.name == meant for other in beside)
+            if is_repeated(known) or not is_taken:
                 return known
         origin.lose(_words(field.value))
         origin.foreign += (field.span,)

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from caffelike.config.limits import MAX_ALIASED_VALUES, check_nesting
+from caffelike.config.limits import MAX_ALIASED_VALUES, MAX_NESTING, check_nesting
 from caffelike.config.scalars import backslash_error
 from caffelike.config.text import INVISIBLE, as_western
 from caffelike.diagnostics import ConfigError, Report, Source, Span, did_you_mean, shown
@@ -57,7 +57,7 @@ class _Text:
             margin = _margin(line)
             plain = re.sub(r"[^\t-]", " ", re.sub(f"[{INVISIBLE}]", "", margin))
             plain = plain.expandtabs(tab_width)
-            rest = re.sub(r"(?<=[:,])[^\S ]|[^\S ](?=\s*(#|$))", " ", line[len(margin) :])
+            rest = re.sub(r"\s+", _between_words, line[len(margin) :])
             self.lines[number], self.shifts[number] = plain + rest, len(plain) - len(margin)
 
     def offset(self, mark: Any) -> int:
@@ -81,6 +81,12 @@ class _Text:
             return None
         events = yaml.parse("\n".join(self.lines), _LOADER)
         return [(type(event), getattr(event, "value", None)) for event in events]
+
+
+def _between_words(gap: re.Match[str]) -> str:
+    """Plain spaces for a gap that separates, rather than one that is part of a value."""
+    before, after = gap.string[gap.start() - 1], gap.string[gap.end() : gap.end() + 1]
+    return " " * len(gap[0]) if before in ":," or after in ("", "#") else gap[0]
 
 
 def _margin(line: str) -> str:
@@ -206,6 +212,8 @@ def _located(error: yaml.MarkedYAMLError, text: _Text) -> tuple[int, ConfigError
     if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
         at = Span(text.source, text.offset(error.problem_mark))
         return at.line - 1, backslash_error("this string has an unknown escape", at)
+    if "nesting depth" in problem:
+        check_nesting(MAX_NESTING + 1, at)
     hint = next((hint for words, hint in _HINTS.items() if words in problem), None)
     message = f"this is not valid YAML: {problem}"
     return at.line - 1, ConfigError(message, code="syntax", at=at, hint=hint)

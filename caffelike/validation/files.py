@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -53,10 +55,24 @@ def validate(
     found: dict[object, Diagnostic] = {}
     for file in files:
         run = _Run([os.fspath(path) for path in paths], settings, import_python)
-        for item in run.findings(os.fspath(file)):
+        with _collector_paused():
+            findings = run.findings(os.fspath(file))
+        for item in findings:
             place = item.span and (os.path.abspath(item.span.source.name), item.span.offset)
             found.setdefault((place, item.code, item.message), item)
     return list(found.values())
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Nearly all that is built stays alive, so sweeping it for garbage only costs time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _start_of(name: str) -> Span:

@@ -12,7 +12,9 @@ from pathlib import Path
 import caffelike
 
 PUBLISHED_RESNET = "zoo/nets/KaimingHe__deep-residual-networks/prototxt/ResNet-50-deploy.prototxt"
-INPUT = 'layer { name: "b0" type: "Input" top: "b0" input_param { shape { dim: [1, 8, 14, 14] } } }\n'
+INPUT = (
+    'layer { name: "b0" type: "Input" top: "b0" input_param { shape { dim: [1, 8, 14, 14] } } }\n'
+)
 BLOCK = """
 layer {{
   name: "conv{n}" type: "Convolution" bottom: "b{before}" top: "conv{n}"
@@ -58,7 +60,9 @@ def main(peers: str | None) -> None:
         }
         for name, measure in ways.items():
             short, long = measure(small), measure(large)
-            print(f"250 and 2500 layers, {name}: {short:.3f} s and {long:.3f} s, {long / short:.1f}x")
+            print(
+                f"250 and 2500 layers, {name}: {short:.3f} s and {long:.3f} s, {long / short:.1f}x"
+            )
 
 
 if __name__ == "__main__":
