@@ -145,7 +145,8 @@ def _check_fit(
         )
     for index, blob in blobs.items():
         shape = node.params[index].shape
-        if _unpadded(shape) != _unpadded(blob.shape):
+        is_fork = node.type in ("BN", "Normalize")
+        if _unpadded(shape, is_fork) != _unpadded(blob.shape, is_fork):
             raise ShapeError(
                 f"blob {index} of `{node.name}` has the shape {shape}, but in {source} it has "
                 f"{blob.shape}",
@@ -155,8 +156,11 @@ def _check_fit(
             )
 
 
-def _unpadded(shape: Shape) -> Shape:
-    """Old files pad shapes on the left with ones."""
+def _unpadded(shape: Shape, is_fork: bool) -> Shape:
+    """Old files pad shapes on the left with ones, and forks pad a vector on either side."""
+    sizes = tuple(size for size in shape if size != 1)
+    if is_fork and len(sizes) < 2:
+        return sizes
     return tuple(itertools.dropwhile(lambda size: size == 1, shape))
 
 

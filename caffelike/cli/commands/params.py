@@ -47,7 +47,9 @@ def command(model: str, index: int | None, phase: str, level: int, stage: str) -
 
 def _shaped_graph(model: str, state: pb.NetState) -> Graph:
     context = Context(Ops(create_engine("numpy")), seed=0, probing=True)
-    graph = Graph(load_net(model), state, context)
+    config = load_net(model)
+    with caffe_for_python_layers(config.message):
+        graph = Graph(config, state, context)
     for node in graph.nodes:
         if node.builtin:
             node.builtin.close()
