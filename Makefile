@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint proto
+.PHONY: demo test test-cuda lint proto
 
 demo: .venv/installed
 	$(BIN)/caffelike demo
@@ -9,15 +9,20 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n auto
 
+test-cuda:
+	tests/cuda/run.sh
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python tools/generate_proto.py --check
+	$(BIN)/python tools/generate_layer_reference.py --check
 
 proto: .venv/installed-dev
 	$(BIN)/python tools/generate_proto.py
+	$(BIN)/python tools/generate_layer_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -104,8 +104,7 @@ class Net:
         self.inputs, self.outputs = list(graph.inputs), list(graph.outputs)
         self._layer_names = [node.name for node in graph.nodes]
         self._blob_names = list(self.blobs)
-        self._plan_options = fuse, None if keep is None else self._known_blobs(keep)
-        self._plan = Plan(graph, *self._plan_options)
+        self._plan = Plan(graph, fuse, None if keep is None else self._known_blobs(keep))
 
     def forward(
         self,
@@ -307,7 +306,7 @@ class Net:
         if not callable(callback):
             raise UsageError(f"`{moment}` takes a function of the layer's index, not {callback!r}")
         if not isinstance(self._plan, ObservedPlan):
-            self._plan = ObservedPlan(self._graph, *self._plan_options)
+            self._plan = ObservedPlan(self._graph, self._plan.shared.fuse)
         self._plan.callbacks[moment].append(callback)
 
     # Private in pycaffe too, yet scripts use them.

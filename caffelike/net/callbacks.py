@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from caffelike.graph import Graph
 from caffelike.plan import Plan
+from caffelike.plan.reuse import keep_everything
 
 Callback = Callable[[int], object]
 
@@ -14,8 +15,9 @@ Callback = Callable[[int], object]
 class ObservedPlan(Plan):
     """Runs one layer at a time, so that a callback sees, and may change, every blob."""
 
-    def __init__(self, graph: Graph, fuse: bool, keep: Collection[str] | None) -> None:
-        super().__init__(graph, fuse, keep)
+    def __init__(self, graph: Graph, fuse: bool) -> None:
+        keep_everything(graph)
+        super().__init__(graph, fuse)
         self.callbacks: dict[str, list[Callback]] = defaultdict(list)
 
     def forward(self, first: int = 0, last: int | None = None) -> float:

@@ -36,6 +36,12 @@ def mark_dropped(graph: Graph, keep: Collection[str]) -> None:
                     value.halves[1].dropped = value not in kept[1]
 
 
+def keep_everything(graph: Graph) -> None:
+    for value in (value for node in graph.nodes for value in node.top):
+        for half in value.halves:
+            half.dropped = False
+
+
 def add_dropped_to_scratch(recording: Recording, values: Iterable[Value]) -> None:
     """Memory is scratch if every value on it is dropped, and the recording writes it first."""
     halves = [half for value in values for half in value.halves]

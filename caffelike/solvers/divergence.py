@@ -11,7 +11,7 @@ from caffelike.graph import Graph, Node
 from caffelike.layers.base import Context
 from caffelike.plan import Plan
 from caffelike.proto import pb
-from caffelike.solvers.position import LayerStates, stateful_layers
+from caffelike.solvers.position import LayerStates, is_table, stateful_layers
 from caffelike.value import Value
 
 _CALM_DOWN = "try a lower `base_lr`, a `warmup_iter` or `clip_gradients`"
@@ -23,9 +23,12 @@ class DivergenceError(CaffelikeError):
     default_code = "not-finite"
 
 
-def check_weights(graph: Graph, iteration: int) -> None:
-    """A finite loss proves nothing about the update that follows, and a maximum can hide NaN."""
-    for parameter in graph.parameters:
+def check_weights(graph: Graph, iteration: int, tables: bool = True) -> None:
+    """A finite loss proves nothing about the update that follows, and a maximum can hide NaN.
+
+    A step touches little of a lookup table, so reading all of it is for snapshots only.
+    """
+    for parameter in (item for item in graph.parameters if tables or not is_table(item)):
         is_frozen = parameter.is_learned and not parameter.lr_mult
         if not is_frozen and (fault := _fault(parameter.blob)):
             node, index = parameter.users[0]

@@ -7,11 +7,17 @@ from typing import Any
 
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Tensor
-from caffelike.graph import Graph
+from caffelike.graph import Graph, Parameter
 from caffelike.layers.base import Builtin
+from caffelike.layers.indexed import Indexed
 from caffelike.plan.program import Program, record
 
 LayerStates = dict[str, dict[str, Any]]
+
+
+def is_table(parameter: Parameter) -> bool:
+    """Whether it belongs to a layer that looks rows up by index."""
+    return isinstance(parameter.users[0][0].layer, Indexed)
 
 
 def stateful_layers(graph: Graph) -> dict[str, Any]:
@@ -32,7 +38,8 @@ class Position:
         self._graph = graph
         self._layers = stateful_layers(graph)
         self._marked: LayerStates = {}
-        self._statistics = [item.blob for item in graph.parameters if not item.is_learned]
+        # A table's state is a running maximum, which repeating a pass does not change.
+        self._statistics = [p.blob for p in graph.parameters if not (p.is_learned or is_table(p))]
         self._copies: list[Tensor] = []
         self._copy: Program | None = None
         self._stamps: list[int] = []

@@ -199,7 +199,7 @@ class Solver:
             if wants_snapshot or _is_due(param.snapshot, run.iter):
                 self._save(run.iter)
             elif _is_due(_CHECK_INTERVAL, run.iter):
-                self._check_weights()
+                self._check_weights(tables=False)
             if wants_stop:
                 self._requests.stop = True
                 return False
@@ -330,9 +330,9 @@ class Solver:
             log.info("Stopping early: %s", monitor.describe())
         return self._run.has_given_up
 
-    def _check_weights(self) -> None:
+    def _check_weights(self, tables: bool = True) -> None:
         with self._workers.together():
-            check_weights(self._run.graph, self._run.iter)
+            check_weights(self._run.graph, self._run.iter, tables)
 
     def _save(self, tag: int | str) -> None:
         run = self._run

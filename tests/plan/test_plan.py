@@ -143,3 +143,12 @@ def test_the_cache_of_ranges_is_bounded():
         for last in range(first, 12):
             net.forward(start=f"c{first}", end=f"c{last}")
     assert sum(stop - start for start, stop in net._plan._steps) <= 7 * len(net.layers)
+
+
+def test_a_callback_sees_every_blob_even_in_a_net_that_reused_memory(engine):
+    plain, net = (fed(DEEP, caffelike.TEST, engine=engine, keep=keep) for keep in (None, ()))
+    plain.forward(), net.forward()
+    seen = {}
+    net.after_forward(lambda index: seen.update({index: net.blobs["c4"].data.copy()}))
+    net.forward()
+    np.testing.assert_array_equal(seen[5], plain.blobs["c4"].data)

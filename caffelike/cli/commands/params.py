@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 import numpy as np
 
+from caffelike.alias import caffe_for_python_layers
 from caffelike.config import load_net
 from caffelike.diagnostics import ConfigError, UsageError
 from caffelike.engines import create_engine

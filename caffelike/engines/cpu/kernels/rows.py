@@ -44,10 +44,22 @@ def load_columns(a: Rows, row: int, column: int) -> Vec:
     )
 
 
+@inlined
+def fetch_ahead(a: Rows, position: int, first: int, end: int) -> None:
+    """Each value of a strided row is a cache line of its own, so such rows are asked for later."""
+    stride = a.table_column_stride
+    row = table_row(a, min(position + (LOOK_AHEAD if stride == 1 else 4), a.count - 1))
+    if stride == 1:
+        prefetch(row + first)
+    elif row:
+        for c in range(first, min(end, a.width)):
+            prefetch(row + c * stride)
+
+
 @kernel
 def gather(a: Rows, task: int, thread: int) -> None:
     for position in range(a.count * task // a.tasks, a.count * (task + 1) // a.tasks):
-        prefetch(table_row(a, min(position + LOOK_AHEAD, a.count - 1)))
+        fetch_ahead(a, position, 0, a.width)
         row = table_row(a, position)
         for c in range(0, a.width, LANES):
             value = load_columns(a, row, c) if row else splat(0)
@@ -62,7 +74,7 @@ def scatter_add(a: Rows, task: int, thread: int) -> None:
     first, end = vectors * task // a.tasks * LANES, vectors * (task + 1) // a.tasks * LANES
     stride = a.table_column_stride
     for position in range(a.count):
-        prefetch(table_row(a, min(position + LOOK_AHEAD, a.count - 1)) + first * stride)
+        fetch_ahead(a, position, first, end)
         row = table_row(a, position)
         for c in range(first, end if row else first, LANES):
             total = load_columns(a, row, c) + load(
