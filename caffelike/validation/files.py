@@ -27,7 +27,7 @@ from caffelike.proto import pb
 from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
 from caffelike.validation.probing import probe
-from caffelike.validation.solver_checks import check_solver
+from caffelike.validation.solver_checks import check_run_length, check_solver
 from caffelike.validation.states import is_for_training, is_sized_for_deployment, states_of
 from caffelike.validation.view import NetView
 
@@ -150,6 +150,7 @@ class _Run:
         config = load_solver(source, self.overrides, self.report)
         before = set(self.report.diagnostics)
         check_solver(config, self.report)
+        check_run_length(config, self.report)
         if config.origin.is_damaged:
             new = set(self.report.diagnostics) - before
             self.echoes.update(item for item in new if item.code not in _INDEPENDENT_CODES)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from caffelike.diagnostics import ConfigError
+from caffelike.diagnostics import ConfigError, counted
 from caffelike.fillers import check_filler
 from caffelike.graph import Node
 from caffelike.layers.convolution import by
 from caffelike.layers.labels import Classifying
 from caffelike.layers.pooling import Pooling
-from caffelike.validation.view import NetView, fillers_of, has_parameters
+from caffelike.validation.view import NetView, fillers_of, has_parameters, weight_block
 
+_WEIGHT_AND_BIAS = {"Convolution", "Deconvolution", "Embed", "InnerProduct"}
 _ACTIVATIONS = {"BatchNorm", "Dropout", "ELU", "PReLU", "ReLU", "Scale", "Swish"}
 
 
@@ -21,6 +22,7 @@ def check_layers(view: NetView, training: bool) -> None:
     for node in view.nodes:
         if node.failure is None:
             _fillers_without_shapes(view, node)
+            _params_without_shapes(view, node)
             _ignored_fields(view, node)
         if node.is_ready:
             _window_outside(view, node)
@@ -89,6 +91,24 @@ def _fillers_without_shapes(view: NetView, node: Node) -> None:
             check_filler(filler, None, node.declaration.origin.child(*path))
         except ConfigError as error:
             view.report.add(error)
+
+
+def _params_without_shapes(view: NetView, node: Node) -> None:
+    """The graph counts `param` blocks against parameter blobs, which exist only with shapes."""
+    block, param = weight_block(node), node.declaration.param
+    if node.is_ready or block is None or node.type not in _WEIGHT_AND_BIAS:
+        return
+    blobs = 1 + getattr(param, block).bias_term
+    if len(param.param) > blobs:
+        view.report.add(
+            ConfigError(
+                f"`{node.name}` has {len(param.param)} `param` blocks but "
+                f"{counted(blobs, 'parameter blob')}",
+                code="param-count",
+                at=node.declaration.origin.where("param", blobs),
+                hint="give one for the weights, and one for the bias if there is one",
+            )
+        )
 
 
 def _window_outside(view: NetView, node: Node) -> None:

@@ -28,6 +28,12 @@ def probe(
             found = node.failure.diagnostics[0]
             message = f"{found.message}, so the shapes that follow from it are not checked"
             report.warn("missing-data", message, at=found.span, hint=found.hint)
+        elif name := node.declaration.param.transform_param.mean_file:
+            try:
+                node.declaration.origin.find(name, "transform_param", "mean_file", what="mean file")
+            except MissingFileError as error:
+                found = error.diagnostics[0]
+                report.warn("missing-data", found.message, at=found.span, hint=found.hint)
     return graph
 
 

@@ -50,6 +50,20 @@ def check_solver(solver: Config[pb.SolverParameter], report: Report) -> None:
     checks.testing()
 
 
+def check_run_length(solver: Config[pb.SolverParameter], report: Report) -> None:
+    """Warnings about a run up to `max_iter`. They do not concern a script that takes the steps."""
+    param, warn = solver.message, _Checks(solver, report).warn
+    if not param.max_iter and param.lr_policy not in ("poly", "cosine"):
+        message = "without a `max_iter` above 0, `train` stops before its first step"
+        warn("odd-setting", message, "max_iter", hint="it is the number of batches to train on")
+        return
+    drops = {"step": ("stepsize", [param.stepsize]), "multistep": ("stepvalue", param.stepvalue)}
+    name, iterations = drops.get(param.lr_policy, ("", []))
+    if iterations and min(iterations) > param.max_iter > 0:
+        message = f"the rate never drops: `{name}` is {min(iterations)}, but `max_iter` is only"
+        warn("ignored-setting", f"{message} {param.max_iter}", name)
+
+
 class _Checks:
     def __init__(self, solver: Config[pb.SolverParameter], report: Report) -> None:
         self.param, self.origin, self.report = solver.message, solver.origin, report

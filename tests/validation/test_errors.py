@@ -190,9 +190,11 @@ def test_checks_that_need_no_shapes_run_without_the_data(write):
     feed = 'layer { name: "feed" type: "Data" top: "image" top: "kind" data_param {'
     feed += ' source: "absent" batch_size: 4 } }\n'
     rest = NET[NET.index('layer {\n  name: "edges"') :].replace("xavier", "xaiver")
+    rest = changed(rest, '"Convolution"', '"Convolution" param {} param {} param {}')
     found = caffelike.validate(write("net.prototxt", feed + rest))
     assert [(item.severity, item.code) for item in found] == [
         ("warning", "missing-data"),
+        ("error", "param-count"),
         ("error", "unknown-filler"),
     ]
 

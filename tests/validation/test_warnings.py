@@ -89,6 +89,8 @@ def test_a_trained_net_gets_one_warning(write, text, code, line, words):
         ("gamma: 0.5\n", "", "zero-rate", 3, "iteration 200"),
         ("stepsize: 200", "stepsize: 2", "zero-rate", 4, "epochs"),
         ("base_lr: 0.05\n", "", "zero-rate", 2, "base_lr"),
+        ("max_iter: 600\n", "", "odd-setting", 1, "max_iter"),
+        ("max_iter: 600", "max_iter: 60", "ignored-setting", 5, "never drops"),
         ("gamma: 0.5", "gamma: 10", "odd-setting", 4, "grow"),
         ("max_iter", "power: 1\nmax_iter", "ignored-setting", 6, "inv, poly"),
         ("max_iter", "test_interval: 9\nmax_iter", "ignored-setting", 6, "test_iter"),
@@ -127,6 +129,26 @@ def test_many_layers_with_one_fault_share_a_warning(write):
     [warning] = caffelike.validate(write("net.prototxt", text))
     assert "`c1`" in warning.message
     assert "`c4` and 2 more" in warning.message
+
+
+def test_the_two_data_layers_are_compared(write):
+    feed = 'layer {{ name: "feed" type: "Data" top: "image" top: "kind" include {{ phase: {} }} '
+    feed += 'data_param {{ source: "absent" batch_size: 4 }} transform_param {{ {} }} }}\n'
+    rest = NET[NET.index('layer {\n  name: "edges"') :]
+    text = feed.format("TRAIN", "scale: 0.004") + feed.format("TEST", "") + rest
+    found = caffelike.validate(write("net.prototxt", text))
+    assert [(item.code, item.line) for item in found if item.code != "missing-data"] == [
+        ("preprocessing-differs", 2)
+    ]
+
+
+def test_a_net_sized_for_deployment_is_not_refused_for_its_training_phase(only_finding):
+    text = """
+    layer { name: "x" type: "Input" top: "x" input_param { shape { dim: [1, 9] } } }
+    layer { name: "t" type: "DummyData" top: "t" dummy_data_param { shape { dim: [1, 4] } }
+            include { phase: TRAIN } }
+    layer { name: "l" type: "EuclideanLoss" bottom: ["x", "t"] include { phase: TRAIN } }"""
+    only_finding("net.prototxt", text, "warning", "shape-mismatch", 5, "TRAIN phase")
 
 
 def test_weights_are_held_against_the_net(write):
