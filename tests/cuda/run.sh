@@ -15,7 +15,7 @@ else
 fi
 
 step() { printf '\n== %s\n' "$1"; }
-pytest=("${gpu[@]}" pytest -q -n 2 --engines cuda)
+pytest=("${gpu[@]}" pytest -q -n "${JOBS:-2}" --engines cuda)
 
 step "The op suite"
 "${pytest[@]}" tests/engines/test_ops.py
