@@ -151,6 +151,9 @@ class CudaEngine(Engine):
 
         return run
 
+    def kernel_name(self, call: Call) -> str:
+        return _lowered(call).name
+
     def synchronize(self) -> None:
         with self.device.working():
             self.device.driver.Context.synchronize()
