@@ -12,9 +12,6 @@ Address = Any  # a Tensor, or None for 0
 Table = Any  # an int64 array
 Routine = Any  # a `jit.Code`
 
-TABLE_SLACK = 32
-"""Zeros after every table, so that a kernel may look ahead without a check."""
-
 # The words of a thread pool's state. Each group has a 128-byte line to itself.
 LINE = 16
 KERNEL, ARGUMENTS, THREADS, YIELD, LOCK, UNLOCK = range(6)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from caffelike.engines.calls import Call
-from caffelike.engines.cpu.arguments import TABLE_SLACK
 from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.pool import pool_of
 from caffelike.engines.tensor import Tensor
@@ -72,8 +71,7 @@ class Tape:
             self._kept.append(block)
             return int(block.ctypes.data // 4 + item.offset)
         if isinstance(item, np.ndarray):
-            table = np.zeros(item.size + TABLE_SLACK, np.int64)
-            table[: item.size] = item.ravel()
+            table = np.ascontiguousarray(item, np.int64)
             self._kept.append(table)
             return int(table.ctypes.data // 8)
         if isinstance(item, Code):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from caffelike.engines.cpu.arguments import TABLE_SLACK
 from caffelike.engines.cpu.codegen.vectors import BITS, Emitter, Finisher, Value, vector, word
 from caffelike.engines.cpu.target import LANES, TILE_ROWS
 
@@ -13,8 +12,8 @@ def multiply() -> str:
     """`c[c_rows[m] + n] = finish(sum over k of a[a_rows[m] + a_depths[k]] * b[k * b_stride + n])`.
 
     The two tables stand in for im2col, and let `a` have any strides. `width` is at most one
-    panel. Rows of `b` are read in whole vectors. Meanwhile later rows of `a` are prefetched, and
-    the panel that the next call will use, which starts at `next_b`.
+    panel. Rows of `b` are read in whole vectors. Meanwhile the panel that the next call will use
+    is prefetched from `next_b`.
     """
     e = Emitter.function(15)
     height, width = e.arguments[3], e.arguments[7]
@@ -45,12 +44,9 @@ def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
     # Each of the first tiles fetches its share of the next panel, a cache line per step.
     share = e.smaller(e.b.udiv(first, word(rows)), (vectors * LANES - 1) // _LINE)
     b_ahead = e.step(next_b, e.b.mul(share, e.b.mul(depth, word(_LINE))))
-    rows_ahead = e.at(a_rows, e.at(first, TABLE_SLACK // 2))
     with e.loop(0, depth) as k:
         offset, b_row = e.entry(a_depths, k), e.step(b, e.b.mul(k, b_stride))
         e.prefetch(e.step(b_ahead, e.b.mul(k, word(_LINE))), to_nearest=False)
-        row_ahead = e.entry(rows_ahead, e.b.and_(k, word(7)))
-        e.prefetch(e.step(a, e.b.add(row_ahead, offset)), to_nearest=False)
         factors = [e.load(e.step(b_row, column * LANES)) for column in range(vectors)]
         for start, row_sums in zip(a_starts, sums, strict=True):
             element = e.splat(e.load_scalar(e.step(start, offset)))
