@@ -196,6 +196,9 @@ class Stencil(NamedTuple):
     quad_count: int
     images: int
     channels: int
+    lead: int
+    advance: int
+    lines: int
     tasks: int
     extra: Address  # weights as (tap, channel), their gradient per task, or the argmax
     extra_size: int  # of one set of weights, or of one image's argmax

@@ -165,6 +165,11 @@ class _Block:
                 known = self.preload(fixed, column=column, count=count)
                 totals = [e.variable(vector(_NEUTRAL[out.combine])) for out, _ in self.reductions]
                 with e.loop(first, e.smaller(rows, e.at(first, _ROWS_AT_ONCE))) as row:
+                    # This order of access defeats the hardware's own prefetching.
+                    for stream in self.operands:
+                        if stream.access == (True, "dense"):
+                            ahead = e.step(stream.pointer(e.at(row, _ROWS_AT_ONCE), column), 512)
+                            e.prefetch(ahead, to_nearest=False)
                     values = self.evaluate(known, row, column, count)
                     for (out, _), total, value in zip(self.reductions, totals, values, strict=True):
                         total.set(_COMBINE[out.combine](e, total.get(), value))

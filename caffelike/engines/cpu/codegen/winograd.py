@@ -99,6 +99,8 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
                 for row, value in enumerate(values):
                     with e.b.if_then(row_exists(row), likely=True):
                         value.set(e.load(pixel(row, column, channel), count))
+                        if name != "weights":
+                            e.prefetch(pixel(row, e.at(column, step), channel), to_nearest=False)
             for point, value in enumerate(_expand(e, matrix, [each.get() for each in values])):
                 e.b.store(value, halfway(point, column))
         with e.loop(0, span) as point:
@@ -117,6 +119,8 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
             for row, value in enumerate(_contract(e, matrix, down)):
                 with e.b.if_then(e.less(row, bottom), likely=True):
                     finisher.store(pixel(row, column, channel), value)
+                    if name != "weights":
+                        e.prefetch(pixel(row, e.at(column, step), channel), to_nearest=False)
 
     for channel, count in e.vectors(channels):
         (collect if is_back else spread)(channel, count)

@@ -25,6 +25,7 @@ from caffelike.engines.cpu.kernels.simd import (
     load_strided,
     multiply,
     plainly,
+    prefetch,
     round_up,
     store_all,
     store_finished,
@@ -47,6 +48,7 @@ def pack_block(
         return
     for k in range(depth):
         row = b + entry(p.depths + first + k)
+        ahead = b + entry(p.depths + first + min(k + 2, depth - 1)) - row
         for n in range(0, width, p.panel):
             count = min(p.panel, width - n)
             target = out + n * out_depth + (out_first + k) * round_up(count)
@@ -54,6 +56,7 @@ def pack_block(
                 source = row + (n + j) * p.stride
                 if p.stride == 1:
                     store_all(target + j, load(source, count - j))
+                    prefetch(source + ahead)
                 else:
                     store_all(target + j, load_strided(source, p.stride, count - j))
 

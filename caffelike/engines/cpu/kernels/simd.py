@@ -208,7 +208,7 @@ def store_four(
 
 @primitive
 def prefetch(e: Emitter, address: int) -> None:
-    e.prefetch(address)
+    e.prefetch(address, to_nearest=False)
 
 
 @primitive

@@ -21,6 +21,7 @@ from caffelike.engines.cpu.kernels.simd import (
     kernel,
     load,
     load_all,
+    prefetch,
     splat,
     splat_integer,
     store_all,
@@ -43,7 +44,11 @@ def over_quads(body: Body) -> Callable[[Stencil, int], None]:
         image, number = divmod(first, a.quad_count)
         for _ in range(first, total * (task + 1) // a.tasks):
             quad = a.quads + number * QUAD_WORDS
+            ahead = a.source + image * a.source_image_stride + a.lead + number * a.advance
             for channel in range(0, whole, LANES):
+                for _ in range(a.lines):
+                    prefetch(ahead)
+                    ahead += 16
                 compiled(a, task, image, quad, channel, LANES)
             if whole < a.channels:
                 compiled(a, task, image, quad, whole, a.channels & LANES - 1)

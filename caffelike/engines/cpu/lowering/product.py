@@ -94,7 +94,7 @@ def lower_product(b: Builder, p: Product) -> None:
         parts = parts if count == 1 else 1
     if mode == B_PACK_BLOCKS:
         rows = even_block(height, 512, tile)
-        depth_block = even_block(blocks(depth, parts), 128 if height > 64 else 64)
+        depth_block = even_block(blocks(depth, parts), 256 if height > 64 else 64)
         columns = even_block(padded, min(CACHE_FLOATS // rows, 1024), panel)
     else:
         depth_block = even_block(blocks(depth, parts), 512 if mode == B_PACKED else 128)

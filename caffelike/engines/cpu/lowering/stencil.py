@@ -116,10 +116,13 @@ def _launch(
     cycles = 10 + 4 * int((taps.quads[:, -1] - taps.quads[:, -2]).mean())
     cycles *= images * quads * blocks(channels, LANES)
     tasks = tasks or min(b.tasks_for(cycles), images * quads)
+    advance = read.shape[2] * read.strides[2] // quads
+    lead = int(taps.distances.max(initial=0)) * read.strides[2] + 1024 + advance
+    lines = blocks(advance, 16 * max(1, channels // LANES)) if read.count > 2**18 and advance < 32 * channels else 0
     record = Stencil(
         *(read, read.strides[0], read.strides[2], written, written.strides[0], written.strides[2]),
         *(taps.quads, np.column_stack([taps.distances, details]), quads, images, channels),
-        *(tasks, *extra, finish),
+        *(lead, advance, lines, tasks, *extra, finish),
     )
     b.launch(f"stencil.{_KERNELS[name]}", record, tasks, *writes, name=name)
 
