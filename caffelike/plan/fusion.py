@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from caffelike.engines.calls import Call, Operand, Result, Sweep
 from caffelike.engines.formula import Expr, nodes, operand, substitute
@@ -37,23 +37,30 @@ class Recipe:
         return Sweep(self.shape, self.operands, (Result(self.expr, out),), "rebuild")
 
 
-def fuse(
-    recording: Recording, known: Mapping[Memory, Recipe], may_skip: bool
-) -> tuple[list[Call], dict[Memory, Recipe]]:
-    """The fused calls, and the recipes of the values that they leave unwritten.
+@dataclass
+class Recipes:
+    """What a forward pass tells later ones about the values that it made."""
 
-    `known` has the recipes of values that an earlier pass skipped.
-    """
-    calls = [_with_recipes(call, known) if known else call for call in recording.calls]
+    skipped: dict[Memory, Recipe] = field(default_factory=dict)  # left unwritten
+    stored: dict[Memory, Recipe] = field(default_factory=dict)  # written, but cheap to make again
+
+
+def fuse(recording: Recording, known: Recipes, may_skip: bool) -> tuple[list[Call], Recipes]:
+    """The fused calls, and the recipes that they leave. `known` comes from an earlier pass."""
+    calls = [_with_recipes(call, known.skipped) for call in recording.calls]
     inliner = _Inliner(calls, recording, may_skip)
-    return _merged(inliner.run()), inliner.skipped
+    merged = _merged(inliner.run())
+    return [_with_recipes(call, known.stored, if_free=True) for call in merged], inliner.recipes
 
 
-def _with_recipes(call: Call, known: Mapping[Memory, Recipe]) -> Call:
-    for tensor in call.inputs:
+def _with_recipes(call: Call, known: Mapping[Memory, Recipe], if_free: bool = False) -> Call:
+    """Recompute known values; with `if_free`, only from tensors that the call reads anyway."""
+    for tensor in call.inputs if known else ():
         if isinstance(call, Sweep) and tensor.memory in known:
             source = known[tensor.memory].sweep_into(tensor.memory)
-            if source.shape == call.shape and source.results[0].out.same_view(tensor):
+            is_free = set(_streams(source)) <= set(call.inputs)
+            fits = source.shape == call.shape and source.results[0].out.same_view(tensor)
+            if fits and (is_free or not if_free):
                 call = _reading_from(source, call)
     return call
 
@@ -104,7 +111,8 @@ def _may_overwrite(sweep: Sweep, read: Tensor) -> bool:
 class _Inliner:
     def __init__(self, calls: list[Call], recording: Recording, may_skip: bool) -> None:
         self.calls, self.recording, self.may_skip = calls, recording, may_skip
-        self.skipped: dict[Memory, Recipe] = {}
+        self.kept: list[Call] = []
+        self.recipes = Recipes()
         self.uses: dict[Memory, list[int]] = defaultdict(list)
         self.writes: dict[Memory, list[int]] = defaultdict(list)
         for position, call in enumerate(calls):
@@ -114,26 +122,26 @@ class _Inliner:
                 self.writes[memory].append(position)
 
     def run(self) -> list[Call]:
-        kept: list[Call] = []
         for position in range(len(self.calls)):
             call = self.calls[position]
-            if not (isinstance(call, Sweep) and self._inline(call, position, kept)):
-                kept.append(call)
-        return kept
+            if not (isinstance(call, Sweep) and _is_plain(call) and self._inline(call, position)):
+                self.kept.append(call)
+        return self.kept
 
-    def _inline(self, sweep: Sweep, position: int, kept: list[Call]) -> bool:
-        result = sweep.results[0]
-        if len(sweep.results) > 1 or result.combine != "store" or result.out.accumulate:
-            return False
-        if any(stream.order != result.out.order for stream in _streams(sweep)):
-            return False
+    def _inline(self, sweep: Sweep, position: int) -> bool:
+        memory = sweep.results[0].out.memory
         readers, is_replaced = self._readers(sweep, position)
+        is_dead = is_replaced or memory in self.recording.scratch
         if not readers or not self._inputs_last(sweep, position, max(readers), readers):
+            is_final = not is_dead and self.writes[memory][-1] == position
+            if is_final and len(_streams(sweep)) == 1 and (recipe := self._recipe(sweep, position)):
+                self.recipes.stored[memory] = recipe
             return False
-        is_dead = is_replaced or result.out.memory in self.recording.scratch
-        if (len(readers) > 1 or not is_dead) and not _is_cheap(sweep):
-            return False
-        if not is_dead and not self._skip(sweep, position, kept):
+        if not is_dead:
+            if memory.mirrors or not (recipe := self._recipe(sweep, position)):
+                return False
+            self.recipes.skipped[memory] = recipe
+        elif len(readers) > 1 and not _is_cheap(sweep):
             return False
         for place, reader in readers.items():
             self.calls[place] = _reading_from(sweep, reader)
@@ -167,30 +175,32 @@ class _Inliner:
                     return False
         return True
 
-    def _skip(self, sweep: Sweep, position: int, kept: list[Call]) -> bool:
-        """Leave a value that users can read unwritten, if it can be rebuilt whenever they ask."""
+    def _recipe(self, sweep: Sweep, position: int) -> Recipe | None:
+        """How to make the sweep's result again after the pass, if that is possible and cheap."""
         out = sweep.results[0].out
-        is_worthwhile = out.count >= _SMALLEST_TO_SKIP and not out.memory.mirrors
+        is_worthwhile = out.count >= _SMALLEST_TO_SKIP and _is_cheap(sweep)
         if not (self.may_skip and is_worthwhile and out.is_whole and out.offset == 0):
-            return False
+            return None
         for tensor in sweep.inputs:
             memory, writes = tensor.memory, self.writes[tensor.memory]
             is_small_parameter = memory.is_parameter and tensor.count < out.count and not writes
             is_saved = writes and writes[-1] < position and memory not in self.recording.scratch
             if not (is_small_parameter or (is_saved and not memory.is_parameter)):
-                return False
+                return None
         operands = list(sweep.operands)
         for index, item in enumerate(operands):
             if isinstance(item, Tensor) and item.memory.is_parameter:  # a solver will move it
                 operands[index] = copy = self.recording.engine.empty(item.shape)
-                kept.append(
-                    Sweep(
-                        item.shape, (item,), (Result(operand(0), copy),), "copy", layer=sweep.layer
-                    )
-                )
-        recipe = Recipe(out.shape, out.strides, tuple(operands), sweep.results[0].expr)
-        self.skipped[out.memory] = recipe
-        return True
+                results = (Result(operand(0), copy),)
+                self.kept.append(Sweep(item.shape, (item,), results, "copy", layer=sweep.layer))
+        return Recipe(out.shape, out.strides, tuple(operands), sweep.results[0].expr)
+
+
+def _is_plain(sweep: Sweep) -> bool:
+    """Whether it overwrites one tensor, from tensors in the same layout."""
+    result, *more = sweep.results
+    is_stored = not more and result.combine == "store" and not result.out.accumulate
+    return is_stored and all(stream.order == result.out.order for stream in _streams(sweep))
 
 
 def _is_cheap(sweep: Sweep) -> bool:

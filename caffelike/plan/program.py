@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from caffelike.engines.base import Engine
@@ -24,7 +24,7 @@ class Passes:
     fuse: bool = True
     skip: bool = False  # fusion may leave values that users can read to be rebuilt on demand
     hoist: bool = False  # the parameters rarely change
-    known: Mapping[Memory, fusion.Recipe] = field(default_factory=dict)  # skipped earlier
+    known: fusion.Recipes = field(default_factory=fusion.Recipes)  # from the forward pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Program:
         engine, scratch, passes = recording.engine, recording.scratch, passes or Passes()
         self.recorded, self._engine, self._scratch = recording.calls, engine, scratch
         self._workspace = workspace or Workspace(engine)
-        fused, recipes = recording.calls, dict[Memory, fusion.Recipe]()
+        fused, recipes = recording.calls, fusion.Recipes()
         if passes.fuse:
             fused, recipes = fusion.fuse(recording, passes.known, passes.skip)
         lowered = engine.lower(fused, recording.new_scratch, passes.fuse)
@@ -70,11 +70,15 @@ class Program:
         self._needed = [memory for memory in inherited(fused) if memory not in scratch]
         written = (tensor.memory for call in fused for tensor in call.outputs)
         self._written = [memory for memory in dict.fromkeys(written) if memory not in scratch]
-        self.skipped = {memory: Rebuild(recipe) for memory, recipe in recipes.items()}
+        self._skipped = {memory: Rebuild(recipe) for memory, recipe in recipes.skipped.items()}
         self._dependents: dict[Memory, list[weakref.ref[Memory]]] = defaultdict(list)
-        for memory, recipe in recipes.items():
+        for memory, recipe in recipes.skipped.items():
             for tensor in recipe.sweep_into(memory).inputs:
                 self._dependents[tensor.memory].append(weakref.ref(memory))
+        self._stored = recipes.stored
+        sweeps = (recipe.sweep_into(memory) for memory, recipe in self._stored.items())
+        self._repeatable = [t.memory for sweep in sweeps for t in (*sweep.inputs, *sweep.outputs)]
+        self._versions: list[int] | None = None
         self._status = Tensor.over(recording.status, (recording.status.size,))
         self._loss, self._checks = recording.loss, recording.checks
 
@@ -104,14 +108,22 @@ class Program:
         for memory in self._written:
             memory.pending = None
             memory.version += 1
-        for memory, rebuild in self.skipped.items():
+        for memory, rebuild in self._skipped.items():
             memory.pending = rebuild
             memory.version += 1
         for memory, dependents in self._dependents.items():
             memory.dependents = dependents
-        for memory in (*self._written, *self.skipped):
+        for memory in (*self._written, *self._skipped):
             if memory.mirrors:
                 memory.refresh_mirrors()
+        if self._repeatable:
+            self._versions = [memory.version for memory in self._repeatable]
+
+    def recipes(self) -> fusion.Recipes:
+        """Those of the last run that still hold: nobody has rebuilt or touched their values."""
+        skipped = {m: act.recipe for m, act in self._skipped.items() if m.pending is act}
+        is_untouched = self._versions == [m.version for m in self._repeatable if not m.mirrors]
+        return fusion.Recipes(skipped, self._stored if is_untouched else {})
 
     def _read_status(self) -> float:
         status = self._status.fetch().tolist()

@@ -14,6 +14,7 @@ from caffelike.engines.formula import times
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph import Node
+from caffelike.plan.fusion import Recipes
 from caffelike.plan.program import Passes, Program
 from caffelike.plan.reuse import add_dropped_to_scratch
 from caffelike.plan.workspace import Workspace
@@ -172,9 +173,8 @@ class Stretch(Step):
     def backward_program(self, merge_fan_outs: bool) -> Program:
         self._follow_shapes()
         cleared = [value.tensor(diff=True).memory.pending is zero_fill for value in self._params]
-        skipped = self._forward.skipped if self._forward else {}
-        known = {memory: act.recipe for memory, act in skipped.items() if memory.pending is act}
-        key = (merge_fan_outs, *cleared, *known.values())
+        known = self._forward.recipes() if self._forward else Recipes()
+        key = (merge_fan_outs, *cleared, bool(known.stored), *known.skipped.values())
         if key not in self._backward:
             program = self._record_backward(merge_fan_outs, Passes(self.shared.fuse, known=known))
             self._drop_if_stale()

@@ -152,3 +152,12 @@ def test_a_callback_sees_every_blob_even_in_a_net_that_reused_memory(engine):
     net.after_forward(lambda index: seen.update({index: net.blobs["c4"].data.copy()}))
     net.forward()
     np.testing.assert_array_equal(seen[5], plain.blobs["c4"].data)
+
+
+def test_backward_sees_an_edit_to_a_blob_that_it_could_have_recomputed(engine):
+    net = fed("force_backward: true " + INPUT + NORMALIZED + in_place("ReLU", "a"), engine=engine)
+    net.forward()
+    assert net.backward(a=normal(2, 16, 12, 12))["x"].any()
+    net.forward()
+    net.blobs["a"].data[...] = 0  # as in Caffe, the rectifier now passes nothing back
+    assert not net.backward(a=normal(2, 16, 12, 12))["x"].any()

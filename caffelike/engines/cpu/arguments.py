@@ -58,9 +58,10 @@ class Product(NamedTuple):
     a: Address
     a_rows: Table
     a_depths: Table
+    a_depth_stride: int  # if a block of the depth is one run of memory worth prefetching, else 0
     b: Packing
     b_mode: int
-    b_row_stride: int  # for B_IN_PLACE
+    b_row_stride: int  # 0 if it varies
     c: Address
     c_rows: Table
     finish: Finish
@@ -131,7 +132,7 @@ class TileStage(NamedTuple):
     tiling: Tiling
     planes: Address
     first: int
-    count: int
+    tiles: int
     block: int
     finish: Finish
 
@@ -161,13 +162,13 @@ class WinogradWeights(NamedTuple):
     """Weights in Caffe's layout, and their transforms as planes of (depth, width)."""
 
     weights: Address
+    weight_stride: int  # along their first axis
     planes: Address
     plane_stride: int
     depth: int
     width: int
     panel: int
     kernel: int
-    span: int
     is_flipped: int  # for the data gradient: taps reversed, and the outputs are the depth
     accumulate: int
     scratch: Address
@@ -196,9 +197,9 @@ class Stencil(NamedTuple):
     quad_count: int
     images: int
     channels: int
-    lead: int
-    advance: int
-    lines: int
+    lead: int  # the source is prefetched this far ahead,
+    advance: int  # this much further with each quad,
+    lines: int  # and this many cache lines with each vector of channels
     tasks: int
     extra: Address  # weights as (tap, channel), their gradient per task, or the argmax
     extra_size: int  # of one set of weights, or of one image's argmax
@@ -226,17 +227,17 @@ class Lrn(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Row `i` of `rows` pairs with row `index[i]` of `table`."""
+    """Row `i` of `rows` pairs with row `indices[i]` of `table`."""
 
     table: Address
     table_row_stride: int
     table_column_stride: int
     table_rows: int
-    index: Address
+    indices: Address
     index_stride: int
     rows: Address
     row_stride: int
-    count: int
+    height: int
     width: int
     accumulate: int
     tasks: int

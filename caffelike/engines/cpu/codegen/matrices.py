@@ -12,10 +12,10 @@ def multiply() -> str:
     """`c[c_rows[m] + n] = finish(sum over k of a[a_rows[m] + a_depths[k]] * b[k * b_stride + n])`.
 
     The two tables stand in for im2col, and let `a` have any strides. `width` is at most one
-    panel. Rows of `b` are read in whole vectors. Meanwhile the panel that the next call will use
-    is prefetched from `next_b`.
+    panel. Rows of `b` are read in whole vectors. Meanwhile a panel at `next_b` and `next_a_size`
+    floats at `next_a` are prefetched for later calls.
     """
-    e = Emitter.function(15)
+    e = Emitter.function(17)
     height, width = e.arguments[3], e.arguments[7]
     for vectors, rows in TILE_ROWS.items():
         fits = e.b.and_(e.less((vectors - 1) * LANES, width), e.less(width, vectors * LANES + 1))
@@ -31,7 +31,8 @@ def multiply() -> str:
 
 def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
     """`rows` x `vectors` results, which stay in registers for the whole depth."""
-    a, a_rows, a_depths, height, depth, b, b_stride, width, next_b, c, c_rows, *finish = e.arguments
+    a, a_rows, a_depths, height, depth, b, b_stride, width, *rest = e.arguments
+    next_b, next_a, next_a_size, c, c_rows, *finish = rest
     last_exists = e.less(e.at(first, rows - 1), height)
     numbers = [e.at(first, row) for row in range(rows)]
     numbers[-1] = e.b.select(last_exists, numbers[-1], first)
@@ -41,12 +42,14 @@ def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
             e.prefetch(e.step(c, e.at(e.entry(c_rows, number), column, LANES)), for_writing=True)
 
     sums = [[e.variable(vector(0)) for _ in range(vectors)] for _ in range(rows)]
-    # Each of the first tiles fetches its share of the next panel, a cache line per step.
-    share = e.smaller(e.b.udiv(first, word(rows)), (vectors * LANES - 1) // _LINE)
-    b_ahead = e.step(next_b, e.b.mul(share, e.b.mul(depth, word(_LINE))))
+    # A tile prefetches a cache line per step: the first ones of `next_b`, later ones of `next_a`.
+    share = e.b.mul(e.b.udiv(first, word(rows)), e.b.mul(depth, word(_LINE)))
+    beyond_b = e.at(share, depth, -vectors * LANES)
+    ahead = e.b.select(e.less(beyond_b, next_a_size), e.at(next_a, beyond_b), b)
+    ahead = e.pointer(e.b.select(e.less(beyond_b, 0), e.at(next_b, share), ahead))
     with e.loop(0, depth) as k:
         offset, b_row = e.entry(a_depths, k), e.step(b, e.b.mul(k, b_stride))
-        e.prefetch(e.step(b_ahead, e.b.mul(k, word(_LINE))), to_nearest=False)
+        e.prefetch(e.step(ahead, e.b.mul(k, word(_LINE))), to_nearest=False)
         factors = [e.load(e.step(b_row, column * LANES)) for column in range(vectors)]
         for start, row_sums in zip(a_starts, sums, strict=True):
             element = e.splat(e.load_scalar(e.step(start, offset)))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Sums down the columns take this many rows in registers before they touch memory.
 _ROWS_AT_ONCE = 8
+_LEAD = 512  # floats by which prefetching runs ahead
 _NEUTRAL = {"sum": 0.0, "max": -math.inf}
 
 
@@ -135,12 +136,18 @@ class _Block:
             stream.store(row, column, count, value)
         return [values[output.instruction] for output, _ in self.reductions]
 
+    def prefetch(self, row: Value, column: Value) -> None:
+        for stream in (*self.operands, *(stream for _, stream in self.stores)):
+            if stream.access.by_column == "dense" and stream.access.by_row:
+                self.e.prefetch(self.e.step(stream.pointer(row, column), _LEAD), to_nearest=False)
+
     def along_rows(self, rows: Value, columns: Value) -> None:
         e, fixed = self.e, self.preload({})
         with e.loop(0, rows) as row:
             known = self.preload(fixed, row=row)
             totals = [e.variable(vector(_NEUTRAL[out.combine])) for out, _ in self.reductions]
             for column, count in e.vectors(columns):
+                self.prefetch(row, column)
                 values = self.evaluate(known, row, column, count)
                 for (output, _), total, value in zip(self.reductions, totals, values, strict=True):
                     combined = _COMBINE[output.combine](e, total.get(), value)
@@ -165,11 +172,7 @@ class _Block:
                 known = self.preload(fixed, column=column, count=count)
                 totals = [e.variable(vector(_NEUTRAL[out.combine])) for out, _ in self.reductions]
                 with e.loop(first, e.smaller(rows, e.at(first, _ROWS_AT_ONCE))) as row:
-                    # This order of access defeats the hardware's own prefetching.
-                    for stream in self.operands:
-                        if stream.access == (True, "dense"):
-                            ahead = e.step(stream.pointer(e.at(row, _ROWS_AT_ONCE), column), 512)
-                            e.prefetch(ahead, to_nearest=False)
+                    self.prefetch(e.at(row, _ROWS_AT_ONCE), column)
                     values = self.evaluate(known, row, column, count)
                     for (out, _), total, value in zip(self.reductions, totals, values, strict=True):
                         total.set(_COMBINE[out.combine](e, total.get(), value))

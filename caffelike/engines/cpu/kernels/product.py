@@ -100,13 +100,18 @@ def product(p: Product, task: int, thread: int) -> None:
                 next_panel = b + (n + j + count) * p.depth + k * stride
             elif p.b_mode == B_PACKED and k + depth < end:
                 next_panel = b + n * p.depth + (k + depth) * p.b.panel
+            elif p.b_mode == B_PACK_BLOCKS and p.b_row_stride == width:
+                next_panel = b + (k + depth) * width + j * depth
+            a_share = depth * p.a_depth_stride // blocks(width, p.b.panel)
+            next_a = a + (k + depth) * p.a_depth_stride + j // p.b.panel * a_share
             finish = plainly(1 if k > first else p.finish.accumulate)
             if k + depth == end:
                 last = from_channel(p.finish, entry(offsets + 3) + n + j)
                 finish = Finish(finish.accumulate, last.scale, last.shift, last.rectify)
             multiply(
                 p.multiply, a, p.a_rows + m, p.a_depths + k, height, depth,
-                panel, stride, count, next_panel, c + j, p.c_rows + m, finish,
+                panel, stride, count, next_panel, next_a, a_share,
+                c + j, p.c_rows + m, finish,
             )  # fmt: skip
 
 

@@ -29,10 +29,11 @@ LOOK_AHEAD = 16  # rows of a large table are far apart, so each is fetched befor
 @inlined
 def table_row(a: Rows, position: int) -> int:
     """The address of the row that an index names, or 0 for a bad index."""
-    index = load_float(a.index + position * a.index_stride)
+    index = load_float(a.indices + position * a.index_stride)
     if not 0 <= index < a.table_rows or index != int(index):
         return 0
-    return a.table + int(index) * a.table_row_stride
+    row: int = a.table + int(index) * a.table_row_stride
+    return row
 
 
 @inlined
@@ -48,7 +49,7 @@ def load_columns(a: Rows, row: int, column: int) -> Vec:
 def fetch_ahead(a: Rows, position: int, first: int, end: int) -> None:
     """Each value of a strided row is a cache line of its own, so such rows are asked for later."""
     stride = a.table_column_stride
-    row = table_row(a, min(position + (LOOK_AHEAD if stride == 1 else 4), a.count - 1))
+    row = table_row(a, min(position + (LOOK_AHEAD if stride == 1 else 4), a.height - 1))
     if stride == 1:
         prefetch(row + first)
     elif row:
@@ -58,7 +59,7 @@ def fetch_ahead(a: Rows, position: int, first: int, end: int) -> None:
 
 @kernel
 def gather(a: Rows, task: int, thread: int) -> None:
-    for position in range(a.count * task // a.tasks, a.count * (task + 1) // a.tasks):
+    for position in range(a.height * task // a.tasks, a.height * (task + 1) // a.tasks):
         fetch_ahead(a, position, 0, a.width)
         row = table_row(a, position)
         for c in range(0, a.width, LANES):
@@ -73,7 +74,7 @@ def scatter_add(a: Rows, task: int, thread: int) -> None:
     vectors = (a.width + LANES - 1) // LANES
     first, end = vectors * task // a.tasks * LANES, vectors * (task + 1) // a.tasks * LANES
     stride = a.table_column_stride
-    for position in range(a.count):
+    for position in range(a.height):
         fetch_ahead(a, position, first, end)
         row = table_row(a, position)
         for c in range(first, end if row else first, LANES):

@@ -42,7 +42,7 @@ def transform_tiles(
 @kernel
 def tile_stage(a: TileStage, task: int, thread: int) -> None:
     start = task * a.block
-    count, planes = min(a.block, a.count - start), a.planes + start * a.tiling.tile_stride
+    count, planes = min(a.block, a.tiles - start), a.planes + start * a.tiling.tile_stride
     transform_tiles(a.tiling, a.first + start, count, planes, 0, a.tiling.channels, a.finish)
 
 
@@ -61,7 +61,7 @@ def convolve(a: Winograd, task: int, thread: int) -> None:
             multiply(
                 a.multiply, inputs + point * source.plane_stride, a.source_rows, a.counting,
                 count, source.channels, weights, round_up(width), round_up(width),
-                weights + a.weight_plane_stride,
+                weights + a.weight_plane_stride, 0, 0,
                 products + point * target.plane_stride, a.target_rows, plainly(0),
             )  # fmt: skip
         transform_tiles(target, first, count, products, n, width, from_channel(a.finish, n))
@@ -85,7 +85,8 @@ def correlate(a: Winograd, task: int, thread: int) -> None:
                     a.multiply, inputs + point * source.plane_stride, a.counting, a.source_rows,
                     source.channels, count, gradients + point * target.plane_stride + n,
                     target.tile_stride, round_up(min(a.panel, target.channels - n)),
-                    sums + a.weight_plane_stride, sums + n, a.weight_rows, plainly(1 if first > start else 0),
+                    sums + a.weight_plane_stride, 0, 0,
+                    sums + n, a.weight_rows, plainly(1 if first > start else 0),
                 )  # fmt: skip
 
 
@@ -97,12 +98,12 @@ def transform_weights(a: WinogradWeights, task: int, thread: int) -> None:
     width, depth = min(a.panel, a.width - n), min(LANES, a.depth - first)
     padded, turned = round_up(width), a.scratch + thread * a.scratch_stride
     if not a.is_flipped:
-        source, stride = a.weights + (n * a.depth + first) * taps, a.depth * taps
+        source, stride = a.weights + n * a.weight_stride + first * taps, a.weight_stride
         transpose(a.transpose, source, stride, width, depth * taps, turned, padded, padded, 0)
     for k in range(depth):
         square, step = turned + k * taps * padded, padded
         if a.is_flipped:
-            source = a.weights + ((first + k) * a.width + n) * taps
+            source = a.weights + (first + k) * a.weight_stride + n * taps
             transpose(a.transpose, source, taps, width, taps, turned, padded, padded, 0)
             square, step = turned + (taps - 1) * padded, -padded
         planes = a.planes + n * a.depth + (first + k) * padded
@@ -125,8 +126,8 @@ def collect_weights(a: WinogradWeights, task: int, thread: int) -> None:
             a.planes + (first + k) * padded, a.plane_stride, padded, plainly(0),
         )  # fmt: skip
     for n in range(0, a.width, LANES):
-        target = a.weights + (n * a.depth + first) * taps
+        target = a.weights + n * a.weight_stride + first * taps
         transpose(
             a.transpose, turned + n, stride, depth * taps, min(LANES, a.width - n),
-            target, a.depth * taps, depth * taps, a.accumulate,
+            target, a.weight_stride, depth * taps, a.accumulate,
         )  # fmt: skip

@@ -9,7 +9,7 @@ from caffelike.engines.cpu.lowering import rows
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last
 from caffelike.engines.cpu.lowering.convolution import lower_convolution
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, fold_epilogues
-from caffelike.engines.cpu.lowering.product import lower_gemm
+from caffelike.engines.cpu.lowering.gemm import lower_gemm
 from caffelike.engines.cpu.lowering.stencil import lower_pooling
 from caffelike.engines.cpu.lowering.sweep import lower_sweep
 

@@ -33,8 +33,10 @@ class Builder:
         self, kernel: str | Code, arguments: tuple[Any, ...], tasks: int, *writes: Tensor, name: str
     ) -> None:
         """`kernel` is "module.function" within `kernels`, or generated code."""
-        code = Code(*f"kernels.{kernel}".rsplit(".", 1)) if isinstance(kernel, str) else kernel
-        self.calls.append(Launch(code, arguments, tasks, writes, name, layer=self.layer))
+        if isinstance(kernel, str):
+            module, function = kernel.split(".")
+            kernel = Code(f"kernels.{module}", function)
+        self.calls.append(Launch(kernel, arguments, tasks, writes, name, layer=self.layer))
 
     def tasks_for(self, cycles: float, per_thread: int = _TASKS_PER_THREAD) -> int:
         """How many tasks to cut work of about that cost into."""

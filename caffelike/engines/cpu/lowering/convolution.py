@@ -10,6 +10,7 @@ from caffelike.engines.cpu.lowering.builder import Builder, channels_last
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
 from caffelike.engines.cpu.lowering.stencil import as_pixels, lower_depthwise, with_pixels
 from caffelike.engines.cpu.lowering.sweep import in_layout
+from caffelike.engines.cpu.lowering.tiling import Method, choose_step
 
 
 def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
@@ -17,7 +18,7 @@ def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None
         x, weight, y = (tensor[:, :, None] for tensor in (call.x, call.weight, call.y))
         call = replace(call, x=x, weight=weight, y=y, window=Window((1,), (1,), (0,), (1,)))
     is_depthwise = call.groups > 1 and call.weight.shape[:2] == (call.groups, 1)
-    step = winograd.choose_step(call) if b.winograd else None
+    step = choose_step(call) if b.winograd else None
     (name,), (out,) = call.written, call.outputs
     if name != "weight" and not call.weight.is_contiguous:
         call = replace(call, weight=in_layout(b, call.weight))
@@ -46,11 +47,12 @@ def _winograd(b: Builder, call: Convolution, group: int, step: int, epilogue: Ep
     outputs, (channels, kernel) = call.y.shape[1] // call.groups, call.weight.shape[1:3]
     x, y = call.x.narrow(1, group * channels, channels), call.y.narrow(1, group * outputs, outputs)
     weight = call.weight.narrow(0, group * outputs, outputs)
-    method = winograd.Method(x, y, call.window.pad, step, kernel)
+    method = Method(x, weight, y, call.window.pad, step)
     if isinstance(call, ConvForward):
-        winograd.convolve(b, method, weight, False, epilogue.narrow(group * outputs, outputs))
+        winograd.convolve(b, method, epilogue.narrow(group * outputs, outputs))
     elif isinstance(call, ConvBackwardData):
-        method = winograd.Method(y, x, tuple(kernel - 1 - pad for pad in method.pad), step, kernel)
-        winograd.convolve(b, method, weight, True, epilogue.narrow(group * channels, channels))
+        pad = tuple(kernel - 1 - size for size in method.pad)
+        flipped = Method(y, weight, x, pad, step, is_flipped=True)
+        winograd.convolve(b, flipped, epilogue.narrow(group * channels, channels))
     else:
-        winograd.correlate(b, method, weight)
+        winograd.correlate(b, method)

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from caffelike.engines.calls import Convolution
+from caffelike.engines.calls import Convolution, Window
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last, offsets
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
-from caffelike.engines.cpu.lowering.product import Product, lower_product, pack
+from caffelike.engines.cpu.lowering.product import Left, Out, Product, Right, lower_product, packed
 from caffelike.engines.cpu.lowering.sweep import copy, fill
 from caffelike.engines.cpu.target import LANES, round_up
 from caffelike.engines.tensor import Array, Tensor
+
+NAME = "direct"
 
 
 def _padded(b: Builder, image: Tensor, before: Sequence[int], needed: Sequence[int]) -> Tensor:
@@ -40,13 +42,13 @@ def _pixels(image: Tensor, counts: Sequence[int], steps: Sequence[int] | None = 
 
 
 def _windows(b: Builder, call: Convolution) -> tuple[Tensor, Array, Array]:
-    """The padded input, the offset of each window, and of each (channel, tap) within one."""
-    window, space = call.window, call.y.shape[2:]
+    """The padded input, the offset of each window, and within one those of (channel, tap)."""
+    window, space, channels = call.window, call.y.shape[2:], call.weight.shape[1]
     reach = [(n - 1) * s + e for n, s, e in zip(space, window.stride, window.extent, strict=True)]
     x = _padded(b, call.x, window.pad, reach)
     tap_strides = np.multiply(x.strides[2:], window.dilation)
-    within = offsets((call.weight.shape[1], *window.kernel), (x.strides[1], *tap_strides))
-    return x, _pixels(x, space, window.stride), within
+    within = offsets((channels, *window.kernel), (x.strides[1], *tap_strides))
+    return x, _pixels(x, space, window.stride), within.reshape(channels, -1)
 
 
 def _groups(call: Convolution, *strides: int) -> Array:
@@ -55,80 +57,73 @@ def _groups(call: Convolution, *strides: int) -> Array:
 
 def forward(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
     """`y` has dense channels, and the weights are contiguous."""
-    x, rows, depths = _windows(b, call)
-    y, weight, (outputs, channels) = call.y, call.weight, call.weight.shape[:2]
-    width, order = outputs // call.groups, np.arange(len(depths))
+    x, windows, within = _windows(b, call)
+    y, channels, width = call.y, len(within), call.y.shape[1] // call.groups
+    order = np.arange(within.size)
     if channels >= 4 * LANES:  # tap by tap, so that the input is read in long runs
-        order = order.reshape(channels, -1).T.ravel()
-    batches = _groups(call, channels * x.strides[1], width * len(depths), width, width)
+        order = order.reshape(within.shape).T.ravel()
     product = Product(
-        *(x, rows, depths[order], weight, order, len(depths), width),
-        *(y, _pixels(y, y.shape[2:]), "direct", epilogue, batches),
+        Left(x, windows, within.ravel()[order]),
+        Right(call.weight, order, width, stride=within.size),
+        Out(y, _pixels(y, y.shape[2:])),
+        NAME,
+        _groups(call, channels * x.strides[1], width * within.size, width, width),
+        epilogue,
     )
-    pack(b, product)
-    lower_product(b, product)
+    lower_product(b, packed(b, product))
+
+
+def _landing_taps(window: Window, axis: int, phase: int) -> tuple[Array, Array]:
+    """The taps that reach the input position `phase`, and the output that each comes from."""
+    taps = np.arange(window.kernel[axis])
+    reach = phase + window.pad[axis] - taps * window.dilation[axis]
+    outputs, misses = np.divmod(reach, window.stride[axis])
+    return taps[misses == 0], outputs[misses == 0]
 
 
 def backward_data(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
     """One product for each phase of the stride, over only the taps that land on that phase."""
     x, weight, window = call.x, call.weight, call.window
-    axes = list(
-        zip(x.shape[2:], window.kernel, window.stride, window.pad, window.dilation, strict=True)
-    )
-    before = [
-        max(0, (dilation * (kernel - 1) - pad) // stride)
-        for _, kernel, stride, pad, dilation in axes
-    ]
-    reach = [
-        lead + (size - 1 + pad) // stride + 1
-        for lead, (size, _, stride, pad, _) in zip(before, axes, strict=True)
-    ]
-    dy = _padded(b, call.y, before, reach)
+    space, pad, stride = np.array(x.shape[2:]), np.array(window.pad), np.array(window.stride)
+    before = np.maximum(0, (np.array(window.extent) - 1 - pad) // stride)
+    dy = _padded(b, call.y, before.tolist(), (before + (space - 1 + pad) // stride + 1).tolist())
     outputs, width, taps = weight.shape[0] // call.groups, weight.shape[1], math.prod(window.kernel)
     batches = _groups(call, outputs * dy.strides[1], outputs * width * taps, width, width)
 
-    for phase in itertools.product(*(range(min(size, stride)) for size, _, stride, _, _ in axes)):
+    for phase in itertools.product(*map(range, np.minimum(space, stride))):
         dx = x[(slice(None), slice(None), *map(slice, phase, x.shape[2:], window.stride))]
         in_dy = in_weight = np.zeros(1, np.int64)
-        for axis, (_, kernel, stride, pad, dilation) in enumerate(axes):
-            sources, misses = np.divmod(phase[axis] + pad - np.arange(kernel) * dilation, stride)
-            hits = np.flatnonzero(misses == 0)
-            in_dy = np.add.outer(
-                in_dy, (sources[hits] + before[axis]) * dy.strides[2 + axis]
-            ).ravel()
-            in_weight = np.add.outer(in_weight, hits * weight.strides[2 + axis]).ravel()
+        for axis, position in enumerate(phase):
+            landing, sources = _landing_taps(window, axis, position)
+            in_dy = np.add.outer(in_dy, (sources + before[axis]) * dy.strides[2 + axis]).ravel()
+            in_weight = np.add.outer(in_weight, landing * weight.strides[2 + axis]).ravel()
         if not len(in_dy):
             if not dx.accumulate:
                 epilogue.apply(b, 0.0, dx)
             continue
-        depths = np.add.outer(in_dy, np.arange(outputs) * dy.strides[1]).ravel()
-        weight_depths = np.add.outer(in_weight, np.arange(outputs) * width * taps).ravel()
-        product = Product(
-            *(dy, _pixels(dy, dx.shape[2:]), depths, weight, weight_depths, taps, width),
-            *(dx, _pixels(dx, dx.shape[2:]), "direct", epilogue, batches),
-        )
-        pack(b, product)
-        lower_product(b, product)
+        in_dy = np.add.outer(in_dy, np.arange(outputs) * dy.strides[1]).ravel()
+        in_weight = np.add.outer(in_weight, np.arange(outputs) * width * taps).ravel()
+        left, out = Left(dy, _pixels(dy, dx.shape[2:]), in_dy), Out(dx, _pixels(dx, dx.shape[2:]))
+        right = Right(weight, in_weight, width, stride=taps)
+        lower_product(b, packed(b, Product(left, right, out, NAME, batches, epilogue)))
 
 
 def backward_weight(b: Builder, call: Convolution) -> None:
     """`y` has dense channels, and the weight gradient is contiguous."""
     x, windows, within = _windows(b, call)
-    dy, weight, size = call.y, call.weight, len(within)
-    outputs, channels = weight.shape[0] // call.groups, weight.shape[1]
-    pixels, x_step = _pixels(dy, dy.shape[2:]), channels * x.strides[1]
-    if size == channels >= LANES and x.strides[1] == 1:  # 1x1: the result needs no turning
-        batches = _groups(call, outputs, x_step, outputs * size, 0)
-        operands = dy, np.arange(outputs), pixels, x, windows, 1, channels
-        result = weight, np.arange(outputs) * size, "direct", Epilogue(), batches
-        return lower_product(b, Product(*operands, *result))
-    padded = round_up(outputs)
-    turned = b.new((call.groups, size, padded))
-    batches = _groups(call, x_step, outputs, size * padded, 0)
+    dy, groups, (channels, taps) = call.y, call.groups, within.shape
+    outputs, pixels = dy.shape[1] // groups, _pixels(dy, dy.shape[2:])
+    if taps == 1 and channels >= LANES:  # this way round, the result is in Caffe's layout
+        left, right = Left(dy, np.arange(outputs), pixels), Right(x, windows, channels)
+        out = Out(call.weight, np.arange(outputs) * channels)
+        batches = _groups(call, outputs, channels, outputs * channels, 0)
+        lower_product(b, Product(left, right, out, NAME, batches))
+        return
     # Tap by tap, so that the rows of a tile share cache lines.
-    operands = x, within.reshape(channels, -1).T.ravel(), windows, dy, pixels, 1, outputs
-    rows = np.arange(size) * padded
-    lower_product(b, Product(*operands, turned, rows, "direct", Epilogue(), batches))
-    by_tap = turned[:, :, :outputs].reshape((call.groups, size // channels, channels, outputs))
-    target = weight.reshape((call.groups, outputs, channels, size // channels))
-    return copy(b, by_tap.transpose(0, 3, 2, 1), target)
+    turned = b.new((groups, taps, channels, round_up(outputs)))
+    left, right = Left(x, within.T.ravel(), windows), Right(dy, pixels, outputs)
+    out = Out(turned, np.arange(within.size) * round_up(outputs))
+    batches = _groups(call, channels * x.strides[1], outputs, turned.count // groups, 0)
+    lower_product(b, Product(left, right, out, NAME, batches))
+    gradient = call.weight.reshape((groups, outputs, channels, taps))
+    copy(b, turned[:, :, :, :outputs].transpose(0, 3, 2, 1), gradient)

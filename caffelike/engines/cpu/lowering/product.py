@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from caffelike.engines.calls import Gemm
 from caffelike.engines.cpu import arguments
 from caffelike.engines.cpu.arguments import B_IN_PLACE, B_PACK_BLOCKS, B_PACKED, Finish, Packing
-from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder, offsets
-from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
+from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.sweep import add_up
 from caffelike.engines.cpu.target import LANES, TILE_ROWS, blocks, round_up
 from caffelike.engines.tensor import Array, Tensor
@@ -18,29 +18,54 @@ from caffelike.engines.tensor import Array, Tensor
 CACHE_FLOATS = 128 * 1024
 """Half of a typical core's second-level cache."""
 
-_FEW_ROWS = 4
+
+class Left(NamedTuple):
+    """Element (m, k) lies at `rows[m] + depths[k]`."""
+
+    tensor: Tensor
+    rows: Array
+    depths: Array
 
 
-@dataclass
-class Product:
-    """An `arguments.Product` before it is cut up; `b[k, n]` is at `b_depths[k] + n * b_stride`.
+class Right(NamedTuple):
+    """Element (k, n) lies at `depths[k] + n * stride`.
 
-    `batches` has a row per product: the offsets of a, b and c, and of the epilogue's channels.
+    `mode` is given if it is packed already, or padded to whole vectors.
     """
 
-    a: Tensor
-    a_rows: Array
-    a_depths: Array
-    b: Tensor
-    b_depths: Array
-    b_stride: int
+    tensor: Tensor
+    depths: Array
     width: int
-    c: Tensor
-    c_rows: Array
+    stride: int = 1
+    mode: int | None = None
+
+
+class Out(NamedTuple):
+    """Element (m, n) lies at `rows[m] + n`."""
+
+    tensor: Tensor
+    rows: Array
+
+
+@dataclass(frozen=True)
+class Product:
+    """`batches` has a row per product: the offsets of the three matrices and of the channels."""
+
+    left: Left
+    right: Right
+    out: Out
     name: str
+    batches: Array
     epilogue: Epilogue = field(default_factory=Epilogue)
-    batches: Array = field(default_factory=lambda: np.zeros((1, 4), np.int64))
-    b_mode: int | None = None  # given if `b` is already packed, or padded to whole vectors
+
+
+class Cuts(NamedTuple):
+    """The sizes of a task's block, and the number of parts that the depth is summed in."""
+
+    rows: int
+    columns: int
+    depth: int
+    parts: int
 
 
 def panel_width(width: int) -> int:
@@ -60,109 +85,104 @@ def _step(table: Array) -> int | None:
     return step if np.array_equal(table, np.arange(len(table)) * step) else None
 
 
-def _packing(p: Product) -> Packing:
-    is_transposed = p.b_stride != 1 and _step(p.b_depths) == 1
-    return Packing(p.b, p.b_depths, p.b_stride, is_transposed, panel_width(p.width), TRANSPOSE)
+def _packing(right: Right) -> Packing:
+    is_transposed = right.stride != 1 and _step(right.depths) == 1
+    panel = panel_width(right.width)
+    return Packing(right.tensor, right.depths, right.stride, is_transposed, panel, TRANSPOSE)
 
 
-def pack(b: Builder, p: Product) -> None:
-    """Copy all of `b` into panels first. It pays when many rows use it, or it never changes."""
-    depth, count = len(p.a_depths), len(p.batches)
-    size = depth * round_up(p.width)
-    packed = b.new((count * size,))
+def packed(b: Builder, p: Product) -> Product:
+    """Copy the right matrix into panels first. It pays when many rows use it, or it is fixed."""
+    depth, width, count = len(p.right.depths), p.right.width, len(p.batches)
+    size = depth * round_up(width)
+    panels = b.new((count * size,))
     block = round_up(blocks(depth, blocks(b.tasks_for(count * size / 2), count)))
-    record = arguments.Pack(_packing(p), p.batches[:, 1].copy(), depth, p.width, block, packed)
-    b.launch("product.pack", record, count * blocks(depth, block), packed, name="pack")
-    p.b, p.b_mode, p.batches = packed, B_PACKED, p.batches.copy()
-    p.batches[:, 1] = np.arange(count) * size
+    record = arguments.Pack(_packing(p.right), p.batches[:, 1], depth, width, block, panels)
+    b.launch("product.pack", record, count * blocks(depth, block), panels, name="pack")
+    batches = p.batches.copy()
+    batches[:, 1] = np.arange(count) * size
+    return replace(p, right=p.right._replace(tensor=panels, mode=B_PACKED), batches=batches)
 
 
-def lower_product(b: Builder, p: Product) -> None:
-    height, depth, count = len(p.a_rows), len(p.a_depths), len(p.batches)
-    panel, padded = panel_width(p.width), round_up(p.width)
+def _mode(right: Right, row_stride: int) -> int:
+    if right.mode is not None:
+        return right.mode
+    is_compact = right.stride == 1 and 0 < row_stride <= 2 * panel_width(right.width)
+    return B_IN_PLACE if is_compact and right.width % LANES == 0 else B_PACK_BLOCKS
+
+
+def _cuts(b: Builder, p: Product, mode: int) -> Cuts:
+    height, depth, width = len(p.left.rows), len(p.left.depths), round_up(p.right.width)
+    panel, count = panel_width(width), len(p.batches)
     tile = TILE_ROWS[panel // LANES]
-    row_stride, mode = _step(p.b_depths), p.b_mode
-    if mode is None:
-        is_compact = p.b_stride == 1 and row_stride is not None and 0 < row_stride <= 2 * panel
-        mode = B_IN_PLACE if is_compact and padded == p.width else B_PACK_BLOCKS
-    wanted = blocks(b.tasks_for(count * height * depth * padded / LANES / 2), count)
+    tasks = blocks(b.tasks_for(count * height * depth * width / LANES / 2), count)
 
     # A long sum into a small result is cut along the depth, so that each input is read once.
+    is_long_sum = height * width <= CACHE_FLOATS and depth > 4 * max(height, width)
+    is_plain = count == 1 and p.epilogue == Epilogue() and _step(p.out.rows) is not None
     parts = 1
-    if height * padded <= CACHE_FLOATS and depth > 4 * max(height, padded) and mode != B_PACKED:
-        parts = min(wanted, 2 * b.threads, blocks(depth, 64)) if p.epilogue == Epilogue() else 1
-        parts = parts if count == 1 else 1
-    if mode == B_PACK_BLOCKS:
-        rows = even_block(height, 512, tile)
-        depth_block = even_block(blocks(depth, parts), 256 if height > 64 else 64)
-        columns = even_block(padded, min(CACHE_FLOATS // rows, 1024), panel)
+    if is_long_sum and is_plain and mode != B_PACKED:
+        parts = min(tasks, 2 * b.threads, blocks(depth, 64))
+
+    if mode == B_PACK_BLOCKS:  # each task packs for itself, which many rows must pay for
+        most_depth, rows = 128 if height > 64 else 64, even_block(height, 512, tile)
+        columns = even_block(width, min(CACHE_FLOATS // rows, 1024), panel)
     else:
-        depth_block = even_block(blocks(depth, parts), 512 if mode == B_PACKED else 128)
-        streams_b = depth * padded > CACHE_FLOATS or parts > 1
-        rows = even_block(
-            height, 12 if depth <= 64 < padded // 16 else 240 if streams_b else 48, tile
-        )
-        columns = even_block(padded, CACHE_FLOATS // rows if depth > depth_block else padded, panel)
-    while parts == 1 and blocks(height, rows) * blocks(padded, columns) < wanted:
+        most_depth = 512 if mode == B_PACKED else 128
+        if depth <= 64 and width > 1024:  # bound by its stores, which like few streams
+            most_rows = 12
+        else:
+            most_rows = 240 if depth * width > CACHE_FLOATS or parts > 1 else 48
+        rows = even_block(height, most_rows, tile)
+        columns = even_block(width, CACHE_FLOATS // rows if depth > most_depth else width, panel)
+
+    while parts == 1 and blocks(height, rows) * blocks(width, columns) < tasks:
         if columns > panel and (columns >= rows or mode == B_PACK_BLOCKS):
             columns = round_up(columns // 2, panel)
-        elif rows > tile and (mode != B_PACK_BLOCKS or rows > 16 * tile):
+        elif rows > (16 * tile if mode == B_PACK_BLOCKS else tile):
             rows = round_up(rows // 2, tile)
         else:
             break
+    return Cuts(rows, columns, even_block(blocks(depth, parts), most_depth), parts)
 
-    c, c_rows, finish = p.c, p.c_rows, p.epilogue.finish(p.c)
-    c_stride = _step(p.c_rows)
-    parts = parts if c_stride is not None else 1
-    if parts > 1:
-        c, c_rows, finish = b.new((parts, height, padded)), np.arange(height) * padded, Finish()
-    scratch, scratch_stride = b.per_thread(depth_block * columns * (mode == B_PACK_BLOCKS))
+
+def lower_product(b: Builder, p: Product) -> None:
+    height, width, padded = len(p.left.rows), p.right.width, round_up(p.right.width)
+    row_stride = _step(p.right.depths) or 0
+    mode = _mode(p.right, row_stride)
+    cuts = _cuts(b, p, mode)
+    out, finish = p.out, p.epilogue.finish(p.out.tensor)
+    if cuts.parts > 1:
+        out, finish = Out(b.new((cuts.parts, height, padded)), np.arange(height) * padded), Finish()
+    scratch, scratch_stride = b.per_thread(cuts.depth * cuts.columns * (mode == B_PACK_BLOCKS))
+    depth_stride = _step(p.left.depths) or 0
     record = arguments.Product(
-        *(p.a, p.a_rows, p.a_depths, _packing(p), mode, row_stride or 0, c, c_rows, finish),
-        *(p.batches, height, p.width, depth, rows, columns, depth_block, padded > height),
-        *(parts, height * padded, scratch, scratch_stride, MULTIPLY),
+        a=p.left.tensor,
+        a_rows=p.left.rows,
+        a_depths=p.left.depths,
+        a_depth_stride=depth_stride if LANES <= depth_stride <= 2 * cuts.rows else 0,
+        b=_packing(p.right),
+        b_mode=mode,
+        b_row_stride=row_stride,
+        c=out.tensor,
+        c_rows=out.rows,
+        finish=finish,
+        batches=p.batches,
+        height=height,
+        width=width,
+        depth=len(p.left.depths),
+        height_block=cuts.rows,
+        width_block=cuts.columns,
+        depth_block=cuts.depth,
+        width_is_outer=padded > height,
+        parts=cuts.parts,
+        part_stride=height * padded,
+        scratch=scratch,
+        scratch_stride=scratch_stride,
+        multiply=MULTIPLY,
     )
-    tasks = count * parts * blocks(height, rows) * blocks(padded, columns)
-    b.launch("product.product", record, tasks, c, scratch, name=p.name)
-    if parts > 1:
-        add_up(b, c[:, :, : p.width], p.c.restrided((height, p.width), (c_stride or 0, 1)))
-
-
-def lower_gemm(b: Builder, call: Gemm, epilogue: Epilogue) -> None:
-    left, right, out = call.a, call.b, call.out
-    (height, depth), width = left.shape[-2:], out.shape[-1]
-    has_dense_rows = width == 1 or out.strides[-1] == 1
-    along_depth = depth == 1 or left.strides[-1] == right.strides[-2] == 1
-    if out.ndim == 2 and height <= _FEW_ROWS and along_depth and has_dense_rows:
-        return _dots(b, left, right, out, epilogue)
-    # The right operand gets copied, so a large one that needs turning changes sides.
-    turns_large = right.strides[-1] != 1 and width > height >= LANES // 2 and out.ndim == 2
-    if turns_large or (not has_dense_rows and out.strides[-2] == 1):
-        order = (*range(out.ndim - 2), out.ndim - 1, out.ndim - 2)
-        suits = out.strides[-2] == 1 and epilogue == Epilogue()
-        with staged(b, out, epilogue, suits, order) as (target, _):
-            return _gemm(b, right.T, left.T, target.T, Epilogue())
-    with staged(b, out, epilogue, has_dense_rows, None) as (target, finish):
-        return _gemm(b, left, right, target, finish)
-
-
-def _gemm(b: Builder, left: Tensor, right: Tensor, out: Tensor, epilogue: Epilogue) -> None:
-    (height, depth), width = left.shape[-2:], out.shape[-1]
-    starts = [offsets(out.shape[:-2], tensor.strides[:-2]) for tensor in (left, right, out)]
-    product = Product(
-        *(left, np.arange(height) * left.strides[-2], np.arange(depth) * left.strides[-1]),
-        *(right, np.arange(depth) * right.strides[-2], right.strides[-1] or int(width == 1), width),
-        *(out, np.arange(height) * out.strides[-2], "gemm", epilogue),
-        np.column_stack([*starts, np.zeros_like(starts[0])]),
-    )
-    if out.ndim == 2 and height > 256 and depth * width <= 16 * CACHE_FLOATS:
-        pack(b, product)
-    lower_product(b, product)
-
-
-def _dots(b: Builder, left: Tensor, right: Tensor, out: Tensor, epilogue: Epilogue) -> None:
-    (height, depth), width = left.shape, out.shape[1]
-    block = round_up(blocks(width, b.tasks_for(height * width * (depth / LANES + 8))), 4)
-    operands = left, left.strides[0], right, right.strides[1], out, out.strides[0]
-    record = arguments.Dots(*operands, epilogue.finish(out), height, width, depth, block)
-    b.launch("product.dots", record, blocks(width, block), out, name="dot products")
+    tasks = len(p.batches) * cuts.parts * blocks(height, cuts.rows) * blocks(padded, cuts.columns)
+    b.launch("product.product", record, tasks, out.tensor, scratch, name=p.name)
+    if cuts.parts > 1:
+        total = p.out.tensor.restrided((height, width), (_step(p.out.rows) or 0, 1))
+        add_up(b, out.tensor[:, :, :width], total)

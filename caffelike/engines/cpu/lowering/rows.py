@@ -42,10 +42,8 @@ def lower_lrn(b: Builder, call: calls.Lrn) -> None:
         block, tasks = blocks(1024, stride), b.tasks_for(pixels * blocks(channels, LANES) * 30)
         scratch = b.per_thread((3 * block + 1) * stride)
         settings = call.size, call.alpha / call.size, float(call.beta), float(call.k)
-        record = arguments.Lrn(
-            *(*inputs, *rows_of(out), out.accumulate, pixels, channels),
-            *(*settings, block, tasks, *scratch),
-        )
+        sizes = out.accumulate, pixels, channels
+        record = arguments.Lrn(*inputs, *rows_of(out), *sizes, *settings, block, tasks, *scratch)
         b.launch("lrn.lrn", record, tasks, out, scratch[0], name="lrn")
 
 
@@ -72,8 +70,18 @@ def _rows_record(table: Tensor, index: Tensor, rows: Tensor, tasks: int) -> argu
     assert flat_table and flat_rows
     column_stride = flat_table.strides[1] if flat_table.shape[1] > 1 else 1
     return arguments.Rows(
-        *(table, flat_table.strides[0], column_stride, table.shape[0], index, index.strides[0]),
-        *(rows, flat_rows.strides[0], *flat_rows.shape, rows.accumulate, tasks),
+        table=table,
+        table_row_stride=flat_table.strides[0],
+        table_column_stride=column_stride,
+        table_rows=table.shape[0],
+        indices=index,
+        index_stride=index.strides[0],
+        rows=rows,
+        row_stride=flat_rows.strides[0],
+        height=flat_rows.shape[0],
+        width=flat_rows.shape[1],
+        accumulate=rows.accumulate,
+        tasks=tasks,
     )
 
 

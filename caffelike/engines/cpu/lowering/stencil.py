@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from caffelike.engines.calls import Window
 from caffelike.engines.cpu.arguments import Finish, Stencil
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last, has_dense_channels
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.product import CACHE_FLOATS
 from caffelike.engines.cpu.lowering.sweep import add_up, copy, fill, in_layout
 from caffelike.engines.cpu.target import LANES, blocks, round_up
 from caffelike.engines.tensor import Array, Shape, Tensor
@@ -117,17 +119,41 @@ def _launch(
     cycles *= images * quads * blocks(channels, LANES)
     tasks = tasks or min(b.tasks_for(cycles), images * quads)
     advance = read.shape[2] * read.strides[2] // quads
-    lead = int(taps.distances.max(initial=0)) * read.strides[2] + 1024 + advance
-    lines = blocks(advance, 16 * max(1, channels // LANES)) if read.count > 2**18 and advance < 32 * channels else 0
+    streams = read.count > 2 * CACHE_FLOATS and advance < 32 * channels
     record = Stencil(
-        *(read, read.strides[0], read.strides[2], written, written.strides[0], written.strides[2]),
-        *(taps.quads, np.column_stack([taps.distances, details]), quads, images, channels),
-        *(lead, advance, lines, tasks, *extra, finish),
+        source=read,
+        source_image_stride=read.strides[0],
+        source_pixel_stride=read.strides[2],
+        target=written,
+        target_image_stride=written.strides[0],
+        target_pixel_stride=written.strides[2],
+        quads=taps.quads,
+        taps=np.column_stack([taps.distances, details]),
+        quad_count=quads,
+        images=images,
+        channels=channels,
+        lead=int(taps.distances.max(initial=0)) * read.strides[2] + advance + 1024,
+        advance=advance,
+        lines=blocks(advance, 16 * max(1, channels // LANES)) if streams else 0,
+        tasks=tasks,
+        extra=extra[0],
+        extra_size=extra[1],
+        finish=finish,
     )
     b.launch(f"stencil.{_KERNELS[name]}", record, tasks, *writes, name=name)
 
 
 def lower_pooling(b: Builder, call: calls.Pooling) -> None:
+    """Images in another layout are converted a few at a time, so that the copies stay cached."""
+    images = call.x.shape[0]
+    step = images if as_pixels(call.x) else blocks(2 * CACHE_FLOATS * images, call.x.count)
+    for first in range(0, images, step):
+        x, y = call.x.narrow(0, first, step), call.y.narrow(0, first, step)
+        argmax = call.argmax and call.argmax.narrow(0, first, step)
+        _pool(b, replace(call, x=x, y=y, argmax=argmax))
+
+
+def _pool(b: Builder, call: calls.Pooling) -> None:
     backward, order = isinstance(call, calls.PoolBackward), channels_last(call.x.ndim)
     source, out = (call.y, call.x) if backward else (call.x, call.y)
     source = with_pixels(b, source)

@@ -1,0 +1,65 @@
+"""`Gemm`: choosing which way round to multiply."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from caffelike.engines.calls import Gemm
+from caffelike.engines.cpu.arguments import Dots
+from caffelike.engines.cpu.lowering.builder import Builder, offsets
+from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
+from caffelike.engines.cpu.lowering.product import (
+    CACHE_FLOATS,
+    Left,
+    Out,
+    Product,
+    Right,
+    lower_product,
+    packed,
+)
+from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.tensor import Tensor
+
+_FEW_ROWS = 4
+
+
+def lower_gemm(b: Builder, call: Gemm, epilogue: Epilogue) -> None:
+    left, right, out = call.a, call.b, call.out
+    (height, depth), width = left.shape[-2:], out.shape[-1]
+    has_dense_rows = width == 1 or out.strides[-1] == 1
+    along_depth = depth == 1 or left.strides[-1] == right.strides[-2] == 1
+    if out.ndim == 2 and height <= _FEW_ROWS and along_depth and has_dense_rows:
+        return _dots(b, left, right, out, epilogue)
+    # The right operand gets copied, so a large one that needs turning changes sides.
+    turns_large = right.strides[-1] != 1 and width > height > _FEW_ROWS and out.ndim == 2
+    if turns_large or (not has_dense_rows and out.strides[-2] == 1):
+        order = (*range(out.ndim - 2), out.ndim - 1, out.ndim - 2)
+        suits = out.strides[-2] == 1 and epilogue == Epilogue()
+        with staged(b, out, epilogue, suits, order) as (target, _):
+            return _gemm(b, right.T, left.T, target.T, Epilogue())
+    with staged(b, out, epilogue, has_dense_rows, None) as (target, finish):
+        return _gemm(b, left, right, target, finish)
+
+
+def _gemm(b: Builder, left: Tensor, right: Tensor, out: Tensor, epilogue: Epilogue) -> None:
+    (height, depth), width = left.shape[-2:], out.shape[-1]
+    rows, depths = np.arange(height), np.arange(depth)
+    starts = [offsets(out.shape[:-2], tensor.strides[:-2]) for tensor in (left, right, out)]
+    product = Product(
+        Left(left, rows * left.strides[-2], depths * left.strides[-1]),
+        Right(right, depths * right.strides[-2], width, right.strides[-1] or int(width == 1)),
+        Out(out, rows * out.strides[-2]),
+        "gemm",
+        np.column_stack([*starts, np.zeros_like(starts[0])]),
+        epilogue,
+    )
+    is_reused = out.ndim == 2 and height > 256 and depth * width <= 16 * CACHE_FLOATS
+    lower_product(b, packed(b, product) if is_reused else product)
+
+
+def _dots(b: Builder, left: Tensor, right: Tensor, out: Tensor, epilogue: Epilogue) -> None:
+    (height, depth), width = left.shape, out.shape[1]
+    block = round_up(blocks(width, b.tasks_for(height * width * (depth / LANES + 8))), 4)
+    matrices = left, left.strides[0], right, right.strides[1], out, out.strides[0]
+    record = Dots(*matrices, epilogue.finish(out), height, width, depth, block)
+    b.launch("product.dots", record, blocks(width, block), out, name="dot products")

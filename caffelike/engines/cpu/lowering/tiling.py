@@ -1,0 +1,150 @@
+"""How a convolution is cut into Winograd tiles, and whether that pays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from caffelike.engines.calls import Convolution
+from caffelike.engines.cpu.arguments import Tiling
+from caffelike.engines.cpu.jit import Code
+from caffelike.engines.cpu.lowering.product import even_block, panel_width
+from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.tensor import Tensor
+
+_STEPS = {3: (4, 2), 5: (4,)}
+_FEWEST_CHANNELS = 8
+_SHARED_CACHE_FLOATS = 3 * 1024 * 1024
+
+# Rough cycles per vector: to transform it, and to make or fetch it as a weight.
+TRANSFORM_CYCLES, _WEIGHT_CYCLES = 5, 8
+
+
+def choose_step(call: Convolution) -> int | None:
+    """The side of an output tile, or None if the direct method is expected to be faster."""
+    window, (images, outputs, *space) = call.window, call.y.shape
+    channels, outputs, kernel = call.weight.shape[1], outputs // call.groups, window.kernel[0]
+    if window.kernel != (kernel, kernel) or {*window.stride, *window.dilation} != {1}:
+        return None
+    if min(channels, outputs) < _FEWEST_CHANNELS:
+        return None
+
+    def cycles(step: int) -> float:
+        tiles = images * blocks(space[0], step) * blocks(space[1], step)
+        transforms = (blocks(channels, LANES) + blocks(outputs, LANES)) * tiles * (step > 1)
+        products = channels * blocks(outputs, LANES) * (tiles / 2 + _WEIGHT_CYCLES)
+        return (step + kernel - 1) ** 2 * (products + transforms * TRANSFORM_CYCLES)
+
+    best = min((1, *_STEPS.get(kernel, ())), key=cycles)
+    return best if best > 1 else None
+
+
+def _odd_lines(floats: int) -> int:
+    """A stride of an odd number of cache lines, which spreads its rows over all cache sets."""
+    return round_up(floats, 16) | 16
+
+
+@dataclass(frozen=True)
+class Method:
+    """F(step, kernel) from `source`, which has `pad` zeros before it, to `target`.
+
+    `weight` is (target channels, source channels, kernel, kernel); if `is_flipped`, as for the data
+    gradient, its first two axes are the other way round and its taps count backwards.
+    """
+
+    source: Tensor
+    weight: Tensor
+    target: Tensor
+    pad: tuple[int, ...]
+    step: int
+    is_flipped: bool = False
+
+    @property
+    def kernel(self) -> int:
+        return self.weight.shape[2]
+
+    @property
+    def span(self) -> int:
+        return self.step + self.kernel - 1
+
+    @property
+    def points(self) -> int:
+        return self.span**2
+
+    @property
+    def depth(self) -> int:
+        return self.source.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.target.shape[1]
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return blocks(self.target.shape[2], self.step), blocks(self.target.shape[3], self.step)
+
+    @property
+    def tiles(self) -> int:
+        return self.target.shape[0] * self.grid[0] * self.grid[1]
+
+    @property
+    def name(self) -> str:
+        return f"winograd F({self.step},{self.kernel})"
+
+    @property
+    def plane_stride(self) -> int:
+        """Of the transformed weights."""
+        return _odd_lines(self.depth * round_up(self.width))
+
+    @property
+    def weight_floats(self) -> int:
+        return self.points * self.plane_stride
+
+    def transform(self, matrix: str, is_back: bool) -> Code:
+        return Code("codegen.winograd", "transform", (self.step, self.kernel, matrix, is_back))
+
+    def source_tiling(self, block: int) -> Tiling:
+        return self._tiling(self.source, self.pad, block, self.depth, self.transform("data", False))
+
+    def target_tiling(self, block: int, width: int, is_back: bool) -> Tiling:
+        return self._tiling(self.target, (0, 0), block, width, self.transform("outputs", is_back))
+
+    def _tiling(
+        self, image: Tensor, pad: tuple[int, ...], block: int, width: int, transform: Code
+    ) -> Tiling:
+        stride = _odd_lines(width) if width > 4 * LANES else round_up(width)
+        return Tiling(
+            image=image,
+            image_stride=image.strides[0],
+            row_stride=image.strides[2],
+            pixel_stride=image.strides[3],
+            height=image.shape[2],
+            width=image.shape[3],
+            channels=image.shape[1],
+            pad_top=pad[0],
+            pad_left=pad[1],
+            step=self.step,
+            tiles_down=self.grid[0],
+            tiles_across=self.grid[1],
+            tile_stride=stride,
+            plane_stride=_odd_lines(block * stride),
+            span=self.span,
+            transform=transform,
+        )
+
+    def chunks(self) -> list[range]:
+        """Runs of tiles whose planes fit in the shared cache."""
+        fitting = _SHARED_CACHE_FLOATS // (self.points * (self.depth + self.width))
+        size = even_block(self.tiles, max(128, fitting))
+        return [range(self.tiles)[first : first + size] for first in range(0, self.tiles, size)]
+
+    def slices(self) -> list[tuple[int, Method]]:
+        """Runs of target channels, each with its first, whose weight gradient stays cached."""
+        if len(self.chunks()) > 1:
+            return [(0, self)]
+        fitting = _SHARED_CACHE_FLOATS // 3 // (self.points * self.depth)
+        size = even_block(self.width, fitting, panel_width(self.width))
+        return [(first, self._narrowed(first, size)) for first in range(0, self.width, size)]
+
+    def _narrowed(self, first: int, size: int) -> Method:
+        weight = self.weight.narrow(0, first, size)
+        return replace(self, weight=weight, target=self.target.narrow(1, first, size))
