@@ -33,10 +33,11 @@ def as_shape(dimensions: tuple[Dimensions, ...]) -> Shape:
     return shape
 
 
-def _as_size(size: object) -> int:
-    if not isinstance(size, SupportsIndex):
-        raise ShapeError(f"a blob's sizes must be integers, not {size!r}")
-    return operator.index(size)
+def _as_size(size: Any) -> int:
+    try:
+        return operator.index(size)
+    except TypeError:
+        raise ShapeError(f"a blob's sizes must be integers, not {size!r}") from None
 
 
 class Blob(ABC):

@@ -62,6 +62,10 @@ class Memory:
             self._block = self.engine.allocate(self.size, self.dtype)
         return self._block
 
+    @property
+    def is_allocated(self) -> bool:
+        return self._block is not None
+
     def place(self, block: Any) -> None:
         self._block = block
 

@@ -342,7 +342,7 @@ def _top_names(node: Node) -> list[str]:
 
 def _copy_of_diff(blob: Blob) -> Array:
     tensor = tensor_of(blob, diff=True)
-    if tensor.memory._block is None and tensor.memory.pending is None:
+    if not tensor.memory.is_allocated and tensor.memory.pending is None:
         # Inputs usually get no gradient, and zeros cost nothing until they are read.
         return np.zeros(tensor.shape, tensor.memory.dtype)
     return tensor.fetch()

@@ -84,7 +84,7 @@ def load_inline_blobs(graph: Graph) -> None:
             arrays = dict(enumerate(map(array_from_blob, param.blobs)))
         except DataError as error:
             raise ShapeError(f"`{node.name}` {error.diagnostics[0].message}", at=at) from None
-        _check_fit(node, arrays, "its declaration", set(), at)
+        check_fit(node, arrays, "its declaration", set(), at)
         for blob, values in zip(node.params, arrays.values(), strict=True):
             tensor_of(blob).assign(values.reshape(blob.shape))
 
@@ -120,14 +120,14 @@ def _match(
     for name, blobs in sorted(layers, key=lambda layer: not layer[1]):
         if nodes[name]:
             node = nodes[name].pop(0)
-            _check_fit(node, blobs, source, shared, node.declaration.origin.where("name"))
+            check_fit(node, blobs, source, shared, node.declaration.origin.where("name"))
             pairs += [(node, blobs)] if blobs else []
         elif blobs:
             skipped.append(name)
     return pairs, skipped
 
 
-def _check_fit(
+def check_fit(
     node: Node,
     blobs: Mapping[int, _Shaped],
     source: str,

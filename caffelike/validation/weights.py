@@ -11,7 +11,7 @@ from caffelike.diagnostics import FileError, ShapeError
 from caffelike.flat_params import load_torch_weights
 from caffelike.formats.weights import StoredLayer, read_weights
 from caffelike.graph import Graph, Node
-from caffelike.net.weights import _check_fit
+from caffelike.net.weights import check_fit
 from caffelike.validation.view import NetView, has_parameters
 
 
@@ -53,7 +53,7 @@ class WeightsFile:
         at = node.declaration.origin.where("name")
         try:
             if node.is_ready:
-                _check_fit(node, stored.blobs, f"`{self.name}`", shared, at)
+                check_fit(node, stored.blobs, f"`{self.name}`", shared, at)
         except ShapeError as error:
             view.report.add(error)
         if not all(np.isfinite(values).all() for values in stored.blobs.values()):

@@ -1,0 +1,45 @@
+"""Reproduces the figures of docs/performance.md. Run nothing else meanwhile.
+
+python tools/benchmark.py --peers PYTHON --speed FOLDER [--caffe PYTHON] [SECTION ...]
+"""
+
+import argparse
+import compileall
+from pathlib import Path
+
+from benchmarks import data, extensions, memory, mpi, recipes, scaling, start_up, validate
+from benchmarks.processes import Setup, compare
+
+import caffelike
+
+SECTIONS = {
+    "train": lambda setup: compare(setup, "train"),
+    "infer": lambda setup: compare(setup, "infer"),
+    "scaling": scaling.main,
+    "memory": memory.main,
+    "start-up": start_up.main,
+    "extensions": lambda setup: extensions.main(setup.peers),
+    "data": lambda setup: data.main(setup.peers),
+    "mpi": lambda setup: mpi.main(setup.peers),
+    "validate": lambda setup: validate.main(setup.peers),
+    "fashion-mnist": recipes.main,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--peers", required=True, help="a python with torch, onnx and onnxruntime")
+    parser.add_argument("--speed", required=True, type=Path, help="has compare.py and nets/")
+    parser.add_argument("--caffe", help="a python that can import Caffe itself")
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    compileall.compile_dir(Path(caffelike.__file__).parent, quiet=1)  # as pip does
+    for name in args.sections or SECTIONS:
+        print(f"\n## {name}", flush=True)
+        SECTIONS[name](Setup(args.peers, args.speed.resolve(), args.caffe))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Peak memory of training, the gain from reusing activations, and growth over time."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import SOLVER, Setup, run, training_step
+
+import caffelike
+
+FULLY_CONVOLUTIONAL = """
+layer { name: "in" type: "Input" top: "x" input_param { shape { dim: [1, 3, 64, 64] } } }
+layer { name: "a" type: "Convolution" bottom: "x" top: "a"
+        convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
+layer { name: "relu" type: "ReLU" bottom: "a" top: "a" }
+layer { name: "pool" type: "Pooling" bottom: "a" top: "b" pooling_param { kernel_size: 2 stride: 2 } }
+layer { name: "c" type: "Convolution" bottom: "b" top: "c"
+        convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
+"""
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+
+
+def inference_net(text: str, **options: object) -> caffelike.Net:
+    with tempfile.NamedTemporaryFile("w", suffix=".prototxt") as file:
+        file.write(text)
+        file.flush()
+        return caffelike.Net(file.name, caffelike.TEST, **options)
+
+
+def training_peaks(setup: Setup) -> None:
+    net, threads = setup.speed / "nets" / "resnet50.prototxt", str(caffelike.get_num_threads())
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "solver.prototxt").write_text(f'{SOLVER} max_iter: 3 net: "{net}"')
+        train = sys.executable, "-m", "caffelike", "train", "--solver", "solver.prototxt"
+        own = [run(*train, cwd=folder) for _ in range(2)][-1]  # the first may compile
+        contender = setup.peers, setup.speed / "contenders.py", "pytorch", "train", net, threads
+        peer = run(*contender, cwd=folder, feed="\n\n")
+    print(
+        f"resnet50 training peak: {own.peak_megabytes:.0f} MB, PyTorch {peer.peak_megabytes:.0f} MB"
+    )
+
+
+def activation_megabytes(net: caffelike.Net) -> float:
+    """The blobs' own memory plus the workspace, which also holds the kernels' scratch."""
+    net.forward()
+    halves = [value.halves[0] for node in net._graph.nodes for value in node.top]
+    memories = {half.tensor.memory for half in halves if half.tensor}
+    own = sum(memory.nbytes for memory in memories if memory.is_allocated)
+    return (own + net._plan.shared.workspace.nbytes) / 2**20
+
+
+def main(setup: Setup) -> None:
+    training_peaks(setup)
+    for name in ("resnet50", "googlenet", "mobilenet", "vgg16"):
+        nets = (inference_net(setup.net(name, 8), keep=keep) for keep in (None, ()))
+        kept, reused = map(activation_megabytes, nets)
+        print(f"{name} at batch 8: {kept:.0f} MB of activations, {reused:.0f} MB with reuse")
+    gc.collect()
+
+    step, marks = training_step(setup.net("lenet")), []
+    for number in range(1, 10_001):
+        step()
+        marks += [resident_megabytes()] if number in (100, 10_000) else []
+    print(f"growth from step 100 to step 10,000: {marks[1] - marks[0]:.1f} MB")
+
+    net, sizes = inference_net(FULLY_CONVOLUTIONAL), []
+    for number in range(1000):
+        net.blobs["x"].reshape(1, 3, 100 + number % 37, 100 + number * 7 % 41)
+        net.blobs["x"].data[...] = 1
+        net.forward()
+        sizes.append(resident_megabytes())
+    print(f"growth from the first 200 of 1,000 input sizes: {max(sizes) - max(sizes[:200]):.1f} MB")
