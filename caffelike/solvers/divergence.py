@@ -6,10 +6,12 @@ import numpy as np
 
 from caffelike.config import Config, Origin
 from caffelike.diagnostics import CaffelikeError
+from caffelike.engines.formula import Expr, formula
 from caffelike.engines.recorder import Ops
-from caffelike.graph import Graph, Node
+from caffelike.graph import Graph, Node, Parameter
 from caffelike.layers.base import Context
 from caffelike.plan import Plan
+from caffelike.plan.program import record
 from caffelike.proto import pb
 from caffelike.solvers.position import LayerStates, is_table, stateful_layers
 from caffelike.value import Value
@@ -28,15 +30,33 @@ def check_weights(graph: Graph, iteration: int, tables: bool = True) -> None:
 
     A step touches little of a lookup table, so reading all of it is for snapshots only.
     """
-    for parameter in (item for item in graph.parameters if tables or not is_table(item)):
-        is_frozen = parameter.is_learned and not parameter.lr_mult
-        if not is_frozen and (fault := _fault(parameter.blob)):
+    moving = [item for item in graph.parameters if item.lr_mult or not item.is_learned]
+    for parameter in _not_finite(graph, [p for p in moving if tables or not is_table(p)]):
+        if fault := _fault(parameter.blob):
             node, index = parameter.users[0]
             raise DivergenceError(
                 f"the parameter {index} of `{node.name}` is {fault} at iteration {iteration}",
                 at=node.declaration.origin.where("name"),
                 hint=f"look for such values in the data, or {_CALM_DOWN}",
             )
+
+
+@formula
+def magnitude(x: Expr) -> Expr:
+    return abs(x)
+
+
+def _not_finite(graph: Graph, parameters: list[Parameter]) -> list[Parameter]:
+    """Found by the engine, so that a GPU sends back one number for each parameter."""
+    engine = graph.context.ops.engine
+    peaks = engine.empty((len(parameters),))
+
+    def body(ops: Ops) -> None:
+        for index, parameter in enumerate(parameters):
+            ops.max(magnitude, parameter.blob.tensor(), out=peaks[index])
+
+    record(engine, body)()
+    return [parameters[index] for index in np.flatnonzero(~np.isfinite(peaks.fetch()))]
 
 
 def explain_loss(graph: Graph, states: LayerStates, loss: float, iteration: int) -> DivergenceError:

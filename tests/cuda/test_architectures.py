@@ -6,8 +6,9 @@ import re
 import pytest
 
 from caffelike.engines import create_engine
+from caffelike.engines.cache import cache_folder
 from caffelike.engines.checkup import errors_of
-from caffelike.engines.cuda.compiler import KERNELS, Nvrtc, cache_folder
+from caffelike.engines.cuda.compiler import KERNELS, Nvrtc
 from tests.cuda.support import nvidias
 
 
@@ -15,7 +16,7 @@ from tests.cuda.support import nvidias
 def test_every_kernel_compiles(capability):
     list(errors_of(create_engine("cuda", cudnn=False)))
     # The cache keeps the source of all that earlier tests have compiled, too.
-    sources = [path.read_text() for path in cache_folder().glob("*.cu")]
+    sources = [path.read_text() for path in cache_folder("cuda").glob("*.cu")]
     nvrtc = Nvrtc(ctypes.CDLL(nvidias("libnvrtc.so.13")))
     for source in sources:
         assert nvrtc.compile(source, capability).startswith(b"\x7fELF")

@@ -223,3 +223,11 @@ def test_time_shows_each_layers_speed_and_kernel(tmp_path, flag):
     assert all(float(row[1]) > 0 and float(row[2]) >= 0 and "winograd" in row for row in rows)
     assert "fused into a neighbour" in result.output
     assert "Average Forward-Backward" in result.output
+
+
+def test_large_channels_last_tensors_cross_to_arrays_and_back():
+    engine, values = create_engine("cpu"), normal(3, 37, 50, 61)
+    tensor = engine.empty(values.shape, order=(0, 2, 3, 1))
+    tensor.assign(values)
+    np.testing.assert_array_equal(engine.host_view(tensor), values)
+    np.testing.assert_array_equal(tensor.fetch(), values)

@@ -17,7 +17,8 @@ layer { name: "in" type: "Input" top: "x" input_param { shape { dim: [1, 3, 64, 
 layer { name: "a" type: "Convolution" bottom: "x" top: "a"
         convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
 layer { name: "relu" type: "ReLU" bottom: "a" top: "a" }
-layer { name: "pool" type: "Pooling" bottom: "a" top: "b" pooling_param { kernel_size: 2 stride: 2 } }
+layer { name: "pool" type: "Pooling" bottom: "a" top: "b"
+        pooling_param { kernel_size: 2 stride: 2 } }
 layer { name: "c" type: "Convolution" bottom: "b" top: "c"
         convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
 """

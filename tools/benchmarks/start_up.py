@@ -21,6 +21,4 @@ def main(setup: Setup) -> None:
             Path(folder, "solver.prototxt").write_text(f'{SOLVER} net: "{net}"')
             place = {"cwd": folder, "CAFFELIKE_CACHE_DIR": folder}
             cold, warm = (run(sys.executable, "-c", TRAIN, **place).seconds for _ in range(2))
-        print(
-            f"{net.stem}: first training step in {warm:.1f} s; a cold cache adds {cold - warm:.1f} s"
-        )
+        print(f"{net.stem}: first step in {warm:.1f} s; a cold cache adds {cold - warm:.1f} s")

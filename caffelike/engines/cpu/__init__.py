@@ -16,11 +16,14 @@ from caffelike.engines.calls import Call
 from caffelike.engines.cpu import pages
 from caffelike.engines.cpu.launch import Launch, Tape
 from caffelike.engines.cpu.lowering import Builder, lower
+from caffelike.engines.cpu.lowering.sweep import copy
 from caffelike.engines.numpy import NumpyEngine
-from caffelike.engines.tensor import Array
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.engines.threads import get_num_threads
 
 __all__ = ["CpuEngine"]
+
+_SMALLEST_TURN = 256 * 1024
 
 
 @functools.cache
@@ -49,6 +52,34 @@ class CpuEngine(NumpyEngine):
             with contextlib.suppress(OSError, OverflowError):
                 return self._slabs.take(size * dtype.itemsize).view(dtype)
         return super().allocate(size, dtype)
+
+    def upload(self, tensor: Tensor, values: Array) -> None:
+        if given := self._wrapped(values, like=tensor):
+            self._copy(given, tensor.adding(False))
+        else:
+            super().upload(tensor, values)
+
+    def download(self, tensor: Tensor, out: Array) -> None:
+        if wanted := self._wrapped(out, like=tensor):
+            self._copy(tensor.adding(False), wanted)
+        else:
+            super().download(tensor, out)
+
+    def _wrapped(self, array: Array, like: Tensor) -> Tensor | None:
+        """The array as a tensor, if a kernel changes its layout faster than NumPy would."""
+        if like.count < _SMALLEST_TURN or like.is_contiguous or array.shape != like.shape:
+            return None
+        is_plain = array.flags.c_contiguous and array.flags.aligned
+        if not (is_plain and array.dtype == like.memory.dtype == np.float32):
+            return None
+        tensor = self.empty(like.shape)
+        tensor.memory.place(array)
+        return tensor
+
+    def _copy(self, source: Tensor, out: Tensor) -> None:
+        builder = Builder(self.empty, self.threads, self.winograd)
+        copy(builder, source, out)
+        self.compile(builder.calls)()
 
     def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
         return lower(Builder(new, self.threads, self.winograd), calls, fuse)

@@ -206,6 +206,22 @@ class Stencil(NamedTuple):
     finish: Finish
 
 
+class Winners(NamedTuple):
+    """Max pooling's gradient for an input in Caffe's layout, from channels-last windows."""
+
+    dx: Address
+    dx_pixels: int
+    dy: Address
+    dy_image_stride: int
+    dy_pixel_stride: int
+    argmax: Address
+    dy_pixels: int
+    channels: int
+    planes: int
+    tasks: int
+    accumulate: int
+
+
 class Lrn(NamedTuple):
     x: Address
     x_stride: int

@@ -21,6 +21,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
+from caffelike.engines.cache import cache_folder
 from caffelike.engines.cpu import target
 
 ENTRY = "entry"
@@ -48,13 +49,6 @@ class Code:
         return _addresses[self]
 
 
-def cache_folder() -> Path:
-    if stated := os.environ.get("CAFFELIKE_CACHE_DIR"):
-        return Path(stated, "cpu")
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(caches, "caffelike", "cpu")
-
-
 @functools.cache
 def _fingerprint(folder: str) -> bytes:
     """All that the code from one folder depends on, other than its options."""
@@ -68,7 +62,7 @@ def _fingerprint(folder: str) -> bytes:
 def _load(code: Code) -> int:
     key = hashlib.sha256(_fingerprint(code.module.partition(".")[0]) + repr(code).encode())
     symbol = f"{code.function}_{key.hexdigest()[:32]}"
-    file = cache_folder() / f"{symbol}.bin"
+    file = cache_folder("cpu") / f"{symbol}.bin"
     machine_code = _read_checked(file)
     if machine_code is None:
         machine_code = _compile(code, symbol)

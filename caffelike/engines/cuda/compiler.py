@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-import os
 import re
 from collections.abc import Sequence
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_void_p, create_string_buffer
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from caffelike.diagnostics import EngineError, FileError
+from caffelike.engines.cache import cache_folder
 from caffelike.engines.cuda.device import Device, keep_until_exit
 from caffelike.engines.cuda.libraries import Signatures, declare, toolkit_library
 from caffelike.formats.atomic import atomic_write
@@ -94,11 +94,6 @@ def nvrtc_for(device: Device) -> Nvrtc:
     return Nvrtc(toolkit_library("nvrtc", device))
 
 
-def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("CAFFELIKE_CACHE_DIR") or Path(home, "caffelike"), "cuda")
-
-
 @functools.cache
 def load_kernel(device: Device, kernel: Kernel) -> Any:
     """pycuda's function. The device must be current."""
@@ -109,7 +104,7 @@ def load_kernel(device: Device, kernel: Kernel) -> Any:
 def _load_module(device: Device, source: str) -> Any:
     nvrtc = nvrtc_for(device)
     key = repr((source, nvrtc.version, device.name, device.capability))
-    path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.cubin"
+    path = cache_folder("cuda") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.cubin"
     try:
         module = device.driver.module_from_buffer(path.read_bytes())
     except (OSError, device.driver.Error):

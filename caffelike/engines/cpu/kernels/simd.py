@@ -175,6 +175,11 @@ def store(e: Emitter, address: int, value: Vec, count: int) -> None:
 
 
 @primitive
+def store_float(e: Emitter, address: int, value: float) -> None:
+    e.b.store(value, e.pointer(address))
+
+
+@primitive
 def store_all(e: Emitter, address: int, value: Vec) -> None:
     e.store(address, value)
 

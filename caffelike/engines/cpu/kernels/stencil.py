@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from caffelike.engines.cpu.arguments import QUAD_WORDS, Stencil
+from caffelike.engines.cpu.arguments import QUAD_WORDS, Stencil, Winners
 from caffelike.engines.cpu.kernels.simd import (
     Vec,
     add_integer,
@@ -21,10 +21,14 @@ from caffelike.engines.cpu.kernels.simd import (
     kernel,
     load,
     load_all,
+    load_float,
+    load_uint32,
     prefetch,
     splat,
     splat_integer,
+    store,
     store_all,
+    store_float,
     store_four,
     store_integers,
 )
@@ -181,3 +185,23 @@ def maximum(a: Stencil, task: int, thread: int) -> None:
 @kernel
 def maximum_gradient(a: Stencil, task: int, thread: int) -> None:
     winnings(a, task)
+
+
+@kernel
+def scatter_to_maxima(a: Winners, task: int, thread: int) -> None:
+    """Plane by plane, so that each stays cached from its clearing to its last sum."""
+    spread = a.dx_pixels // a.dy_pixels
+    for plane in range(a.planes * task // a.tasks, a.planes * (task + 1) // a.tasks):
+        image, channel = divmod(plane, a.channels)
+        dx, dy = a.dx + plane * a.dx_pixels, a.dy + image * a.dy_image_stride + channel
+        argmax = a.argmax + image * a.dy_pixels * a.channels + channel
+        for offset in range(0, 0 if a.accumulate else a.dx_pixels, LANES):
+            store(dx + offset, splat(0), a.dx_pixels - offset)
+        for pixel in range(a.dy_pixels):
+            prefetch(dx + a.dx_pixels + pixel * spread)
+            winner = load_uint32(argmax + pixel * a.channels)
+            if winner < a.dx_pixels:  # an empty window has none
+                store_float(
+                    dx + winner,
+                    load_float(dx + winner) + load_float(dy + pixel * a.dy_pixel_stride),
+                )

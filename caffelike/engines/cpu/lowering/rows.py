@@ -41,8 +41,8 @@ def lower_lrn(b: Builder, call: calls.Lrn) -> None:
     with staged(b, call.out, Epilogue(), _channel_rows(call.out) is not None, order) as (out, _):
         block, tasks = blocks(1024, stride), b.tasks_for(pixels * blocks(channels, LANES) * 30)
         scratch = b.per_thread((3 * block + 1) * stride)
-        settings = call.size, call.alpha / call.size, float(call.beta), float(call.k)
-        sizes = out.accumulate, pixels, channels
+        settings = call.alpha / call.size, float(call.beta), float(call.k)
+        sizes = int(out.accumulate), pixels, channels, call.size
         record = arguments.Lrn(*inputs, *rows_of(out), *sizes, *settings, block, tasks, *scratch)
         b.launch("lrn.lrn", record, tasks, out, scratch[0], name="lrn")
 

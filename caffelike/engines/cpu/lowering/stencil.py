@@ -12,7 +12,7 @@ import numpy as np
 
 from caffelike.engines import calls
 from caffelike.engines.calls import Window
-from caffelike.engines.cpu.arguments import Finish, Stencil
+from caffelike.engines.cpu.arguments import Finish, Stencil, Winners
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last, has_dense_channels
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
 from caffelike.engines.cpu.lowering.product import CACHE_FLOATS
@@ -145,12 +145,25 @@ def _launch(
 
 def lower_pooling(b: Builder, call: calls.Pooling) -> None:
     """Images in another layout are converted a few at a time, so that the copies stay cached."""
+    is_plain = call.x.is_contiguous and not as_pixels(call.x)
+    if is_plain and isinstance(call, calls.PoolBackward) and call.argmax:
+        _scatter_to_maxima(b, call.x, with_pixels(b, call.y), call.argmax)
+        return
     images = call.x.shape[0]
     step = images if as_pixels(call.x) else blocks(2 * CACHE_FLOATS * images, call.x.count)
     for first in range(0, images, step):
         x, y = call.x.narrow(0, first, step), call.y.narrow(0, first, step)
         argmax = call.argmax and call.argmax.narrow(0, first, step)
         _pool(b, replace(call, x=x, y=y, argmax=argmax))
+
+
+def _scatter_to_maxima(b: Builder, dx: Tensor, dy: Tensor, argmax: Tensor) -> None:
+    read, planes = as_pixels(dy), math.prod(dx.shape[:2])
+    assert read
+    tasks = min(planes, b.tasks_for(4 * dy.count))
+    gradient = read, read.strides[0], read.strides[2], argmax, read.shape[2]
+    record = Winners(dx, dx.count // planes, *gradient, dx.shape[1], planes, tasks, dx.accumulate)
+    b.launch("stencil.scatter_to_maxima", record, tasks, dx, name="max pool gradient")
 
 
 def _pool(b: Builder, call: calls.Pooling) -> None:
