@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 
-from caffelike.engines.tensor import Array, Tensor
+from caffelike.engines.tensor import Array, Memory, Tensor
 
 
 class _Holder:
@@ -25,7 +25,7 @@ class HostArray:
     """
 
     def __init__(self, tensor: Tensor, may_alias: bool = True) -> None:
-        self._tensor = tensor
+        self._point_at(tensor)
         aliases = may_alias and tensor.is_whole and tensor.is_contiguous
         own = tensor.memory.engine.host_view(tensor) if aliases else None
         self._is_alias = own is not None
@@ -33,6 +33,17 @@ class HostArray:
         self._holder: weakref.ref[_Holder] | None = None
         self._version = -1  # of the memory, when the array last matched it
         self._unedited: Array | None = None
+
+    def _point_at(self, tensor: Tensor) -> None:
+        # The memory owns its mirrors. With a cycle, a deleted net would wait for the collector.
+        self._memory: weakref.ref[Memory] = weakref.ref(tensor.memory)
+        self._view = tensor.shape, tensor.strides, tensor.offset
+
+    @property
+    def _tensor(self) -> Tensor:
+        memory = self._memory()
+        assert memory is not None, "only a blob that holds the memory, or the memory, calls"
+        return Tensor(memory, *self._view)
 
     def get(self) -> Array:
         memory = self._tensor.memory
@@ -49,17 +60,26 @@ class HostArray:
                 memory.refresh_mirrors()
         return np.asarray(holder)
 
-    def follow(self, tensor: Tensor) -> None:
-        """Show another tensor of the same shape in the same array."""
-        if tensor is not self._tensor:
-            self.detach()
-            self._tensor, self._version, self._is_alias = tensor, -1, False
-            if self._is_live:
-                self.get()
+    def follow(self, tensor: Tensor) -> bool:
+        """Show another tensor of the same shape in the same array.
+
+        False if the array must stay behind, being the very memory that other parameters read.
+        """
+        old = self._memory()
+        if old is tensor.memory and self._tensor.same_view(tensor):
+            return True
+        if old is not None and old.is_shared and self._is_alias:
+            return False
+        self.detach()
+        self._point_at(tensor)
+        self._version, self._is_alias = -1, False
+        if self._is_live:
+            self.get()
+        return True
 
     def detach(self) -> None:
-        if self in self._tensor.memory.mirrors:
-            self._tensor.memory.mirrors.remove(self)
+        if (memory := self._memory()) is not None and self in memory.mirrors:
+            memory.mirrors.remove(self)
 
     def has_edits(self) -> bool:
         if self._is_alias:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,31 @@ class Home:
     """A wish to live inside another value's memory. Results never depend on it being granted."""
 
     owner: Value
-    part: Callable[[Tensor], Tensor | None] = lambda whole: whole
+    part: Callable[[Tensor], Tensor | None] | None = None  # which slice; None for all of it
+
+
+class Join:
+    """The data, or the diffs, of the values that live in slices of one top.
+
+    To the user they are separate blobs, so they part for good before any array shows one.
+    """
+
+    def __init__(self, diff: bool) -> None:
+        self.diff = diff
+        self.inside: list[weakref.ref[Value]] = []
+
+    def dissolve(self) -> None:
+        moved: dict[Tensor, Tensor] = {}  # in-place layers go on sharing theirs
+        inside, self.inside = self.inside, []
+        for value in filter(None, (reference() for reference in inside)):
+            half = value.halves[self.diff]
+            if half.home and half.home.part:
+                half.home = None
+            if (old := half.tensor) is not None:
+                if old not in moved:
+                    moved[old] = value._new_tensor(self.diff)
+                    moved[old].assign(old.fetch())
+                value.bind(moved[old], self.diff)
 
 
 class _Half:
@@ -27,6 +52,7 @@ class _Half:
         self.tensor: Tensor | None = None
         self.array: HostArray | None = None
         self.home: Home | None = None
+        self.join: Join | None = None
         self.dropped = False  # its memory is reused, so nobody may read it after the pass
 
     def forget(self) -> None:
@@ -135,14 +161,16 @@ class Value(Blob):
 
     def bind(self, tensor: Tensor, diff: bool = False) -> None:
         """Move to other memory."""
-        half = self.halves[diff]
-        if half.tensor is None:
+        half, old = self.halves[diff], self.halves[diff].tensor
+        if old is None:
             half.tensor = tensor
-        elif not half.tensor.same_view(tensor):
+        elif not old.same_view(tensor):
             half.tensor = tensor
             self.stamp += 1
-            if half.array:
-                half.array.follow(tensor)
+            if half.array and not half.array.follow(tensor):
+                half.array = None
+        if self.is_parameter:
+            tensor.memory.is_shared = True
 
     def _placed(self, diff: bool) -> Tensor:
         if (wished := self._wished_tensor(diff)) is not None:
@@ -154,7 +182,8 @@ class Value(Blob):
         if home is None or home.owner.channels_last != self.channels_last:
             return None
         # An owner's diff is already written by now, and must stay where it is.
-        part = home.part(home.owner.tensor(diff=True) if diff else home.owner._placed(diff=False))
+        whole = home.owner.tensor(diff=True) if diff else home.owner._placed(diff=False)
+        part = home.part(whole) if home.part else whole
         return part if part is not None and part.shape == self._shape else None
 
     def _new_tensor(self, diff: bool) -> Tensor:
@@ -175,7 +204,12 @@ class Value(Blob):
             )
         return self.tensor(diff)
 
+    def leave_join(self, diff: bool) -> None:
+        if join := self.halves[diff].join:
+            join.dissolve()
+
     def _array(self, diff: bool) -> Array:
+        self.leave_join(diff)
         tensor, half = self._tensor(diff), self.halves[diff]
         if diff and self.diff_goes_to is not None and not self.diff_is_watched:
             # This branch's share was never stored. Show the sum, and store the share from now on.
@@ -218,11 +252,16 @@ class InPlaceBlob(Blob):
             else:
                 array.detach()
                 self._arrays[diff] = None
+        # A pass that stops among the values leaves the later ones in their old shape.
+        if not diff and self.shown[1].shape != value.shape:
+            self.show(value, diff=True)
 
     def _tensor(self, diff: bool) -> Tensor:
         return self.shown[diff]._tensor(diff)
 
     def _array(self, diff: bool) -> Array:
+        for value in self.values:  # the array will show each of them in turn
+            value.leave_join(diff)
         tensor = self._tensor(diff)
         self.show(self.shown[diff], diff)
         array = self._arrays[diff] or HostArray(tensor, may_alias=False)

@@ -40,8 +40,8 @@ class Memory:
     """
 
     __slots__ = (
-        "__weakref__", "_block", "dependents", "dtype", "engine", "is_parameter", "mirrors",
-        "pending", "size", "version",
+        "__weakref__", "_block", "dependents", "dtype", "engine", "is_parameter", "is_shared",
+        "mirrors", "pending", "size", "version",
     )  # fmt: skip
 
     def __init__(self, engine: Engine, size: int, dtype: DTypeLike | None = None) -> None:
@@ -49,6 +49,7 @@ class Memory:
         self.size = size
         self.dtype = np.dtype(engine.dtype if dtype is None else dtype)
         self.is_parameter = False
+        self.is_shared = False  # by several parameters, perhaps of several nets
         self.version = 0
         self.pending: Callable[[Memory], None] | None = None
         self.dependents: Sequence[weakref.ref[Memory]] = ()  # their pending actions read this

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import weakref
 
 from caffelike.graph.node import Node
 from caffelike.layers.base import Builtin
-from caffelike.value import Home, Value
+from caffelike.value import Home, Join, Value
 
 
 def backward_reads(node: Node, side: str) -> bool:
@@ -32,6 +33,23 @@ def share_memory(nodes: list[Node]) -> None:
             _overwrite(node, layer, writers[node.bottom[0]])
         elif type(layer).part_of_top is not Builtin.part_of_top and settled[node]:
             _join(node, layer, writers)
+    for diff in (False, True):
+        _note_joins(list(writers), diff)
+
+
+def _note_joins(values: list[Value], diff: bool) -> None:
+    """Give one `Join` to a top that hosts slices and to every value that lives in its memory."""
+    joins: dict[Value, Join] = {}
+    hosts = {}
+    for value in values:
+        host, is_inside = value, False
+        while home := host.halves[diff].home:
+            host, is_inside = home.owner, is_inside or home.part is not None
+        hosts[value] = host
+        if is_inside:
+            joins.setdefault(host, Join(diff)).inside.append(weakref.ref(value))
+    for value, host in hosts.items():
+        value.halves[diff].join = joins.get(host)
 
 
 def _has_own_memory(value: Value, writer: Node) -> bool:

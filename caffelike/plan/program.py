@@ -71,6 +71,7 @@ class Program:
         written = (tensor.memory for call in fused for tensor in call.outputs)
         self._written = [memory for memory in dict.fromkeys(written) if memory not in scratch]
         self._skipped = {memory: Rebuild(recipe) for memory, recipe in recipes.skipped.items()}
+        self._changed = [*self._written, *self._skipped]
         self._dependents: dict[Memory, list[weakref.ref[Memory]]] = defaultdict(list)
         for memory, recipe in recipes.skipped.items():
             for tensor in recipe.sweep_into(memory).inputs:
@@ -91,7 +92,7 @@ class Program:
         for memory in self._needed:
             if memory.pending is not None or memory.mirrors:
                 memory.acquire()
-        for memory in self._written:
+        for memory in self._changed:
             # What another program skipped must be rebuilt before this one changes its inputs.
             if memory.dependents and memory.dependents is not self._dependents.get(memory):
                 memory.produce_dependents()
@@ -113,7 +114,7 @@ class Program:
             memory.version += 1
         for memory, dependents in self._dependents.items():
             memory.dependents = dependents
-        for memory in (*self._written, *self._skipped):
+        for memory in self._changed:
             if memory.mirrors:
                 memory.refresh_mirrors()
         if self._repeatable:

@@ -15,12 +15,15 @@ from caffelike.value import InPlaceBlob, Value
 def mark_dropped(graph: Graph, keep: Collection[str]) -> None:
     """Drop all but the inputs, the outputs, `keep`, and what backward or an eager layer reads."""
     kept: tuple[set[object], set[object]] = (set(), set())
-    for name in (*([keep] if isinstance(keep, str) else keep), *graph.inputs, *graph.outputs):
+    named = [keep] if isinstance(keep, str) else list(keep)
+    for name in (*named, *graph.inputs, *graph.outputs):
         if name not in graph.blobs:
             hint = did_you_mean(name, graph.blobs)
             raise UsageError(f"cannot keep `{name}`: the net has no such blob", hint=hint)
         blob = graph.blobs[name]
         values = blob.values if isinstance(blob, InPlaceBlob) else [blob]
+        for half in kept if name in named else ():
+            half.update(values)  # a partial pass may stop at any of them
         kept[0].add(values[-1])
         kept[1].update([values[0], values[-1]] if name in graph.outputs else values[:1])
     for is_eager, run in itertools.groupby(graph.nodes, lambda node: node.is_eager):

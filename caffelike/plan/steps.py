@@ -168,6 +168,7 @@ class Stretch(Step):
             program = self._record_forward()
             self._drop_if_stale()
             self._forward = program
+            self._backward.clear()  # they may read what the former program saved
         return self._forward
 
     def backward_program(self, merge_fan_outs: bool) -> Program:

@@ -15,12 +15,14 @@ INPUT = 'layer { name: "in" type: "Input" top: "x" input_param { shape { dim: [2
 def convolution(name, bottom):
     return (
         f'layer {{ name: "{name}" type: "Convolution" bottom: "{bottom}" top: "{name}" '
-        'convolution_param { num_output: 16 kernel_size: 3 pad: 1 weight_filler { type: "msra" } } }'
+        "convolution_param { num_output: 16 kernel_size: 3 pad: 1 "
+        'weight_filler { type: "msra" } } }'
     )
 
 
 def in_place(kind, name, settings=""):
-    return f'layer {{ name: "{name}_{kind}" type: "{kind}" bottom: "{name}" top: "{name}" {settings} }}'
+    wiring = f'bottom: "{name}" top: "{name}"'
+    return f'layer {{ name: "{name}_{kind}" type: "{kind}" {wiring} {settings} }}'
 
 
 NORMALIZED = (

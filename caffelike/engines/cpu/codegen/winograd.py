@@ -14,6 +14,7 @@ from caffelike.engines.tensor import Array
 # Per span, the points besides 0 and infinity, each taken with both signs. For a span of 6 these
 # give a sixth of the error of the textbook 1 and 2.
 _POINTS = {4: (1.0,), 6: (0.625, 1.5), 8: (1.0, 2.0, 0.5)}
+_LEAD = 192  # floats by which prefetching runs ahead in a plane
 
 
 def matrices(step: int, kernel: int) -> dict[str, Array]:
@@ -88,6 +89,11 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
     def plane(point: Value, other: int, channel: Value) -> Value:
         return e.step(e.at(planes, channel), e.b.mul(e.at(other, point, span), plane_stride))
 
+    def prefetch_planes(point: Value, channel: Value) -> None:
+        """There are more planes than the hardware can follow."""
+        for other in range(span):
+            e.prefetch(plane(point, other, e.at(channel, _LEAD)), to_nearest=False)
+
     def row_exists(row: int) -> Value:
         return e.b.and_(e.less(e.at(top, -1), row), e.less(row, bottom))
 
@@ -104,12 +110,14 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
             for point, value in enumerate(_expand(e, matrix, [each.get() for each in values])):
                 e.b.store(value, halfway(point, column))
         with e.loop(0, span) as point:
+            prefetch_planes(point, channel)
             across = [e.b.load(halfway(point, column)) for column in range(size)]
             for other, value in enumerate(_expand(e, matrix, across)):
                 e.store(plane(point, other, channel), value)
 
     def collect(channel: Value, count: Value) -> None:
         with e.loop(0, span) as point:
+            prefetch_planes(point, channel)
             across = [e.load(plane(point, other, channel)) for other in range(span)]
             for column, value in enumerate(_contract(e, matrix, across)):
                 e.b.store(value, halfway(point, column))

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from caffelike.engines.calls import ConvBackwardData, ConvForward, Convolution, Window
+from caffelike.engines.calls import (
+    ConvBackwardData,
+    ConvBackwardWeight,
+    ConvForward,
+    Convolution,
+    Window,
+)
 from caffelike.engines.cpu.lowering import direct, winograd
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
 from caffelike.engines.cpu.lowering.stencil import as_pixels, lower_depthwise, with_pixels
-from caffelike.engines.cpu.lowering.sweep import in_layout
+from caffelike.engines.cpu.lowering.sweep import copy, fill, in_layout
 from caffelike.engines.cpu.lowering.tiling import Method, choose_step
+from caffelike.engines.cpu.target import LANES
 
 
 def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
@@ -18,6 +25,9 @@ def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None
         x, weight, y = (tensor[:, :, None] for tensor in (call.x, call.weight, call.y))
         call = replace(call, x=x, weight=weight, y=y, window=Window((1,), (1,), (0,), (1,)))
     is_depthwise = call.groups > 1 and call.weight.shape[:2] == (call.groups, 1)
+    if not is_depthwise and (factor := _merge_factor(call)) > 1:
+        _merged(b, call, factor, epilogue)
+        return
     step = choose_step(call) if b.winograd else None
     (name,), (out,) = call.written, call.outputs
     if name != "weight" and not call.weight.is_contiguous:
@@ -41,6 +51,29 @@ def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None
             direct.backward_data(b, call, epilogue)
         else:
             direct.backward_weight(b, call)
+
+
+def _merge_factor(call: Convolution) -> int:
+    """How many groups it takes to fill a vector."""
+    most = LANES // max(call.weight.shape[1], call.weight.shape[0] // call.groups)
+    return max((n for n in range(1, most + 1) if call.groups % n == 0), default=1)
+
+
+def _merged(b: Builder, call: Convolution, factor: int, epilogue: Epilogue) -> None:
+    """Thin groups run as fewer, wider ones, whose weights are zero off the diagonal."""
+    (outputs, channels, *kernel), groups = call.weight.shape, call.groups // factor
+    wide = b.new((outputs, factor * channels, *kernel))
+    shape = (groups, factor, outputs // call.groups, channels, *kernel)
+    split = wide.reshape((*shape[:3], factor, *shape[3:]))
+    steps = split.strides
+    diagonal = split.restrided(shape, (steps[0], steps[1] + steps[3], steps[2], *steps[4:]))
+    is_gradient = isinstance(call, ConvBackwardWeight)
+    if not is_gradient:
+        fill(b, 0, wide)
+        copy(b, call.weight.reshape(shape), diagonal)
+    lower_convolution(b, replace(call, weight=wide, groups=groups), epilogue)
+    if is_gradient:
+        copy(b, diagonal, call.weight.reshape(shape))
 
 
 def _winograd(b: Builder, call: Convolution, group: int, step: int, epilogue: Epilogue) -> None:
