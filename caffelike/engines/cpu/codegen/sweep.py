@@ -12,7 +12,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from caffelike.engines.cpu.codegen import vector_math
-from caffelike.engines.cpu.codegen.vectors import FLOAT, INT32, Emitter, Value, bits, vector, word
+from caffelike.engines.cpu.codegen.vectors import (
+    DOUBLES,
+    FLOAT,
+    INT32,
+    VECTOR,
+    Emitter,
+    Value,
+    bits,
+    vector,
+    word,
+)
 from caffelike.engines.cpu.target import LANES
 
 if TYPE_CHECKING:
@@ -145,17 +155,20 @@ class _Block:
         e, fixed = self.e, self.preload({})
         with e.loop(0, rows) as row:
             known = self.preload(fixed, row=row)
-            totals = [e.variable(vector(_NEUTRAL[out.combine])) for out, _ in self.reductions]
+            # In float32, a lane that adds up thousands of values would drift.
+            totals = [
+                e.variable(DOUBLES([_NEUTRAL[o.combine]] * LANES)) for o, _ in self.reductions
+            ]
             for column, count in e.vectors(columns):
                 self.prefetch(row, column)
                 values = self.evaluate(known, row, column, count)
                 for (output, _), total, value in zip(self.reductions, totals, values, strict=True):
-                    combined = _COMBINE[output.combine](e, total.get(), value)
+                    combined = _COMBINE[output.combine](e, total.get(), e.b.fpext(value, DOUBLES))
                     if count is not None:
                         combined = e.b.select(e.mask(count), combined, total.get())
                     total.set(combined)
             for (output, stream), total in zip(self.reductions, totals, strict=True):
-                combine, value = _COMBINE[output.combine], total.get()
+                combine, value = _COMBINE[output.combine], e.b.fptrunc(total.get(), VECTOR)
                 for distance in (2**n for n in range(LANES.bit_length() - 1)):
                     partners = bits(0).type([lane ^ distance for lane in range(LANES)])
                     value = combine(e, value, e.b.shuffle_vector(value, value, partners))

@@ -14,6 +14,7 @@ from caffelike.engines.cpu.target import LANES
 Value = Any
 FLOAT, WORD, INT32, POINTER = ir.FloatType(), ir.IntType(64), ir.IntType(32), ir.PointerType()
 VECTOR, BITS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
+DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
 
 def word(value: Value) -> Value:

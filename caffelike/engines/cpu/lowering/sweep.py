@@ -16,7 +16,7 @@ from caffelike.engines.cpu.target import LANES, blocks, round_up
 from caffelike.engines.formula import Expr, nodes, number, operand
 from caffelike.engines.tensor import Array, Shape, Tensor
 
-# Longer runs are cut, which also keeps the rounding error of a sum small.
+# Longer runs are cut, so that tasks can share them.
 _LONGEST_RUN = 16384
 _DEAR_OPERATIONS = {
     "exp": 12,
