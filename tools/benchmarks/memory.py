@@ -23,6 +23,18 @@ layer { name: "c" type: "Convolution" bottom: "b" top: "c"
         convolution_param { num_output: 32 kernel_size: 3 weight_filler { type: "msra" } } }
 """
 
+# A process starts with the peak of its parent, so a small one stands in between.
+PRINT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def peak_megabytes(*command: str | Path, cwd: str, feed: str = "") -> float:
+    printed = run(sys.executable, "-c", PRINT_PEAK, *command, cwd=cwd, feed=feed).output
+    return int(printed.split()[-1]) / 1024
+
 
 def resident_megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
@@ -40,12 +52,10 @@ def training_peaks(setup: Setup) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "solver.prototxt").write_text(f'{SOLVER} max_iter: 3 net: "{net}"')
         train = sys.executable, "-m", "caffelike", "train", "--solver", "solver.prototxt"
-        own = [run(*train, cwd=folder) for _ in range(2)][-1]  # the first may compile
+        own = [peak_megabytes(*train, cwd=folder) for _ in range(2)][-1]  # the first may compile
         contender = setup.peers, setup.speed / "contenders.py", "pytorch", "train", net, threads
-        peer = run(*contender, cwd=folder, feed="\n\n")
-    print(
-        f"resnet50 training peak: {own.peak_megabytes:.0f} MB, PyTorch {peer.peak_megabytes:.0f} MB"
-    )
+        peer = peak_megabytes(*contender, cwd=folder, feed="\n\n")
+    print(f"resnet50 training peak: {own:.0f} MB, PyTorch {peer:.0f} MB")
 
 
 def activation_megabytes(net: caffelike.Net) -> float:

@@ -34,23 +34,16 @@ class Setup:
 
 class Usage(NamedTuple):
     seconds: float
-    peak_megabytes: float
     output: str
 
 
 def run(*command: str | Path, cwd: str | None = None, feed: str = "", **environment: str) -> Usage:
-    with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as printed:
-        given.write(feed)
-        given.seek(0)
-        start = time.perf_counter()
-        streams = {"stdin": given, "stdout": printed, "stderr": printed}
-        process = subprocess.Popen(command, cwd=cwd, env=os.environ | environment, **streams)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        printed.seek(0)
-        if status:
-            raise SystemExit(printed.read())
-        return Usage(seconds, usage.ru_maxrss / 1024, printed.read())
+    streams = {"input": feed, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    start = time.perf_counter()
+    process = subprocess.run(command, cwd=cwd, env=os.environ | environment, **streams)
+    if process.returncode:
+        raise SystemExit(process.stdout)
+    return Usage(time.perf_counter() - start, process.stdout)
 
 
 def compare(setup: Setup, job: str) -> None:
