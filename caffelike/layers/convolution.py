@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward, Window
+from caffelike.engines.calls import Window
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.convolving import Convolving, Pass
 from caffelike.layers.registry import register
 from caffelike.value import Value
 
@@ -92,7 +93,7 @@ def by(sizes: Shape) -> str:
 
 
 @register("Convolution", bottoms=(1, None), tops=(1, None))
-class Convolution(Windowed):
+class Convolution(Windowed, Convolving):
     """Grouped, dilated convolution. Weights are (out, in / group, *kernel); one top per bottom."""
 
     backward_reads = ("bottom",)
@@ -165,28 +166,15 @@ class Convolution(Windowed):
             if wanted:
                 self.data_gradient(dy, blob.write_diff(self.as_images(blob)))
 
-    def apply(self, x: Tensor, y: Tensor) -> None:
-        self.record(ConvForward, x, self.blobs[0].read(), y)
-
-    def weight_gradient(self, x: Tensor, dy: Tensor) -> None:
-        self.record(ConvBackwardWeight, x, self.blobs[0].write_diff(), dy)
-
-    def data_gradient(self, dy: Tensor, dx: Tensor) -> None:
-        self.record(ConvBackwardData, dx, self.blobs[0].read(), dy)
-
-    def record(
-        self,
-        kind: type[ConvForward | ConvBackwardData | ConvBackwardWeight],
-        x: Tensor,
-        weight: Tensor,
-        y: Tensor,
-    ) -> None:
+    def record(self, kind: Pass, x: Tensor, weight: Tensor, y: Tensor) -> None:
         self.ops.run(kind(x, weight, y, self.window, self.groups))
 
 
 @register("Deconvolution", bottoms=(1, None), tops=(1, None))
 class Deconvolution(Convolution):
     """The transpose of a convolution. Weights are (in, out / group, *kernel)."""
+
+    is_transposed = True
 
     def check_output_padding(self) -> None:
         """It is checked against the window, once the number of axes is known."""
@@ -211,12 +199,3 @@ class Deconvolution(Convolution):
                 f"has so much `pad` that its output would be {by(tuple(space))}", BLOCK, "pad"
             )
         return tuple(space)
-
-    def apply(self, x: Tensor, y: Tensor) -> None:
-        self.record(ConvBackwardData, y, self.blobs[0].read(), x)
-
-    def weight_gradient(self, x: Tensor, dy: Tensor) -> None:
-        self.record(ConvBackwardWeight, dy, self.blobs[0].write_diff(), x)
-
-    def data_gradient(self, dy: Tensor, dx: Tensor) -> None:
-        self.record(ConvForward, dy, self.blobs[0].read(), dx)

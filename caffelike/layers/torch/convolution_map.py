@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.convolving import Convolving, Pass
 from caffelike.layers.indexed import gathered
 from caffelike.layers.registry import register
 from caffelike.layers.torch.windowed import Sliding
@@ -16,7 +16,7 @@ BLOCK = "convolution_map_param"
 
 
 @register("ConvolutionMap", bottoms=1, tops=1)
-class ConvolutionMap(Sliding):
+class ConvolutionMap(Sliding, Convolving):
     """A convolution in which kernel `c` joins `in_channel[c]` to `out_channel[c]`, and no others.
 
     Weights are (connections, height, width).
@@ -91,22 +91,7 @@ class ConvolutionMap(Sliding):
             self.data_gradient(dy, planes)
             self._collect(planes, self.sources, dx)
 
-    def apply(self, x: Tensor, y: Tensor) -> None:
-        self.record(ConvForward, x, self.blobs[0].read(), y)
-
-    def weight_gradient(self, x: Tensor, dy: Tensor) -> None:
-        self.record(ConvBackwardWeight, x, self.blobs[0].write_diff(), dy)
-
-    def data_gradient(self, dy: Tensor, dx: Tensor) -> None:
-        self.record(ConvBackwardData, dx, self.blobs[0].read(), dy)
-
-    def record(
-        self,
-        kind: type[ConvForward | ConvBackwardData | ConvBackwardWeight],
-        x: Tensor,
-        weight: Tensor,
-        y: Tensor,
-    ) -> None:
+    def record(self, kind: Pass, x: Tensor, weight: Tensor, y: Tensor) -> None:
         self.ops.run(kind(x, weight[:, None], y, self.window, len(self.sources)))
 
 
@@ -114,18 +99,11 @@ class ConvolutionMap(Sliding):
 class DeconvolutionMap(ConvolutionMap):
     """A deconvolution in which kernel `c` joins `in_channel[c]` to `out_channel[c]`."""
 
+    is_transposed = True
+
     def output_space(self, x: Value) -> Shape:
         steps = zip(x.shape[-2:], self.window.kernel, self.window.stride, strict=True)
         return tuple((size - 1) * stride + kernel for size, kernel, stride in steps)
-
-    def apply(self, x: Tensor, y: Tensor) -> None:
-        self.record(ConvBackwardData, y, self.blobs[0].read(), x)
-
-    def weight_gradient(self, x: Tensor, dy: Tensor) -> None:
-        self.record(ConvBackwardWeight, dy, self.blobs[0].write_diff(), x)
-
-    def data_gradient(self, dy: Tensor, dx: Tensor) -> None:
-        self.record(ConvForward, dy, self.blobs[0].read(), dx)
 
 
 def _swap(images: Tensor) -> Tensor:
