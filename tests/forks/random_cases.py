@@ -37,6 +37,17 @@ def prior_box(random):
     return f'type: "PriorBox" prior_box_param {{ {" ".join(settings)} }}', [x, image]
 
 
+def listed_prior_box(random):
+    count = random.integers(1, 4)
+    lists = {name: random.uniform(5, 60, count) for name in ("width", "height")}
+    lists |= {name: random.random(2) for name in ("offset_h", "offset_w")}  # OpenCV miscounts more
+    settings = " ".join(f"{name}: {value}" for name, values in lists.items() for value in values)
+    x = _images(random)
+    image = np.zeros((len(x), 3, *random.integers(30, 99, 2)), np.float32)
+    layer = f'type: "PriorBox" prior_box_param {{ {settings} variance: 0.2 clip: {_flag(random)} }}'
+    return layer, [x, image]
+
+
 def detection_output(random):
     batch, classes, count = random.integers(1, 4), random.integers(2, 5), random.integers(5, 60)
     shared, encoded = random.integers(2, size=2)
@@ -120,8 +131,8 @@ def dropout(random):
 
 
 MAKERS = [
-    permute, prior_box, detection_output, normalize, roi_pooling, psroi_pooling, interp,
-    shuffle_channel, axpy, relu6, depthwise, pooling, dropout,
+    permute, prior_box, listed_prior_box, detection_output, normalize, roi_pooling, psroi_pooling,
+    interp, shuffle_channel, axpy, relu6, depthwise, pooling, dropout,
 ]  # fmt: skip
 
 

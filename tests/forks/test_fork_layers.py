@@ -59,6 +59,11 @@ BY_HAND = {
         [np.zeros((1, 1, 1, 1)), np.zeros((1, 3, 10, 20))],
         [[[0.45, 0.4, 0.55, 0.6, 0.4, 0.3, 0.6, 0.7, 0.4, 0.45, 0.6, 0.55, 0.475, 0.3, 0.525, 0.7],
           [0.1] * 16]]),
+    'type: "PriorBox" prior_box_param { width: [2, 4] height: [6, 2]'
+    " offset_w: [0.5, 0.25] offset_h: [0.5, 1] }": (
+        [np.zeros((1, 1, 1, 1)), np.zeros((1, 3, 10, 20))],
+        [[[0.45, 0.2, 0.55, 0.8, 0.2, 0.7, 0.3, 1.3, 0.4, 0.4, 0.6, 0.6, 0.15, 0.9, 0.35, 1.1],
+          [0.1] * 16]]),
     'type: "DetectionOutput" detection_output_param { num_classes: 2 }': (
         [[[0] * 8 + [1, 0, 0, 0]], [[0.4, 0.6, 0.1, 0.9, 0.7, 0.3]], PRIORS],
         [[[[0, 1, 0.9, 0, 0, 0.5, 0.6], [0, 1, 0.3, 0.6, 0.5, 1, 1]]]]),
@@ -156,6 +161,20 @@ def test_a_layer_works_after_a_convolution(engine, layer):
 def test_a_mistake_is_named(layer):
     with pytest.raises(ConfigError, match=MISTAKES[layer]):
         LayerCase("numpy", layer, [IMAGES])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("width: [2, 3] height: 2", "one `height` per `width`"),
+        ("width: 2 height: 2 aspect_ratio: 2", "`aspect_ratio` or `width`"),
+        ("width: 2 height: 0", "`height` above 0"),
+        ("min_size: 2 offset: 0.5 offset_h: 1 offset_w: 1", "`offset` or `offset_w`"),
+    ],
+)
+def test_a_mistake_in_the_lists_of_a_prior_box_is_named(settings, message):
+    with pytest.raises(ConfigError, match=message):
+        LayerCase("numpy", f'type: "PriorBox" prior_box_param {{ {settings} }}', [IMAGES, IMAGES])
 
 
 def test_pspnet_bn_keeps_moving_statistics_and_uses_them_in_test(engine):

@@ -27,9 +27,11 @@ class PriorBox(Builtin):
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.prior_box_param
-        if not settings.min_size:
+        sizes = self._listed("width", "height", replacing=("min_size", "max_size", "aspect_ratio"))
+        offsets = self._listed("offset_w", "offset_h", replacing=("offset",))
+        if not (settings.min_size or sizes):
             raise self.error("needs a `min_size`", BLOCK, code="missing-field")
-        for name in ("min_size", "max_size", "aspect_ratio", "variance"):
+        for name in ("min_size", "max_size", "aspect_ratio", "variance", "width", "height"):
             for index, value in enumerate(getattr(settings, name)):
                 if not 0 < value < math.inf:
                     raise self.error(f"needs `{name}` above 0, not {value:g}", BLOCK, name, index)
@@ -38,7 +40,20 @@ class PriorBox(Builtin):
         if len(settings.variance) not in (0, 1, 4):
             raise self.error("takes one `variance` or four", BLOCK, "variance")
         self.image, self.step = self._pair("img_size", "img"), self._pair("step", "step")
-        self.sizes = np.array(self._box_sizes())
+        self.sizes = np.array(sizes or self._box_sizes())
+        self.offsets = np.array(offsets or [(settings.offset, settings.offset)])
+
+    def _listed(
+        self, across: str, down: str, replacing: tuple[str, ...]
+    ) -> list[tuple[float, float]]:
+        """Pairs from two of OpenCV's lists."""
+        first, second = getattr(self.settings, across), getattr(self.settings, down)
+        if len(first) != len(second):
+            raise self.error(f"needs one `{down}` per `{across}`", BLOCK, across if first else down)
+        for field, _ in self.settings.ListFields() if first else ():
+            if field.name in replacing:
+                raise self.error(f"takes `{field.name}` or `{across}`, not both", BLOCK, field.name)
+        return list(zip(first, second, strict=True))
 
     def _pair(self, both: str, prefix: str) -> tuple[float, float] | None:
         """(width, height), if it is stated."""
@@ -77,14 +92,14 @@ class PriorBox(Builtin):
         _, _, rows, columns = image_shape(self, bottom)
         _, _, height, width = image_shape(self, bottom, 1)
         self.cells, self.image_size = (columns, rows), self.image or (width, height)
-        top[0].reshape(1, 2, rows * columns * len(self.sizes) * 4)
+        top[0].reshape(1, 2, rows * columns * len(self.sizes) * len(self.offsets) * 4)
 
     def boxes(self) -> Array:
         """The top's content, which depends on shapes alone."""
         step = self.step or np.divide(self.image_size, np.maximum(self.cells, 1))
-        grid = np.stack(np.meshgrid(*map(np.arange, self.cells)), axis=-1).reshape(-1, 1, 2)
-        centres = (grid + self.settings.offset) * step
-        ends = [(centres + side * self.sizes / 2) / self.image_size for side in (-1, 1)]
+        grid = np.stack(np.meshgrid(*map(np.arange, self.cells)), axis=-1).reshape(-1, 1, 1, 2)
+        centres = (grid + self.offsets) * step
+        ends = [(centres + side * self.sizes[:, None] / 2) / self.image_size for side in (-1, 1)]
         corners = np.concatenate(ends, axis=-1).ravel()
         if self.settings.clip:
             corners = corners.clip(0, 1)
