@@ -65,7 +65,7 @@ def _suppress(onnx: Builder, layer: DetectionOutput, boxes: str, scores: str, co
 
 @converts("DetectionOutput")
 def detection_output(
-    onnx: Builder, layer: DetectionOutput, offsets: str, scores: str, priors: str
+    onnx: Builder, layer: DetectionOutput, offsets: str, scores: str, priors: str, *pictures: str
 ) -> str:
     """Every class keeps a fixed number of candidates, best first, until rows are picked."""
     nms, classes = layer.settings.nms_param, layer.classes

@@ -65,6 +65,7 @@ def detection_output(random):
         nms_param {{ nms_threshold: {random.uniform(0.1, 0.7)} top_k: {random.integers(2, 70)} }}
     }}"""
     bottoms = offsets, random.random((batch, count * classes)), priors
+    bottoms += (np.zeros((batch, 3, 4, 4)),) * random.integers(2)
     return layer, [values.astype(np.float32) for values in bottoms]
 
 

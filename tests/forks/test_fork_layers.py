@@ -67,6 +67,9 @@ BY_HAND = {
     'type: "DetectionOutput" detection_output_param { num_classes: 2 }': (
         [[[0] * 8 + [1, 0, 0, 0]], [[0.4, 0.6, 0.1, 0.9, 0.7, 0.3]], PRIORS],
         [[[[0, 1, 0.9, 0, 0, 0.5, 0.6], [0, 1, 0.3, 0.6, 0.5, 1, 1]]]]),
+    'type: "DetectionOutput" detection_output_param { num_classes: 2 visualize: true }': (
+        [np.zeros((1, 12)), [[0.4, 0.6, 0.1, 0.9, 0.7, 0.3]], PRIORS, SIXTEEN],
+        [[[[0, 1, 0.9, 0, 0, 0.5, 0.6], [0, 1, 0.3, 0.5, 0.5, 1, 1]]]]),
     'type: "DetectionOutput" detection_output_param { num_classes: 2 confidence_threshold: 0.5 }': (
         [np.zeros((2, 12)), np.zeros((2, 6)), PRIORS], [[[[0] + [-1] * 6, [1] + [-1] * 6]]]),
     'type: "Pooling" pooling_param { kernel_size: 3 stride: 2 ceil_mode: false }': (

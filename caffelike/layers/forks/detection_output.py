@@ -47,12 +47,13 @@ def _best_first(scores: Array, limit: int) -> Array:
     return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
 
 
-@register("DetectionOutput", bottoms=3, tops=1)
+@register("DetectionOutput", bottoms=(3, 4), tops=1)
 class DetectionOutput(Builtin):
     """Turns offsets, class scores and priors into a list of boxes. From SSD.
 
     The top is (1, 1, boxes, 7), with rows (image, class, score, left, top, right, bottom) in order
     of image, class and falling score. If nothing is found, each image gets a row that ends in -1s.
+    A fourth bottom, the pictures that the fork draws on, is not used.
     """
 
     blocks = (BLOCK,)
@@ -78,7 +79,7 @@ class DetectionOutput(Builtin):
         return False
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        offsets, _, priors = bottom
+        offsets, _, priors = bottom[:3]
         planes = (1, 2) if self.settings.variance_encoded_in_target else (2,)
         if priors.ndim < 3 or priors.shape[1] not in planes or math.prod(priors.shape[2:]) % 4:
             raise self.shape_error(
@@ -113,7 +114,7 @@ class DetectionOutput(Builtin):
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         settings, batch = self.settings, bottom[0].batch
-        offsets, scores, priors = (blob.tensor().fetch() for blob in bottom)
+        offsets, scores, priors = (blob.tensor().fetch() for blob in bottom[:3])
         offsets = offsets.reshape(batch, self.priors, self.boxes_per_prior, 4)
         scores = scores.reshape(batch, self.priors, self.classes)
         corners, variances = priors[0, [0, -1]].reshape(2, self.priors, 1, 4)
