@@ -29,6 +29,8 @@ BY_HAND = {
     'type: "Normalize" norm_param { across_spatial: false scale_filler { value: 10 } }': (
         [[[[3, 0], [4, 2]]]], [[[6, 0], [8, 10]]]),
     'type: "Upsample" upsample_param { scale: 2 }': ([[[[[1, 2]]]]], [[[[1, 1, 2, 2]] * 2]]),
+    'type: "Upsample" upsample_param { scale: 2 upsample_h: 26 upsample_w: 26 }': (
+        [[[[[1, 2]]]]], [[[[1, 1, 2, 2]] * 2]]),
     'type: "Upsample" upsample_param { pad_out_w: true }': (
         [[[[[7, 8]]]], [[[[4, 2]]]]], [[[[0, 0, 8], [0, 7, 0]]]]),
     'type: "Interp" interp_param { zoom_factor: 2 }': (

@@ -15,7 +15,8 @@ from caffelike.layers.forks.base import image_shape
 from caffelike.layers.registry import register
 
 BLOCK = "upsample_param"
-_MASK_FIELDS = ("upsample_h", "upsample_w", "pad_out_h", "pad_out_w")
+_PAD_FIELDS = ("pad_out_h", "pad_out_w")
+_SIZE_FIELDS = ("upsample_h", "upsample_w")
 
 
 @register("Upsample", bottoms=(1, 2), tops=1)
@@ -29,14 +30,16 @@ class Upsample(Builtin):
         self.settings = settings = self.layer_param.upsample_param
         self.has_mask = len(self.layer_param.bottom) > 1
         self.backward_reads = ("bottom",) if self.has_mask else ()
-        for name in () if self.has_mask else _MASK_FIELDS:
-            if getattr(settings, name):
+        # Converters from PyTorch write, beside the scale, the size that it gave for their sample.
+        is_scaled = settings.HasField("scale") or settings.scale_h
+        for name in _PAD_FIELDS if is_scaled else _PAD_FIELDS + _SIZE_FIELDS:
+            if getattr(settings, name) and not self.has_mask:
                 raise self.error(f"takes `{name}` only with a mask as second bottom", BLOCK, name)
         scale = settings.scale if self.has_mask or settings.HasField("scale") else 1.0
         if not (scale >= 1 and scale.is_integer()):
             raise self.error(f"needs a whole `scale` of 1 or more, not {scale:g}", BLOCK, "scale")
         self.scales = self._pair("scale") or (int(scale), int(scale))
-        self.size = self._pair("upsample")
+        self.size = self._pair("upsample") if self.has_mask else None
 
     def _pair(self, prefix: str) -> tuple[int, int] | None:
         height, width = f"{prefix}_h", f"{prefix}_w"
