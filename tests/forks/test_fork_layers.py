@@ -37,6 +37,10 @@ BY_HAND = {
         [[[[[0, 2], [4, 10]]]]], [[[[0, 1, 2], [2, 4, 6], [4, 7, 10]]]]),
     'type: "Interp" interp_param { shrink_factor: 2 pad_beg: -1 }': (
         [SIXTEEN], [[[[5, 7], [13, 15]]]]),
+    'type: "Interp" interp_param { zoom_factor: 2 height: 1 width: 4 }': (
+        [[[[[0, 3]]]]], [[[[0, 1.5, 3]]]]),
+    'type: "Interp" interp_param { zoom_factor: 1 shrink_factor: 1 height: 1 width: 4 }': (
+        [[[[[0, 3]]]]], [[[[0, 1, 2, 3]]]]),
     'type: "Interp"': ([[[[[0, 3]]]], np.zeros((1, 2, 1, 4))], [[[[0, 1, 2, 3]]]]),
     'type: "ROIPooling" roi_pooling_param { pooled_h: 2 pooled_w: 2 spatial_scale: 0.5 }': (
         [SIXTEEN, [[0, 0, 0, 4, 4], [0, 5, 5, 8, 8]]],

@@ -31,7 +31,8 @@ def _leading(tensor: Tensor, axis: int) -> Tensor:
 class Interp(Builtin):
     """Resizes bilinearly, corner onto corner. From DeepLab and PSPNet.
 
-    The size comes from the factors, else from `height` and `width`, else from a second bottom.
+    The size comes from a lone factor, else from `height` and `width`, else from both factors, else
+    from a second bottom.
     """
 
     blocks = (BLOCK,)
@@ -42,7 +43,10 @@ class Interp(Builtin):
         self.settings = settings = self.layer_param.interp_param
         self.zoom = self.positive(BLOCK, "zoom_factor")
         self.shrink = self.positive(BLOCK, "shrink_factor")
-        self.by_factors = settings.HasField("zoom_factor") or settings.HasField("shrink_factor")
+        factors = settings.HasField("zoom_factor") + settings.HasField("shrink_factor")
+        self.by_factors = factors == 1 or (
+            factors == 2 and not (settings.height and settings.width)
+        )
         self.size = None
         if not self.by_factors and (settings.height or settings.width):
             self.size = self.positive(BLOCK, "height"), self.positive(BLOCK, "width")
