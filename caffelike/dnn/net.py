@@ -70,6 +70,9 @@ class Net:
         self._inputs: dict[str, Array] = {}
         self._built: CaffeNet | None = None
         self._seconds = 0.0
+        for layer in config.message.layer:
+            if layer.type == "PriorBox" and not layer.prior_box_param.HasField("clip"):
+                layer.prior_box_param.clip = True  # OpenCV's default, but not SSD's
         # OpenCV never reads the declared shapes, so some nets have none, or mere placeholders.
         if all(map(_has_shapes, self._input_layers)):
             try:

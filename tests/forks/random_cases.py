@@ -31,7 +31,8 @@ def prior_box(random):
     settings += [f"aspect_ratio: {ratio}" for ratio in (2, 3)[: random.integers(3)]]
     settings += [f"variance: {value}" for value in (0.1, 0.15, 0.2, 0.3)[: random.choice([1, 4])]]
     settings += [random.choice(["", "step: 7.5", "step_h: 4 step_w: 9"])]
-    settings += [f"flip: {_flag(random)} clip: {_flag(random)} offset: {random.uniform():.2f}"]
+    settings += [f"flip: {_flag(random)} offset: {random.uniform():.2f}"]
+    settings += [random.choice(["", "clip: true", "clip: false"])]
     x = _images(random)
     image = np.zeros((len(x), 3, *random.integers(30, 99, 2)), np.float32)
     return f'type: "PriorBox" prior_box_param {{ {" ".join(settings)} }}', [x, image]
