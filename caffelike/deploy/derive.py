@@ -78,7 +78,8 @@ def derive(
         layer for layer in layers if not layer.bottoms and layer.param.type not in _CONSTANTS
     ]
     sources = sources or [layer for layer in layers if layer.param.type == "DummyData"]
-    found = _unread(layers, sources)
+    unsilenced = [layer for layer in layers if layer.param.type != "Silence"]
+    found = _unread(layers, sources) or _unread(unsilenced, sources)
     if any(map(_is_judge, layers)) or any(layer.param.type != "Input" for layer in sources):
         layers, found = _without_judges(layers, training, sources)
     written = [name for layer in layers for name in layer.param.top]

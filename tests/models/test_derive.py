@@ -56,6 +56,8 @@ CASES = {
         ["ReLU"], ["fc"]),
     "what is silenced is no output": (
         ["Input > data", "Slice data > a b", "Silence b >"], ["Slice"], ["a"]),
+    "unless nothing else is left": (
+        ["Input > data", "ReLU data > a", "TanH a > b", "Silence b >"], ["ReLU", "TanH"], ["b"]),
 }  # fmt: skip
 
 
