@@ -58,6 +58,15 @@ def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
     return top.shape if top.is_known and not is_shapeless else None
 
 
+def has_placeholder_size(deploy: DeployConfig) -> bool:
+    """Whether pictures are declared as one pixel, to be reshaped at run time, as in OpenPose."""
+    return (
+        any(layer.param.type == "Convolution" for layer in deploy.layers)
+        and any(feed.source.param.type == "Input" for feed in deploy.feeds[:1])
+        and (declared_shape(deploy.feeds[0]) or ())[1:] in ((1, 1, 1), (3, 1, 1))
+    )
+
+
 def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | None:
     """The first input as pictures, or None if it is known to hold something else."""
     feed = deploy.feeds[0]
@@ -73,7 +82,8 @@ def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | N
             return None
         batch, channels, height, width = shape
         sizes_vary = mean is None and (sizes_vary or _records_differ(feed, transform))
-        return ImageInput(batch, channels, (height, width), sizes_vary, transform, origin)
+        size = None if has_placeholder_size(deploy) else (height, width)
+        return ImageInput(batch, channels, size, sizes_vary, transform, origin)
     size = (images.new_height, images.new_width) if images.new_height else None
     if mean is not None:
         return ImageInput(1, len(mean), (mean.shape[1], mean.shape[2]), False, transform, origin)

@@ -10,7 +10,7 @@ import onnx
 import caffelike
 from caffelike.config import StrPath
 from caffelike.deploy import DeployConfig, build_net
-from caffelike.deploy.inputs import Size, input_shapes
+from caffelike.deploy.inputs import Size, has_placeholder_size, input_shapes
 from caffelike.diagnostics import ConfigError, FileError, Report
 from caffelike.export import (  # noqa: F401  (they fill CONVERTERS)
     detection,
@@ -68,6 +68,8 @@ def export(
         summary.notes.append(f"Prepare the input as in training: {preprocessing}.")
     if weights is None and net.params:
         summary.notes.append("No weights were given, so the model holds the fillers' values.")
+    if size is None and has_placeholder_size(deploy):
+        summary.notes.append("The net declares pictures of 1x1. Give their real size with --size.")
     if not axes.groups and net.inputs:
         summary.notes.append("The batch size is fixed, because the net itself takes no other.")
     if check and importlib.util.find_spec("onnxruntime"):

@@ -189,3 +189,15 @@ def test_an_ssd_label_map_gives_labels(tmp_path):
         'item { name: "n0" label: 0 }\nitem { name: "n7" label: 7 display_name: "car" }'
     )
     assert read_labels(path) == {0: "n0", 7: "car"}
+
+
+def test_a_declared_size_of_one_pixel_is_a_placeholder(predict, capsys):
+    call = predict("""input: "data" input_shape { dim: [1, 3, 1, 1] }
+        layer { name: "maps" type: "Convolution" bottom: "data" top: "maps"
+                convolution_param { num_output: 2 kernel_size: 3 pad: 1 } }""")
+    Image.fromarray(PIXELS).save("a.png")
+    assert call("--json", "a.png")[0]["outputs"]["maps"]["shape"] == [2, 4, 6]
+    assert call("--json", "--size=5", "a.png")[0]["outputs"]["maps"]["shape"] == [2, 5, 5]
+    for flags in ([], ["--size=5"]):
+        assert run("export", "--model=net.prototxt", "--output=net.onnx", *flags) == 0
+        assert ("real size with --size" in capsys.readouterr().out) == (not flags)
