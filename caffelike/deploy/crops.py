@@ -1,0 +1,49 @@
+"""Crop layers from the forks of HED and early FCN, which worked out their own offsets."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from google.protobuf.json_format import MessageToDict
+
+from caffelike import coord_map
+from caffelike.diagnostics import ConfigError, Diagnostic
+from caffelike.graph import Node
+from caffelike.net_spec import Function, Top
+from caffelike.value import Value
+
+_GEOMETRY = ("convolution_param", "pooling_param", "crop_param")
+
+
+def shifted_crops(nodes: Sequence[Node]) -> Iterator[Diagnostic]:
+    """A warning for each Crop without settings whose bottoms do not line up at the corner."""
+    if not any(map(_is_bare_crop, nodes)):
+        return
+    tops: dict[Value, Top] = {}
+    for node in nodes:
+        param, bottoms = node.declaration.param, [tops[value] for value in node.bottom]
+        settings = {
+            block: MessageToDict(getattr(param, block), preserving_proto_field_name=True)
+            for block in _GEOMETRY
+            if param.HasField(block)
+        }
+        function = Function(node.type, bottoms, {**settings, "ntop": len(node.top)})
+        if _is_bare_crop(node):
+            with contextlib.suppress(ConfigError):  # no offset lines them up
+                function = coord_map.crop(*bottoms).fn
+            if (offsets := coord_map.crop_params(function)[1]).any():
+                stated = " ".join(f"offset: {offset}" for offset in offsets)
+                yield Diagnostic(
+                    "warning",
+                    "shifted-crop",
+                    f"`{node.name}` crops from the corner, so `{node.top[0].name}` is shifted "
+                    f"against `{node.bottom[1].name}`",
+                    node.declaration.origin.where("type"),
+                    hint=f"for a net from HED or early FCN, add `crop_param {{ {stated} }}`",
+                )
+        tops.update(zip(node.top, function.tops, strict=True))
+
+
+def _is_bare_crop(node: Node) -> bool:
+    return node.type == "Crop" and not node.declaration.param.HasField("crop_param")
