@@ -14,21 +14,24 @@ _FACES = "the face-recognition forks (such as ydwen/caffe-face and wy1iu/spheref
 _FLOWNET = "the FlowNet fork (lmb-freiburg/flownet2)"
 _HED = "the HED fork (s9xie/hed)"
 _RISTRETTO = "the Ristretto fork (pmgysel/caffe)"
+_SEGNET = "the SegNet fork (alexgkendall/caffe-segnet)"
+_RFCN = "the R-FCN forks (such as daijifeng001/caffe-rfcn)"
 
 _LAYERS = {
     _SSD: "AnnotatedData MultiBoxLoss DetectionEvaluate",
     _YOLO: "Yolo Yolov3 YoloDetectionOutput Yolov3DetectionOutput YoloSeg Region RegionLoss Reorg "
     "BoxData DetectionLoss EvalDetection",
-    _NVIDIA: "DetectNetTransformation L1Loss",
-    _DEEPLAB: "ImageSegData SegAccuracy DenseCRF MatWrite MatRead",
-    _C3D: "Convolution3D Pooling3D VideoData NdConvolution NdPooling",
+    _NVIDIA: "DetectNetTransformation",
+    "NVIDIA's and FlowNet's forks": "L1Loss",
+    _DEEPLAB: "ImageSegData SegAccuracy DenseCRF DomainTransform MatWrite MatRead",
+    _C3D: "Convolution3D Pooling3D NdConvolution NdPooling",
+    "the SSD and C3D forks": "VideoData",
     _FACES: "CenterLoss MarginInnerProduct LargeMarginInnerProduct TripletLoss",
     _FLOWNET: "Correlation Correlation1D FlowWarp Resample DataAugmentation ChannelNorm",
     _HED: "ImageLabelmapData",
     _RISTRETTO: "ConvolutionRistretto FcRistretto LRNRistretto",
-    "the SegNet fork (alexgkendall/caffe-segnet)": "DenseImageData",
-    "the R-FCN fork (daijifeng001/caffe-rfcn)": "BoxAnnotatorOHEM SmoothL1LossOHEM "
-    "SoftmaxWithLossOHEM",
+    _SEGNET: "DenseImageData",
+    _RFCN: "BoxAnnotatorOHEM SmoothL1LossOHEM SoftmaxWithLossOHEM",
     "the Faster R-CNN and Mask R-CNN forks": "Proposal ROIAlign ROIWarping MaskPooling",
     "the CRF-RNN fork (torrvision/crfasrnn)": "MultiStageMeanfield",
     "the OpenPose training fork": "CPMData",
@@ -40,7 +43,11 @@ _LAYERS = {
 _FIELDS = {
     _SSD: "eval_type ap_version show_per_class_result plateau_winsize resize_param noise_param "
     "distort_param expand_param emit_constraint annotated_data_param multibox_loss_param "
-    "detection_evaluate_param",
+    "detection_evaluate_param video_data_param crop_h crop_w",
+    "the RefineDet fork (sfzhang15/RefineDet)": "objectness_score",
+    "OpenCV's Faster R-CNN and R-FCN nets": "proposal_param normalized_bbox",
+    _SEGNET: "weight_by_label_freqs class_weighting dense_image_data_param",
+    _RFCN: "pre_fixed_normalizer",
     _YOLO: "yolo_detection_output_param yolov3_detection_output_param yolov3_param "
     "region_loss_param reorg_param",
     _NVIDIA: "default_forward_type default_backward_type default_forward_math "
@@ -48,7 +55,7 @@ _FIELDS = {
     "global_grad_scale solver_data_type rampup_interval rampup_lr scale_bias "
     "cudnn_convolution_algo_seeker",
     _INTEL: "quantization_param compile_net_state",
-    _DEEPLAB: "hole scale_factors label_type",
+    _DEEPLAB: "hole scale_factors label_type crop_height crop_width update_global_stats",
     _C3D: "kernel_depth temporal_stride temporal_pad",
     _FACES: "center_loss_param margin_inner_product_param",
     "the TSN fork (yjxiong/caffe)": "mem_param fix_crop more_fix_crop multi_scale "
@@ -69,6 +76,8 @@ def fork_layer_error(name: str, kind: str, at: Span | None) -> ConfigError:
     hint = "write it as a `Python` layer, or cut the net off before it"
     if fork == _SSD:
         hint = "training SSD is not supported, but the deploy net of a trained model runs"
+    elif kind.endswith("Data"):
+        hint = "to run a trained model, put an `Input` layer in its place"
     return ConfigError(
         f"`{name}` is of type `{kind}`, a layer of {fork} that caffelike does not have",
         code="fork-layer",
