@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Collection
 
 from caffelike.config import Config, StrPath
-from caffelike.deploy.crops import shifted_crops
+from caffelike.deploy.crops import warn_of_shifted_crops
 from caffelike.deploy.derive import DeployConfig, derive
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
@@ -28,8 +27,7 @@ def build_net(
     context = Context(Ops(create_engine(None)), next_seed())
     state = pb.NetState(phase=pb.TEST, stage=config.message.state.stage)
     net = Net._from_config(config, state, context, keep=keep, pretrained=weights is not None)
-    for warning in shifted_crops(net._graph.nodes):
-        logging.getLogger("caffelike").warning("%s", warning)
+    warn_of_shifted_crops(net._graph.nodes)
     if weights is not None and net.params:
         net.copy_from(weights)
     elif weights is not None:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Sequence
 
 from google.protobuf.json_format import MessageToDict
 
 from caffelike import coord_map
-from caffelike.diagnostics import ConfigError, Diagnostic
+from caffelike.diagnostics import ConfigError
 from caffelike.graph import Node
 from caffelike.net_spec import Function, Top
 from caffelike.value import Value
 
+logger = logging.getLogger("caffelike")
 _GEOMETRY = ("convolution_param", "pooling_param", "crop_param")
 
 
-def shifted_crops(nodes: Sequence[Node]) -> Iterator[Diagnostic]:
-    """A warning for each Crop without settings whose bottoms do not line up at the corner."""
+def warn_of_shifted_crops(nodes: Sequence[Node]) -> None:
+    """Give the offset of each Crop without settings whose bottoms do not line up at the corner."""
     if not any(map(_is_bare_crop, nodes)):
         return
     tops: dict[Value, Top] = {}
@@ -33,14 +35,12 @@ def shifted_crops(nodes: Sequence[Node]) -> Iterator[Diagnostic]:
             with contextlib.suppress(ConfigError):  # no offset lines them up
                 function = coord_map.crop(*bottoms).fn
             if (offsets := coord_map.crop_params(function)[1]).any():
-                stated = " ".join(f"offset: {offset}" for offset in offsets)
-                yield Diagnostic(
-                    "warning",
-                    "shifted-crop",
-                    f"`{node.name}` crops from the corner, so `{node.top[0].name}` is shifted "
-                    f"against `{node.bottom[1].name}`",
-                    node.declaration.origin.where("type"),
-                    hint=f"for a net from HED or early FCN, add `crop_param {{ {stated} }}`",
+                logger.warning(
+                    "`%s` is cropped from the corner, which shifts it against `%s`. For a net from "
+                    "HED or early FCN, add `crop_param { %s }` to its layer.",
+                    node.top[0].name,
+                    node.bottom[1].name,
+                    " ".join(f"offset: {offset}" for offset in offsets),
                 )
         tops.update(zip(node.top, function.tops, strict=True))
 
