@@ -31,10 +31,22 @@ def prior_box(random):
     settings += [f"aspect_ratio: {ratio}" for ratio in (2, 3)[: random.integers(3)]]
     settings += [f"variance: {value}" for value in (0.1, 0.15, 0.2, 0.3)[: random.choice([1, 4])]]
     settings += [random.choice(["", "step: 7.5", "step_h: 4 step_w: 9"])]
-    settings += [f"flip: {_flag(random)} clip: {_flag(random)} offset: {random.uniform():.2f}"]
+    settings += [f"flip: {_flag(random)} offset: {random.uniform():.2f}"]
+    settings += [random.choice(["", "clip: true", "clip: false"])]
     x = _images(random)
     image = np.zeros((len(x), 3, *random.integers(30, 99, 2)), np.float32)
     return f'type: "PriorBox" prior_box_param {{ {" ".join(settings)} }}', [x, image]
+
+
+def listed_prior_box(random):
+    count = random.integers(1, 4)
+    lists = {name: random.uniform(5, 60, count) for name in ("width", "height")}
+    lists |= {name: random.random(2) for name in ("offset_h", "offset_w")}  # OpenCV miscounts more
+    settings = " ".join(f"{name}: {value}" for name, values in lists.items() for value in values)
+    x = _images(random)
+    image = np.zeros((len(x), 3, *random.integers(30, 99, 2)), np.float32)
+    layer = f'type: "PriorBox" prior_box_param {{ {settings} variance: 0.2 clip: {_flag(random)} }}'
+    return layer, [x, image]
 
 
 def detection_output(random):
@@ -54,6 +66,7 @@ def detection_output(random):
         nms_param {{ nms_threshold: {random.uniform(0.1, 0.7)} top_k: {random.integers(2, 70)} }}
     }}"""
     bottoms = offsets, random.random((batch, count * classes)), priors
+    bottoms += (np.zeros((batch, 3, 4, 4)),) * random.integers(2)
     return layer, [values.astype(np.float32) for values in bottoms]
 
 
@@ -120,8 +133,8 @@ def dropout(random):
 
 
 MAKERS = [
-    permute, prior_box, detection_output, normalize, roi_pooling, psroi_pooling, interp,
-    shuffle_channel, axpy, relu6, depthwise, pooling, dropout,
+    permute, prior_box, listed_prior_box, detection_output, normalize, roi_pooling, psroi_pooling,
+    interp, shuffle_channel, axpy, relu6, depthwise, pooling, dropout,
 ]  # fmt: skip
 
 

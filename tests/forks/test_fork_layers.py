@@ -29,12 +29,18 @@ BY_HAND = {
     'type: "Normalize" norm_param { across_spatial: false scale_filler { value: 10 } }': (
         [[[[3, 0], [4, 2]]]], [[[6, 0], [8, 10]]]),
     'type: "Upsample" upsample_param { scale: 2 }': ([[[[[1, 2]]]]], [[[[1, 1, 2, 2]] * 2]]),
+    'type: "Upsample" upsample_param { scale: 2 upsample_h: 26 upsample_w: 26 }': (
+        [[[[[1, 2]]]]], [[[[1, 1, 2, 2]] * 2]]),
     'type: "Upsample" upsample_param { pad_out_w: true }': (
         [[[[[7, 8]]]], [[[[4, 2]]]]], [[[[0, 0, 8], [0, 7, 0]]]]),
     'type: "Interp" interp_param { zoom_factor: 2 }': (
         [[[[[0, 2], [4, 10]]]]], [[[[0, 1, 2], [2, 4, 6], [4, 7, 10]]]]),
     'type: "Interp" interp_param { shrink_factor: 2 pad_beg: -1 }': (
         [SIXTEEN], [[[[5, 7], [13, 15]]]]),
+    'type: "Interp" interp_param { zoom_factor: 2 height: 1 width: 4 }': (
+        [[[[[0, 3]]]]], [[[[0, 1.5, 3]]]]),
+    'type: "Interp" interp_param { zoom_factor: 1 shrink_factor: 1 height: 1 width: 4 }': (
+        [[[[[0, 3]]]]], [[[[0, 1, 2, 3]]]]),
     'type: "Interp"': ([[[[[0, 3]]]], np.zeros((1, 2, 1, 4))], [[[[0, 1, 2, 3]]]]),
     'type: "ROIPooling" roi_pooling_param { pooled_h: 2 pooled_w: 2 spatial_scale: 0.5 }': (
         [SIXTEEN, [[0, 0, 0, 4, 4], [0, 5, 5, 8, 8]]],
@@ -59,9 +65,17 @@ BY_HAND = {
         [np.zeros((1, 1, 1, 1)), np.zeros((1, 3, 10, 20))],
         [[[0.45, 0.4, 0.55, 0.6, 0.4, 0.3, 0.6, 0.7, 0.4, 0.45, 0.6, 0.55, 0.475, 0.3, 0.525, 0.7],
           [0.1] * 16]]),
+    'type: "PriorBox" prior_box_param { width: [2, 4] height: [6, 2]'
+    " offset_w: [0.5, 0.25] offset_h: [0.5, 1] }": (
+        [np.zeros((1, 1, 1, 1)), np.zeros((1, 3, 10, 20))],
+        [[[0.45, 0.2, 0.55, 0.8, 0.2, 0.7, 0.3, 1.3, 0.4, 0.4, 0.6, 0.6, 0.15, 0.9, 0.35, 1.1],
+          [0.1] * 16]]),
     'type: "DetectionOutput" detection_output_param { num_classes: 2 }': (
         [[[0] * 8 + [1, 0, 0, 0]], [[0.4, 0.6, 0.1, 0.9, 0.7, 0.3]], PRIORS],
         [[[[0, 1, 0.9, 0, 0, 0.5, 0.6], [0, 1, 0.3, 0.6, 0.5, 1, 1]]]]),
+    'type: "DetectionOutput" detection_output_param { num_classes: 2 visualize: true }': (
+        [np.zeros((1, 12)), [[0.4, 0.6, 0.1, 0.9, 0.7, 0.3]], PRIORS, SIXTEEN],
+        [[[[0, 1, 0.9, 0, 0, 0.5, 0.6], [0, 1, 0.3, 0.5, 0.5, 1, 1]]]]),
     'type: "DetectionOutput" detection_output_param { num_classes: 2 confidence_threshold: 0.5 }': (
         [np.zeros((2, 12)), np.zeros((2, 6)), PRIORS], [[[[0] + [-1] * 6, [1] + [-1] * 6]]]),
     'type: "Pooling" pooling_param { kernel_size: 3 stride: 2 ceil_mode: false }': (
@@ -112,6 +126,8 @@ MISTAKES = {
     'type: "Interp" interp_param { height: 3 }': "`width` above 0",
     'type: "BN" bn_param { bn_mode: LEARN frozen: true }': "mixes",
     'type: "Pooling" pooling_param { ceil_mode: true round_mode: FLOOR }': "not both",
+    'type: "ReLU" loss_param { class_weighting: 2 }': "field of the SegNet fork",
+    'type: "DenseImageData"': "an `Input` layer in its place",
 }
 
 
@@ -156,6 +172,20 @@ def test_a_layer_works_after_a_convolution(engine, layer):
 def test_a_mistake_is_named(layer):
     with pytest.raises(ConfigError, match=MISTAKES[layer]):
         LayerCase("numpy", layer, [IMAGES])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("width: [2, 3] height: 2", "one `height` per `width`"),
+        ("width: 2 height: 2 aspect_ratio: 2", "`aspect_ratio` or `width`"),
+        ("width: 2 height: 0", "`height` above 0"),
+        ("min_size: 2 offset: 0.5 offset_h: 1 offset_w: 1", "`offset` or `offset_w`"),
+    ],
+)
+def test_a_mistake_in_the_lists_of_a_prior_box_is_named(settings, message):
+    with pytest.raises(ConfigError, match=message):
+        LayerCase("numpy", f'type: "PriorBox" prior_box_param {{ {settings} }}', [IMAGES, IMAGES])
 
 
 def test_pspnet_bn_keeps_moving_statistics_and_uses_them_in_test(engine):
