@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from caffelike.config import StrPath
 from caffelike.diagnostics import FileError
 
 PARTIAL_SUFFIX = ".partial"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextlib.contextmanager
@@ -50,10 +52,23 @@ def _sync(path: Path, mode: int) -> None:
         os.close(descriptor)
 
 
+def check_room(folder: Path, size: int) -> None:
+    """Raise OSError if that many bytes do not fit, for libraries that crash on a full disk."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(probe.fileno(), 0, size)
+            else:
+                probe.write(bytes(size))
+    except OSError as error:
+        if error.errno in DISK_FULL:  # any other trouble is for the real write to meet
+            raise
+
+
 def write_error(path: StrPath, error: OSError) -> FileError:
     """Why a file could not be written, in the user's terms."""
     start = f"cannot write `{os.fspath(path)}`"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if error.errno in DISK_FULL:
         return FileError(
             f"{start}: the disk is full ({os.strerror(error.errno)})",
             code="disk-full",

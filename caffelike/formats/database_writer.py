@@ -12,13 +12,14 @@ from pathlib import Path
 
 from caffelike.diagnostics import FileError
 from caffelike.extras import require
-from caffelike.formats.atomic import PARTIAL_SUFFIX, write_error
+from caffelike.formats.atomic import PARTIAL_SUFFIX, check_room, write_error
 from caffelike.formats.databases import Backend
 
 Records = list[tuple[bytes, bytes]]
 LONGEST_KEY = 511  # LMDB's limit
 _TRANSACTION_BYTES = 32 << 20
 _TRANSACTION_RECORDS = 10_000
+_LEAST_ROOM = 64 << 10
 
 
 @contextlib.contextmanager
@@ -65,10 +66,12 @@ def _lmdb(folder: Path) -> Iterator[Callable[[Records], None]]:
             except lmdb.MapFullError:
                 env.set_mapsize(2 * env.info()["map_size"])
 
+    check_room(folder, _LEAST_ROOM)  # the lock file is mapped, so a lack of room is a SIGBUS
     try:
         with lmdb.open(str(folder), map_size=4 * _TRANSACTION_BYTES) as env:
             yield commit
     except lmdb.Error as error:
+        check_room(folder, _LEAST_ROOM)  # LMDB calls a short write an I/O error
         raise _as_os_error(error) from None
 
 

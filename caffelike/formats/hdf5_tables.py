@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError, Span, did_you_mean
-from caffelike.formats.atomic import write_error
+from caffelike.formats.atomic import check_room, write_error
 
 # Files up to these sizes are read whole. Single rows are slow to get, if they are compressed.
 _WHOLE_IN_ORDER, _WHOLE_SHUFFLED = 16 << 20, 256 << 20
@@ -100,7 +100,10 @@ def append_rows(path: Path, arrays: Mapping[str, NDArray[Any]], kept: Mapping[st
     """Write arrays after the first `kept` rows of their data sets. With none, start a new file."""
     import h5py
 
+    # HDF5 crashes on a full disk. Each data set may need a chunk more than its rows, and an index.
+    room = sum(values.nbytes + 2 * values.itemsize * _WRITTEN_CHUNK for values in arrays.values())
     try:
+        check_room(path.parent, room)
         with h5py.File(path, "a" if kept else "w") as file:
             for name, values in arrays.items():
                 start, row = kept.get(name, 0), values.shape[1:]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import logging
@@ -13,7 +14,7 @@ from typing import Any
 
 from caffelike.diagnostics import FileError, MissingFileError
 from caffelike.extras import require
-from caffelike.formats.atomic import atomic_write
+from caffelike.formats.atomic import atomic_write, write_error
 from caffelike.solvers.scores import Scores
 
 log = logging.getLogger("caffelike")
@@ -171,17 +172,41 @@ class TensorBoard:
     """Writes events as scalars. TensorBoard hides those that an earlier attempt left later on."""
 
     def __init__(self, prefix: str, run: str, iteration: int, is_tested: bool) -> None:
-        tensorboard = require("tensorboardX", "tensorboard", "`tensorboard: true`")
-        folder = Path(f"{prefix}_tensorboard", run)
-        # The name has the time only to the second, and TensorBoard reads files in name order.
-        self._writer = tensorboard.SummaryWriter(
-            str(folder), purge_step=iteration + is_tested, filename_suffix=f".{time.time_ns()}"
-        )
+        self._library = require("tensorboardX", "tensorboard", "`tensorboard: true`")
+        self._events = events = self._library.proto.event_pb2
+        self._folder = Path(f"{prefix}_tensorboard", run)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # SummaryWriter's thread would die of a full disk, and leave the training waiting.
+            # The name has the time only to the second, and TensorBoard reads files in name order.
+            self._writer = self._library.event_file_writer.EventsWriter(
+                str(self._folder / "events"), f".{time.time_ns()}"
+            )
+        except OSError as error:
+            raise write_error(self._folder, error) from None
+        start = events.SessionLog(status=events.SessionLog.START)
+        self._send(iteration + is_tested, [{"session_log": start}])
 
     def write(self, event: Event) -> None:
-        for name, value in scalars_of(event).items():
-            self._writer.add_scalar(f"{series_of(event)}/{name}", value, event["iter"])
-        self._writer.flush()
+        scalar, series = self._library.summary.scalar, series_of(event)
+        values = scalars_of(event).items()
+        self._send(event["iter"], [{"summary": scalar(f"{series}/{n}", x)} for n, x in values])
 
     def close(self) -> None:
-        self._writer.close()
+        if self._writer is not None:
+            with contextlib.suppress(OSError):  # all was flushed, or its failure reported
+                self._writer.close()
+            self._writer = None
+
+    def _send(self, step: int, contents: list[dict[str, Any]]) -> None:
+        """As with the metrics file, a failure is reported once and the training goes on."""
+        if self._writer is None:
+            return
+        try:
+            for content in contents:
+                event = self._events.Event(wall_time=time.time(), step=step, **content)
+                self._writer.write_event(event)
+            self._writer.flush()
+        except OSError as error:
+            log.warning("No more events are written to %s: %s", self._folder, error.strerror)
+            self.close()

@@ -1,5 +1,7 @@
 """Data sets for the tests, written without the code under test."""
 
+import errno
+import os
 from pathlib import Path
 
 import cv2
@@ -120,3 +122,10 @@ def take(net, batches):
     """The data and the labels of the next batches, joined."""
     outputs = [net.forward() for _ in range(batches)]
     return tuple(np.concatenate([out[name] for out in outputs]) for name in ("data", "label"))
+
+
+def fill_disk(monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import cv2
+import lmdb
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +13,7 @@ from caffelike.diagnostics import FileError
 from caffelike.formats import database_writer
 from caffelike.proto import pb
 from tests.data.files import (
+    fill_disk,
     layer,
     make_net,
     pixels,
@@ -174,3 +176,17 @@ def test_extract_features_writes_nothing_on_a_mistake(run, features, arguments, 
     before = sorted(os.listdir())
     assert message in run(f"extract_features weights net.prototxt {arguments} 1 lmdb", status)
     assert sorted(os.listdir()) == before
+
+
+@pytest.mark.parametrize("is_full_at_once", [True, False])
+def test_a_full_disk_is_named_though_lmdb_does_not_say_so(monkeypatch, is_full_at_once):
+    if is_full_at_once:
+        fill_disk(monkeypatch)
+    with (
+        pytest.raises(FileError, match="`db`: the disk is full"),
+        database_writer.create_database(Path("db"), "lmdb"),
+    ):
+        assert not is_full_at_once
+        fill_disk(monkeypatch)
+        raise lmdb.Error("mdb_txn_commit: Input/output error")
+    assert os.listdir() == []

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from caffelike.diagnostics import CaffelikeError
 from caffelike.formats import hdf5_tables
-from tests.data.files import layer, make_net, pixels, take, write_hdf5
+from tests.data.files import fill_disk, layer, make_net, pixels, take, write_hdf5
 
 ROWS = pixels(5, 3)
 OUTPUT = """
@@ -112,3 +112,13 @@ def test_output_refuses_rows_of_another_shape_and_a_missing_folder():
         net.forward()
     with pytest.raises(CaffelikeError, match="does not exist"):
         make_net(OUTPUT.replace("out.h5", "absent/out.h5")).forward()
+
+
+def test_output_stops_before_a_full_disk_and_keeps_its_rows(monkeypatch):
+    net = make_net(OUTPUT)
+    net.forward()
+    fill_disk(monkeypatch)
+    with pytest.raises(CaffelikeError, match="the disk is full"):
+        net.forward()
+    with h5py.File("out.h5") as file:
+        assert len(file["data"]) == len(file["label"]) == 2

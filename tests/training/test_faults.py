@@ -190,3 +190,23 @@ def test_a_full_disk_is_named_and_spares_the_snapshot_being_replaced(monkeypatch
     ):
         solver.snapshot()
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+@pytest.mark.filterwarnings("ignore:unclosed file:ResourceWarning")  # tensorboardX cannot close it
+def test_training_outlasts_a_tensorboard_file_that_cannot_be_written(monkeypatch, capsys):
+    from tensorboardX.record_writer import RecordWriter
+
+    def full(writer):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(RecordWriter, "flush", full)
+    write_project(tensorboard="true", display=1)
+    assert train_here(capsys).count("No more events are written") == 1
+    assert saved() == [10, 20]
+
+
+def test_a_tensorboard_folder_that_cannot_be_made_is_named(capsys):
+    write_project(tensorboard="true", snapshot_prefix='"run"')
+    Path("run_tensorboard").touch()
+    status, log = run_here(capsys, *TRAIN)
+    assert status == 1 and "cannot write `run_tensorboard" in log
