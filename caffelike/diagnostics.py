@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import logging
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -251,6 +252,12 @@ class Report:
         """Raise all errors as one exception, of the first one's class."""
         if (first := next(filter(None, self._found.values()), None)) is not None:
             raise first.of(self.errors[:MAX_ERRORS]) from first.__cause__
+
+    def settle(self) -> None:
+        """Raise the errors, or else log the warnings."""
+        self.raise_errors()
+        for warning in self.warnings:
+            logging.getLogger("caffelike").warning("%s", warning)
 
 
 def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import re
 from collections.abc import Iterable, Iterator
 
@@ -66,7 +65,7 @@ def bring_up_to_date(config: Config[pb.NetParameter], report: Report) -> None:
     """Upgrade a net that may be damaged. One that cannot be upgraded is left empty."""
     old_layers = {origin.span: origin for origin in config.origin.fields.get("layers", ())}
     try:
-        upgrade_net(config)
+        upgrade_net(config, report)
     except ConfigError as error:
         if not config.origin.is_damaged:
             report.add(error)
@@ -112,9 +111,7 @@ def _reporting(report: Report | None) -> Iterator[Report]:
     found = report or Report()
     yield found
     if report is None:
-        found.raise_errors()
-        for warning in found.warnings:
-            logging.getLogger("caffelike").warning("%s", warning)
+        found.settle()
 
 
 def _mark_lost(origin: Origin, skipped: Span) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from typing import NamedTuple
 
 from caffelike.config import Config, bring_up_to_date, load_net
@@ -32,9 +31,7 @@ def nets_of(solver: _Solver) -> SolverNets:
     check_net_fields(solver, report)
     report.raise_errors()
     train, tests = readable_nets(solver, report)
-    report.raise_errors()
-    for warning in report.warnings:
-        logging.getLogger("caffelike").warning("%s", warning)
+    report.settle()
     assert train is not None
     return SolverNets(train, tests)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from caffelike.config.tree import Config, Origin
 from caffelike.config.upgrade_layers import upgrade_layers
-from caffelike.diagnostics import ConfigError
+from caffelike.diagnostics import ConfigError, Report
 from caffelike.proto import pb
 
 _SOLVER_TYPES = {
@@ -13,8 +13,11 @@ _SOLVER_TYPES = {
 _INPUT_FIELDS = ("input", "input_shape", "input_dim")
 
 
-def upgrade_net(config: Config[pb.NetParameter]) -> None:
-    """Bring a net up to date, in place, keeping its source positions."""
+def upgrade_net(config: Config[pb.NetParameter], report: Report | None = None) -> None:
+    """Bring a net up to date, in place, keeping its source positions.
+
+    Errors are raised. Warnings go to the report, or to the log if there is none.
+    """
     net, origin = config.message, config.origin
     if net.layers and net.layer:
         rarer = "layers" if len(net.layers) <= len(net.layer) else "layer"
@@ -26,7 +29,10 @@ def upgrade_net(config: Config[pb.NetParameter]) -> None:
         )
     inputs = _input_layer(config)
     if net.layers:
-        layers = upgrade_layers(net, origin)
+        found = report or Report()
+        layers = upgrade_layers(net, origin, found)
+        if report is None:
+            found.settle()
         net.layer.extend(layer.message for layer in layers)
         origin.fields["layer"] = [layer.origin for layer in layers]
     if inputs is not None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
 from google.protobuf.message import Message
 
 from caffelike.config.tree import Config, Origin
-from caffelike.diagnostics import ConfigError, Diagnostic, Report, did_you_mean
+from caffelike.diagnostics import ConfigError, Report, did_you_mean
 from caffelike.proto import pb
 
 _Layer = Config[pb.LayerParameter]
@@ -79,7 +78,7 @@ _V0_FIELDS = {
 }
 
 
-def upgrade_layers(net: pb.NetParameter, origin: Origin) -> list[_Layer]:
+def upgrade_layers(net: pb.NetParameter, origin: Origin, warnings: Report) -> list[_Layer]:
     """The net's `layers` in today's form, without V0's padding layers. The net is not changed."""
     report = Report()
     layers: list[_Layer] = []
@@ -93,7 +92,7 @@ def upgrade_layers(net: pb.NetParameter, origin: Origin) -> list[_Layer]:
                 continue
             layer = _from_v1(old)
             if message.HasField("layer"):
-                _add_v0(layer, Config(message.layer, old.origin.child("layer")))
+                _add_v0(layer, Config(message.layer, old.origin.child("layer")), warnings)
             _absorb_padding(layer, paddings)
             layers.append(layer)
         except ConfigError as error:
@@ -122,7 +121,7 @@ def _from_v1(old: Config[pb.V1LayerParameter]) -> _Layer:
     return layer
 
 
-def _add_v0(layer: _Layer, old: Config[pb.V0LayerParameter]) -> None:
+def _add_v0(layer: _Layer, old: Config[pb.V0LayerParameter], warnings: Report) -> None:
     name, kind = old.message.name, old.message.type
     if kind not in _V0_TYPES:
         raise ConfigError(
@@ -143,8 +142,7 @@ def _add_v0(layer: _Layer, old: Config[pb.V0LayerParameter]) -> None:
             _set(_block(layer, block), renamed, value, places)
         else:
             message = f"`{name}` is a `{kind}` layer, which ignores `{field.name}`"
-            warning = Diagnostic("warning", "unused-field", message, old.origin.where(field.name))
-            logging.getLogger("caffelike").warning("%s", warning)
+            warnings.warn("unused-field", message, at=old.origin.where(field.name))
 
 
 def _check_padding(old: Config[pb.V1LayerParameter]) -> None:

@@ -176,3 +176,12 @@ def test_python_layers_run_only_on_request(write, monkeypatch, tmp_path):
     [error] = caffelike.validate("net.prototxt", import_python=True)
     assert (error.code, error.line) == ("python-error", 27)
     assert "OSError: imported" in error.message
+
+
+def test_a_field_that_the_oldest_format_ignores_is_reported_once(only_finding, caplog):
+    text = """input: "x" input_dim: [1, 1, 4, 4]
+    layers { bottom: "x" top: "y" layer { name: "a" type: "relu" kernelsize: 3 } }"""
+    only_finding("old.prototxt", text, "warning", "unused-field", 2, "kernelsize")
+    assert not caplog.records
+    caffelike.Net("old.prototxt", caffelike.TEST)
+    assert caplog.text.count("unused-field") == 1
