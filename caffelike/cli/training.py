@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from caffelike.cli.display import logging_to_stderr, showing_progress
 from caffelike.cli.options import choose_engine
 from caffelike.config import Config, StrPath, load_solver
-from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
+from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError, Report
 from caffelike.engines import create_engine, default_cpu_engine
 from caffelike.engines.cuda.device import device_count
 from caffelike.engines.threads import get_num_threads
@@ -21,6 +21,7 @@ from caffelike.solvers import Solver
 from caffelike.solvers.metrics import SUFFIX, Event
 from caffelike.solvers.signals import listening
 from caffelike.solvers.workers import MpiWorkers, Workers, find_workers
+from caffelike.validation import raising_all_errors
 
 log = logging.getLogger("caffelike")
 
@@ -55,7 +56,8 @@ def train(
         logging_to_stderr(is_silent=workers.rank > 0),
     ):
         with workers.together():
-            config = load_solver(solver_file, overrides)
+            report = Report()
+            config = load_solver(solver_file, overrides, report)
             param = config.message
             param.train_state.stage.extend(stages)
             if level is not None:
@@ -63,6 +65,8 @@ def train(
             if weights:
                 param.weights[:] = weights
                 config.origin.fields.pop("weights", None)
+            with raising_all_errors(config):
+                report.settle()
             _choose_device(config, engine, gpus, workers)
         keep, pretrained = None if param.debug_info else (), bool(param.weights or snapshot)
         solver = Solver._from_config(config, None, workers, keep, pretrained)

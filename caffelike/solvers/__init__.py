@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from caffelike.config import StrPath, load_solver
+from caffelike.config import StrPath
 from caffelike.engines import Engine
+from caffelike.solvers.run import read_solver
 from caffelike.solvers.solver import Solver
 
 __all__ = [
@@ -66,7 +67,7 @@ _CLASSES = {cls._type: cls for cls in SGDSolver.__subclasses__()} | {"SGD": SGDS
 
 def get_solver(path: StrPath, *, engine: str | Engine | None = None) -> Solver:
     """The solver of the class that the file's `type` names."""
-    config = load_solver(path)
+    config = read_solver(path)
     solver = _CLASSES.get(config.message.type, Solver)._from_config(config, engine)
     solver._run.load_weights()
     return solver

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from caffelike.config import Config
+from caffelike.config import Config, StrPath, load_solver
 from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine
@@ -26,7 +26,7 @@ from caffelike.solvers.scores import Scores
 from caffelike.solvers.snapshots import Snapshots
 from caffelike.solvers.update import Updater
 from caffelike.solvers.workers import Workers
-from caffelike.validation import check_solver
+from caffelike.validation import check_solver, raising_all_errors
 
 log = logging.getLogger("caffelike")
 
@@ -47,8 +47,10 @@ class Run:
         if param.random_seed >= 0:
             set_random_seed(param.random_seed)
         seed = workers.broadcast(next_seed())
-        with workers.together():
-            _check(config)
+        with workers.together(), raising_all_errors(config):
+            report = Report()
+            check_solver(config, report)
+            report.settle()
             train, tests = nets_of(config)
             context = Context(Ops(engine), seed, rank=workers.rank, workers=workers.size)
             self.net = Net._from_config(
@@ -114,9 +116,9 @@ class Run:
         return is_best
 
 
-def _check(config: Config[pb.SolverParameter]) -> None:
+def read_solver(path: StrPath) -> Config[pb.SolverParameter]:
     report = Report()
-    check_solver(config, report)
-    report.raise_errors()
-    for warning in report.diagnostics:
-        log.warning("%s", warning)
+    config = load_solver(path, report=report)
+    with raising_all_errors(config):
+        report.settle()
+    return config

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import ClassVar, Self
 
-from caffelike.config import Config, StrPath, load_solver
+from caffelike.config import Config, StrPath
 from caffelike.diagnostics import CaffelikeError
 from caffelike.engines import Engine, create_engine
 from caffelike.net import Net
@@ -19,7 +19,7 @@ from caffelike.solvers.divergence import DivergenceError, check_weights, explain
 from caffelike.solvers.metrics import Event, Journal
 from caffelike.solvers.position import LayerStates
 from caffelike.solvers.resume import capture, restore, restore_newest
-from caffelike.solvers.run import Run
+from caffelike.solvers.run import Run, read_solver
 from caffelike.solvers.scores import Scores, Tally
 from caffelike.solvers.signals import Requests
 from caffelike.solvers.snapshots import BEST
@@ -41,7 +41,7 @@ class Solver:
     _type: ClassVar[str | None] = None
 
     def __init__(self, path: StrPath, *, engine: str | Engine | None = None) -> None:
-        self._set_up(load_solver(path), engine, Workers(), keep=None, pretrained=True)
+        self._set_up(read_solver(path), engine, Workers(), keep=None, pretrained=True)
         self._run.load_weights()
 
     @classmethod

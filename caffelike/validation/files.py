@@ -64,6 +64,25 @@ def validate(
 
 
 @contextlib.contextmanager
+def raising_all_errors(solver: Config[pb.SolverParameter]) -> Iterator[None]:
+    """Add to an error all others in the solver and its nets, since building stops at the first."""
+    try:
+        yield
+    except CaffelikeError as error:
+        run = _Run([], [], import_python=False, has_weights=True)
+        run.solver(solver)
+        raised = {(item.code, item.file, item.line) for item in error.diagnostics}
+        others = [
+            item
+            for item in run.report.errors
+            if item not in run.echoes and (item.code, item.file, item.line) not in raised
+        ]
+        first_file = solver.origin.span.source.name if solver.origin.span else ""
+        error.diagnostics = tuple(_in_order([*error.diagnostics, *others], first_file))
+        raise
+
+
+@contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
     """Nearly all that is built stays alive, so sweeping it for garbage only costs time."""
     was_running = gc.isenabled()
@@ -102,7 +121,7 @@ class _Run:
                 kind_of(source)
                 or ("solver" if "solver" in os.path.basename(name).lower() else "net")
             ) == "solver":
-                self.solver(source)
+                self.solver(load_solver(source, self.overrides, self.report))
             else:
                 self.net(source)
         except CaffelikeError as error:
@@ -146,15 +165,14 @@ class _Run:
                     item.code, f"in the TRAIN phase, {item.message}", at=item.span, hint=hint
                 )
 
-    def solver(self, source: Source) -> None:
-        config = load_solver(source, self.overrides, self.report)
+    def solver(self, config: Config[pb.SolverParameter]) -> None:
         before = set(self.report.diagnostics)
         check_solver(config, self.report)
         check_run_length(config, self.report)
         if config.origin.is_damaged:
             new = set(self.report.diagnostics) - before
             self.echoes.update(item for item in new if item.code not in _INDEPENDENT_CODES)
-        if not self.weight_paths:  # as on Caffe's command line, `--weights` replaces the field
+        if not self.has_weights:  # as on Caffe's command line, `--weights` replaces the field
             self.read_solver_weights(config)
         train, tests = readable_nets(config, self.report)
         trained = self.graph(*train, training=True) if train else None

@@ -3,6 +3,7 @@
 import pytest
 
 import caffelike
+from caffelike.cli import main
 from tests.validation.samples import NET, SOLVER, YAML_NET, before, changed, layer
 
 GATE = 'layer {\n  name: "gate"'
@@ -214,3 +215,21 @@ def test_net_raises_what_validate_reports(write):
         "net.prototxt:41:11: error[unknown-blob]: `vote` reads the blob `smal`, which no layer "
         'writes\n41 |   bottom: "smal"\n   |           ^^^^^^\n   = hint: did you mean `small`?'
     )
+
+
+@pytest.mark.parametrize("solver_line", ["", "iter_size: 0", "display = 5"])
+@pytest.mark.parametrize("net_line", ["", "stride = 1"])
+def test_training_raises_all_that_validate_reports(write, capsys, solver_line, net_line):
+    tested = layer("peek", "Softmax", "vots", "peek", "include { phase: TEST }")
+    text = changed(NET, "kernel_size: 3", f"kernel_size: 3 {net_line}")
+    write("net.prototxt", changed(text, '"ReLU"', '"Relu"') + tested)
+    write("solver.prototxt", f"{SOLVER}test_iter: 1 test_interval: 9\n{solver_line}")
+    found = caffelike.validate("solver.prototxt")
+    assert len(found) == 2 + bool(solver_line) + bool(net_line)
+    for build in (caffelike.get_solver, caffelike.SGDSolver):
+        with pytest.raises(caffelike.ConfigError) as caught:
+            build("solver.prototxt")
+        assert list(map(str, caught.value.diagnostics)) == list(map(str, found))
+    with pytest.raises(SystemExit, match="1"):
+        main(["train", "--solver", "solver.prototxt", "--engine", "numpy"])
+    assert capsys.readouterr().err.endswith(f"{caught.value}\n")
