@@ -140,7 +140,7 @@ def _enum(scalar: Scalar, field: Any) -> int:
     synonym = _ENUM_SYNONYMS.get(text.upper())
     guess = synonym if synonym in values else closest(text, values)
     hint = f"did you mean `{guess}`?" if guess else f"choose one of {', '.join(values)}"
-    is_sure = guess is not None
+    is_sure = guess is not None and text.upper() != "VAL"  # which may stand beside a TEST layer
     if field.enum_type.name == "LayerType":
         is_sure = closest(text, values, likeness=0.8) is not None
         if not text.isupper():
@@ -217,8 +217,10 @@ def _number_hint(text: str, field: Any) -> str | None:
         return "that dash is not a minus sign; type `-`"
     if re.fullmatch(r"[-+]?\d+,\d+", text):
         return "a number takes a decimal point and no commas; a list stands in `[` and `]`"
-    if re.fullmatch(r"\d+(?:[ ,x]+\d+)+", text):
+    if re.fullmatch(r"\(?\d+(?:[ ,x]+\d+)+\)?", text):
         return f"several values are written `{field.name}: [a, b]`"
     if re.search(r"\d\s*[*/^]+\s*-?\d", text):
         return "a config does no arithmetic; write the result"
+    if re.match(r"\$|\{\{|%", text):
+        return "a config has no variables; fill in the template"
     return None

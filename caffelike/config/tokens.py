@@ -14,10 +14,12 @@ from caffelike.diagnostics import ConfigError, Source, Span
 CURLY_QUOTES = "\u201c\u201d\u2018\u2019\u201e\u00ab\u00bb\udc91\udc92\udc93\udc94"
 WIDE_MARKS = {"\uff1a": ":", "\uff0c": ",", "\uff1b": ";", "\uff5b": "{", "\uff5d": "}"}
 _MARKS = re.escape("{}<>[]:,;=" + "".join(WIDE_MARKS))
+# A tuple or a template's blank is one wrong value, though it holds marks.
+_FOREIGN_VALUE = r"\([\d ,]*+\)|\$\{\w++\}|\{\{[ ]*+\w++[ ]*+\}\}"
 _TOKEN = re.compile(
     rf"""(?:[\s{INVISIBLE}]++|\#[^\n]*+)*+
     (?: (?P<comment>//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))
-      | (?P<word>[^\s{INVISIBLE}{_MARKS}{CURLY_QUOTES}\#"']++)
+      | (?P<word>{_FOREIGN_VALUE}|[^\s{INVISIBLE}{_MARKS}{CURLY_QUOTES}\#"']++)
       | (?P<mark>[{_MARKS}])
       | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
       | (?P<curly>[{CURLY_QUOTES}][^\n{CURLY_QUOTES}"']*+[{CURLY_QUOTES}"']

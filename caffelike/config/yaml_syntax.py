@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from caffelike.config.tokens import CURLY_QUOTES
@@ -49,7 +50,7 @@ class _Reader:
         """A mapping's own fields, after those that `<<` merges in and that it does not replace."""
         own: dict[str, Field] = {}
         merged: dict[str, Field] = {}
-        for key, node in mapping.pairs or ():
+        for key, node in _with_numbers_rejoined(mapping.pairs or []):
             if key.text is None:
                 self.refuse("a key must be a name", key.span)
             elif key.text == "<<" and not key.is_quoted:
@@ -94,7 +95,8 @@ class _Reader:
         at = item.pairs[cut][0].span
         message = f"{shown(keys[cut] or '')} is set twice, as if a new layer began here"
         hint = "start each layer with `- `"
-        self.report.add(ConfigError(message, code="duplicate-field", at=at, hint=hint))
+        if not any(item.span.offset < lost.offset < at.offset for lost in self.skipped):
+            self.report.add(ConfigError(message, code="duplicate-field", at=at, hint=hint))
         return [Node(item.span, pairs=item.pairs[:cut]), Node(at, pairs=item.pairs[cut:])]
 
     def item(self, node: Node, name: Span) -> Scalar | Block:
@@ -105,6 +107,21 @@ class _Reader:
         if not node.is_quoted and node.text[0] in CURLY_QUOTES:
             return Scalar("curly", node.text[1:-1], node.span)
         return Scalar("plain", node.text, node.span)
+
+
+def _with_numbers_rejoined(pairs: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+    """Between braces YAML cuts `0,5` or `(3, 3)` at the comma, and takes the rest for a key."""
+    joined: list[tuple[Node, Node]] = []
+    for key, node in pairs:
+        if joined and node.text == "" and re.fullmatch(r"[\d.]+\)?", key.text or ""):
+            name, value = joined[-1]
+            source, start = value.span.source, value.span.offset
+            text = source.text[start : key.span.offset + key.span.length]
+            if re.fullmatch(r"\(?-?[\d., ]+\)?", text):
+                joined[-1] = name, Node(Span(source, start, len(text)), text)
+                continue
+        joined.append((key, node))
+    return joined
 
 
 def _first_key(node: Node) -> Span:

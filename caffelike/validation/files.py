@@ -22,12 +22,11 @@ from caffelike.diagnostics import (
     did_you_mean,
 )
 from caffelike.graph import Graph
-from caffelike.graph.wiring import describe
 from caffelike.proto import pb
 from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
 from caffelike.validation.probing import probe
-from caffelike.validation.solver_checks import check_run_length, check_solver
+from caffelike.validation.solver_checks import check_run_length, check_solver, watchers
 from caffelike.validation.states import is_for_training, is_sized_for_deployment, states_of
 from caffelike.validation.view import NetView
 
@@ -194,7 +193,8 @@ class _Run:
 
     def monitor(self, config: Config[pb.SolverParameter], tested: Sequence[Graph]) -> None:
         name, outputs = config.message.monitor, [o for graph in tested for o in graph.outputs]
-        if name and tested and name not in outputs and all(graph.is_whole for graph in tested):
+        is_used = name and tested and watchers(config.message)
+        if is_used and name not in outputs and all(graph.is_whole for graph in tested):
             self.report.add(
                 ConfigError(
                     f"`monitor` names `{name}`, which is no output of a test net",
@@ -213,10 +213,6 @@ class _Run:
     ) -> Graph:
         before = set(self.report.diagnostics)
         graph = probe(config, state, self.report, self.import_python)
-        if not graph.nodes and not config.origin.is_damaged:
-            where = f" in {describe(state)}" if config.message.layer else ""
-            message = f"the net has no layers{where}"
-            self.report.add(ConfigError(message, code="missing-field", at=config.origin.span))
         pretrained = self.hold_weights_against(graph) if is_loaded else self.has_weights
         check_graph(graph, training, pretrained)
         # The same mistake in another phase differs only in its numbers, such as the batch size.

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from caffelike.diagnostics import ConfigError
 from caffelike.graph import Graph
+from caffelike.graph.wiring import describe
 from caffelike.validation.in_place import check_in_place
 from caffelike.validation.layer_checks import check_layers
 from caffelike.validation.memory import check_memory
@@ -23,6 +25,8 @@ def check_graph(
     `training` is true for the net that a solver trains. `pretrained` names the layers whose
     weights will be loaded, or is true if any may be. `reuses_memory` goes with a net's `keep`.
     """
+    if training or graph.context.probing:
+        check_not_empty(graph)
     check_memory(graph, training, reuses_memory)
     view = NetView(graph)
     check_layers(view, training)
@@ -30,3 +34,11 @@ def check_graph(
         check_in_place(view, training)
     if training:
         check_training(view, pretrained)
+
+
+def check_not_empty(graph: Graph) -> None:
+    config = graph.config
+    if not graph.nodes and not config.origin.is_damaged:
+        where = f" in {describe(graph.state)}" if config.message.layer else ""
+        message = f"the net has no layers{where}"
+        graph.context.report.add(ConfigError(message, code="missing-field", at=config.origin.span))

@@ -43,11 +43,17 @@ def _duplicate_names(view: NetView) -> None:
         if not node.name:
             message = f"this {node.type} layer has parameters but no `name`"
             view.report.warn("duplicate-name", message, at=origin.span, hint=hint)
-        elif earlier is not node:
+        elif earlier is not node and not _clash(earlier, node):
             span = earlier.declaration.origin.span
             place = f" on line {span.line}" if span else ""
             hint = f"rename one: {hint}, and shared through `param {{ name: ... }}`"
             view.warn(node, "duplicate-name", f"is also the name of the layer{place}", hint=hint)
+
+
+def _clash(earlier: Node, node: Node) -> bool:
+    """Whether both write one blob, which is an error with the same cause."""
+    first, second = earlier.declaration.param, node.declaration.param
+    return bool(set(first.top) & set(second.top) - set(second.bottom))
 
 
 def _ignored_blocks(view: NetView) -> None:

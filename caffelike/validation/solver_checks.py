@@ -64,6 +64,12 @@ def check_run_length(solver: Config[pb.SolverParameter], report: Report) -> None
         warn("ignored-setting", f"{message} {param.max_iter}", name)
 
 
+def watchers(param: pb.SolverParameter) -> list[str]:
+    """The fields that act on the monitored test output."""
+    names = [name for name in ("early_stop_patience", "snapshot_best") if getattr(param, name)]
+    return names + ["lr_policy"] * (param.lr_policy == "plateau")
+
+
 class _Checks:
     def __init__(self, solver: Config[pb.SolverParameter], report: Report) -> None:
         self.param, self.origin, self.report = solver.message, solver.origin, report
@@ -233,15 +239,16 @@ class _Checks:
                     *("test_iter", index),
                     hint="it is the number of batches in one test",
                 )
+        unread = [name for name in ("monitor", "monitor_mode", "min_delta") if name in self.written]
+        if unread and not watchers(param):
+            hint = 'it is read by `snapshot_best`, `early_stop_patience` and the "plateau" policy'
+            self.warn("ignored-setting", f"`{unread[0]}` has no effect here", unread[0], hint=hint)
         if param.test_iter or param.test_net or param.test_net_param:
             return
         if param.test_interval:
             message = "`test_interval` has no effect without a `test_iter`"
             self.warn("ignored-setting", message, "test_interval", hint="add one to run tests")
-        watchers = [
-            name for name in ("early_stop_patience", "snapshot_best") if getattr(param, name)
-        ]
-        for name in watchers + ["lr_policy"] * (param.lr_policy == "plateau"):
+        for name in watchers(param):
             what = 'the "plateau" policy' if name == "lr_policy" else f"`{name}`"
             message = f"{what} watches a test output, but the solver runs no tests"
             self.refuse("solver-nets", message, name, hint="add `test_iter` and `test_interval`")

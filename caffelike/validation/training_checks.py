@@ -40,8 +40,15 @@ def check_training(view: NetView, pretrained: bool | Collection[str]) -> None:
     _stored_statistics(view, fresh)
     for node in view.nodes:
         _what_the_loss_reads(view, node)
-    if view.graph.is_whole and not any(node.failure and node.bottom for node in view.nodes):
+    if view.graph.is_whole and not any(map(_hides_wiring, view.nodes)):
         _losses(view)
+
+
+def _hides_wiring(node: Node) -> bool:
+    """Whether a failed layer leaves it open what the loss depends on. A data layer does not."""
+    if node.failure is None:
+        return False
+    return bool(node.bottom) or node.failure.diagnostics[0].code == "blob-count"
 
 
 def _weight_fillers(view: NetView, nodes: list[Node]) -> None:

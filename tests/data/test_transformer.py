@@ -140,6 +140,7 @@ def test_older_settings_beside_the_source_are_honoured():
         ('mean_file: "net.prototxt"', "cannot read the mean file `net.prototxt`"),
         ('mean_file: "empty"', "`empty`: it is empty"),
         ("force_color: true force_gray: true", "not both"),
+        ("crop_pad: 100000", "most crops would be black"),
         ("min_zoom: 2", r"at most `max_zoom` \(1\)"),
         ("contrast: 1.5", "from 0 to 1, not 1.5"),
         ("max_rotation: nan", "from 0 to 180, not nan"),

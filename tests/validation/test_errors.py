@@ -31,6 +31,9 @@ NET_MISTAKES = [
     ("num_output: 6", "num_output\uff1a 6", "syntax", 18, "full-width"),
     ("kernel_size: 3", "kernel_size: 3, 3", "syntax", 19, "[a, b]"),
     ("kernel_size: 3", "kernel_size: [3, 3", "syntax", 19, "`]`"),
+    ("kernel_size: 3", "kernel_size: (3, 3)", "bad-value", 19, "[a, b]"),
+    ("num_output: 6", "num_output: ${WIDTH}", "bad-value", 18, "template"),
+    ("num_output: 6", "num_output: {{ width }}", "bad-value", 18, "template"),
     ("num_output: 6", "num_output: 6.0", "bad-value", 18, "`6`"),
     ("num_output: 6", 'num_output: "6"', "bad-value", 18, "no quotes"),
     ("num_output: 6", "num_output: -6", "out-of-range", 18, "4294967295"),
@@ -79,6 +82,11 @@ YAML_MISTAKES = [
     ("kernel_size: 3", "kernel_size: 010", "bad-value", 13, "octal"),
     ("kernel_size: 3", "kernel_size: 2.7", "bad-value", 13, "whole number"),
     ("kernel_size: 3", "kernel_size: 13", "shape-mismatch", 13, "13x13"),
+    ("kernel_size: 2,", "kernel_size: (2, 2),", "bad-value", 23, "`(2, 2)`"),
+    ("num_output: 3,", "num_output: 1,000,", "bad-value", 28, "no commas"),
+    ("  - name: vote", "- name: vote", "syntax", 24, "line it up"),
+    ("  - name: vote", "    - name: vote", "syntax", 24, "line it up"),
+    ("bottom: small", "bottom:", "blob-count", 24, "0 bottoms"),
     ("{dim: 5}", "[5]", "syntax", 6, "dim"),
     ("layer:", "layers:", "mixed-syntax", 2, "write `layer`"),
     ("top: small", "top: *small", "syntax", 22, "`&small`"),
@@ -233,3 +241,24 @@ def test_training_raises_all_that_validate_reports(write, capsys, solver_line, n
     with pytest.raises(SystemExit, match="1"):
         main(["train", "--solver", "solver.prototxt", "--engine", "numpy"])
     assert capsys.readouterr().err.endswith(f"{caught.value}\n")
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"), [("", "duplicate-top"), ("include { phase: VAL }", "unknown-value")]
+)
+def test_a_data_layer_too_many_is_one_mistake(write, rule, code):
+    feed = NET[NET.index("layer {") : NET.index('layer {\n  name: "edges"')].replace("\n", " ")
+    rules = "include { phase: TRAIN }", "include { phase: TEST }", rule
+    feeds = "\n".join(changed(feed, 'top: "kind"', f'top: "kind" {each}') for each in rules)
+    text = feeds + NET[NET.index('layer {\n  name: "edges"') :]
+    found = caffelike.validate(write("net.prototxt", text))
+    assert {(item.code, item.line) for item in found} == {(code, 3)}
+
+
+def test_an_empty_net_is_neither_trained_nor_summed_up(write, capsys):
+    write("net.prototxt", "")
+    with pytest.raises(caffelike.ConfigError, match="no layers"):
+        caffelike.get_solver(write("solver.prototxt", SOLVER))
+    with pytest.raises(SystemExit, match="1"):
+        main(["summary", "net.prototxt"])
+    assert "no layers" in capsys.readouterr().err

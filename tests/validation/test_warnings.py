@@ -94,6 +94,7 @@ def test_a_trained_net_gets_one_warning(write, text, code, line, words):
         ("gamma: 0.5", "gamma: 10", "odd-setting", 4, "grow"),
         ("max_iter", "power: 1\nmax_iter", "ignored-setting", 6, "inv, poly"),
         ("max_iter", "test_interval: 9\nmax_iter", "ignored-setting", 6, "test_iter"),
+        ("max_iter", 'monitor: "top1"\nmax_iter', "ignored-setting", 6, "snapshot_best"),
         ("max_iter", 'type: "Adam"\nmax_iter', "odd-setting", 6, "momentum: 0.9"),
         ("max_iter", "momentum: 9\nmax_iter", "odd-setting", 6, "never fade"),
     ],

@@ -12,6 +12,7 @@ from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
 from caffelike.graph.wiring import describe
 from caffelike.proto import pb
+from caffelike.validation.graph_checks import check_not_empty
 from caffelike.validation.memory import format_bytes
 from caffelike.validation.probing import probe
 from caffelike.validation.states import is_sized_for_deployment, states_of
@@ -68,7 +69,9 @@ def command(
         state.stage[:] = [stage for listed in stages for stage in listed.split(",")]
     if level is not None:
         state.level = level
-    layers = summarize(probe(config, state, report, import_python))
+    graph = probe(config, state, report, import_python)
+    check_not_empty(graph)
+    layers = summarize(graph)
     report.raise_errors()
     for warning in report.warnings:
         click.echo(f"{warning}\n", err=True)

@@ -163,7 +163,10 @@ class Transformer:
                 if field.name in _FOR_IMAGES and value != field.default_value:
                     return field.name, f"{has} `{field.name}` needs (channels, height, width)"
         elif settings.crop_size > min(shape[1:]) + 2 * self._pad:
-            return "crop_size", f"{has} `crop_size` is {settings.crop_size}"
+            note = ", and `crop_pad` acts only in TRAIN" * (settings.crop_pad > self._pad)
+            return "crop_size", f"{has} `crop_size` is {settings.crop_size}{note}"
+        elif self._pad > max(*shape[1:], settings.crop_size):
+            return "crop_pad", f"{has} `crop_pad` is {self._pad}, so most crops would be black"
         if self.mean_values.size not in (0, 1, *shape[:1]):
             return "mean_value", f"{has} `mean_value` is given for {self.mean_values.size} channels"
         if self.mean_image is not None and self.mean_image.shape != shape:
