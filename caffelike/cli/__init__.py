@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Any
@@ -41,8 +43,14 @@ def _respell(args: list[str], command: click.Command) -> list[str]:
         if isinstance(option, click.Option)
         for spelling in option.opts
     }
+    short = [spelling for spelling, _ in options.values() if len(spelling) == 2]
     respelled: list[str] = []
+    is_value = False
     for position, arg in enumerate(args):
+        if is_value:
+            respelled.append(arg)
+            is_value = False
+            continue
         if arg == "--":
             return respelled + args[position:]
         name, equals, value = arg.lstrip("-").partition("=")
@@ -50,9 +58,12 @@ def _respell(args: list[str], command: click.Command) -> list[str]:
         if name.startswith("no") and name not in options and not equals:
             name, equals, value = name[2:], "=", "false"
         if name not in options:
-            respelled.append("--help" if name in ("help", "h") else arg)
+            # With one dash, click would take `-model` for `-m` and complain of that.
+            is_word = len(name) > 1 and name.isidentifier() and not arg.startswith((*short, "--"))
+            respelled.append("--help" if name in ("help", "h") else "-" * is_word + arg)
             continue
         spelling, option = options[name]
+        is_value = not (option.is_flag or equals)
         if not (option.is_flag and equals):
             respelled.append(spelling + equals + value)
         elif click.BOOL.convert(value, option, None):
@@ -69,8 +80,14 @@ def group() -> None:
 
 
 def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a layer's name may be in any script
     try:
         group(args, prog_name="caffelike")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(str(CaffelikeError(f"the disk is full ({error.strerror})", code="disk-full")))
     except CaffelikeError as error:
         click.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
         sys.exit(1)

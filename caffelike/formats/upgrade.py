@@ -7,7 +7,15 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
+from caffelike.config import (
+    Config,
+    StrPath,
+    kind_of,
+    load_net,
+    load_solver,
+    read_config_source,
+    read_source,
+)
 from caffelike.config.kinds import YAML_SUFFIXES
 from caffelike.config.upgrade import upgrade_net
 from caffelike.config.writing import to_prototxt, to_yaml
@@ -27,11 +35,13 @@ from caffelike.proto import pb
 def upgrade_file(source: StrPath, target: StrPath) -> str:
     """Returns what the source turned out to be: "net", "solver" or "weights"."""
     if _is_weights(source):
+        refuse_other_kind(target, "weights")
         _upgrade_weights(source, target)
         return "weights"
     text = read_config_source(source)
     if (kind := kind_of(text)) is None:
         raise FileError(f"`{text.name}` is neither a net, a solver nor a weights file")
+    refuse_other_kind(target, kind)
     config: Config[Any] = load_net(text) if kind == "net" else load_solver(text)
     for net in [config] if kind == "net" else _inline_nets(config):
         upgrade_net(net)
@@ -40,6 +50,19 @@ def upgrade_file(source: StrPath, target: StrPath) -> str:
     with atomic_write(target) as temporary:
         temporary.write_text(write(config), "utf-8")
     return kind
+
+
+def refuse_other_kind(target: StrPath, kind: str) -> None:
+    """Spare the weights of someone who types `NET WEIGHTS`, as for other commands."""
+    if not (os.path.isfile(target) and os.path.getsize(target)):
+        return
+    found = "weights" if _is_weights(target) else kind_of(read_source(target))
+    if found not in (kind, None):
+        held = {"weights": "binary data", "net": "a net", "solver": "a solver"}[found]
+        raise FileError(
+            f"`{os.fspath(target)}` holds {held}, which the {kind} would replace",
+            hint="the second argument is the file to write; choose another name",
+        )
 
 
 def _is_weights(path: StrPath) -> bool:

@@ -56,6 +56,10 @@ def read_weights(path: StrPath) -> list[StoredLayer]:
         for number, kind, part in wire.fields(memoryview(content)):
             if kind == wire.DELIMITED and number in _LAYER_KINDS:
                 layers.append(_read_layer(name, part, _LAYER_KINDS[number]))
+    except FileError:
+        if name.endswith(".solverstate"):  # its file name has the number of the old `layers`
+            raise _not_weights(name, content, "it holds no layers") from None
+        raise
     except wire.Truncated as error:
         if layers or error.number in _LAYER_KINDS:
             raise _cut_short(name, error, layers) from None
@@ -145,7 +149,9 @@ def _not_weights(file: str, content: bytes, reason: str) -> FileError:
     hints = (
         hint for start, hint in _MISTAKEN_FOR_WEIGHTS.items() if re.match(start, content, re.I)
     )
-    hint = "it is a solver state" if file.endswith(".solverstate") else next(hints, None)
+    hint = next(hints, None)
+    if file.endswith(".solverstate"):
+        hint = "it is a solver state, for `--snapshot`; the weights are its `.caffemodel`"
     return FileError(f"`{file}` is not a weights file: {reason}", hint=hint)
 
 

@@ -29,7 +29,7 @@ _STATE_HEADROOM = 2**26  # bytes beside the history: framing and the resume part
 def prefix_of(solver: Config[pb.SolverParameter]) -> str:
     """As in Caffe, the solver file's name stands in for a prefix left out or ending in a folder."""
     file = Path(solver.origin.span.source.name if solver.origin.span else "solver")
-    prefix = solver.message.snapshot_prefix
+    prefix = os.path.expanduser(solver.message.snapshot_prefix)
     if not prefix:
         return str(file.with_suffix(""))
     folder, beside = os.path.dirname(prefix), solver.origin.child("snapshot_prefix").folder

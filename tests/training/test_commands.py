@@ -189,3 +189,12 @@ def test_plot_refuses_what_it_cannot_draw(capsys, arguments, message):
     status, log = run_here(capsys, "plot", *arguments.split())
     assert status == 1
     assert message in log
+
+
+def test_outputs_may_lie_under_the_home_folder(capsys, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    output = """layer { name: "out" type: "HDF5Output" bottom: "x"
+                        hdf5_output_param { file_name: "~/x.h5" } }"""
+    write_project(middle=output, snapshot_prefix='"~/run"', test_iter=None, test_interval=None)
+    train_here(capsys)
+    assert Path("home/run_iter_20.caffemodel").exists() and Path("home/x.h5").exists()

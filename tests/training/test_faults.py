@@ -210,3 +210,10 @@ def test_a_tensorboard_folder_that_cannot_be_made_is_named(capsys):
     Path("run_tensorboard").touch()
     status, log = run_here(capsys, *TRAIN)
     assert status == 1 and "cannot write `run_tensorboard" in log
+
+
+def test_a_solver_state_given_as_weights_is_named_as_such(capsys):
+    write_project()
+    train_here(capsys)
+    status, log = run_here(capsys, *TRAIN, "--weights", "out/run_iter_10.solverstate")
+    assert status == 1 and "it is a solver state" in log

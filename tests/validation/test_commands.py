@@ -1,6 +1,8 @@
 """`validate`, `summary`, `convert` and `schema`, and their pages in the manual."""
 
 import ast
+import errno
+import io
 import json
 import re
 import subprocess
@@ -119,3 +121,48 @@ def test_the_manual_lists_every_code_and_no_other():
     listed = set(re.findall(r"^\| `([a-z-]+)` \|", page, re.MULTILINE))
     assert codes - listed == set()
     assert {code for code in listed if not any(f'"{code}"' in text for text in sources)} == set()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "convert net.prototxt w.caffemodel",
+        "convert net.prototxt solver.prototxt",
+        "upgrade net.prototxt w.caffemodel",
+        "upgrade w.caffemodel net.prototxt",
+    ],
+)
+def test_a_file_of_another_kind_is_not_overwritten(run, write, line):
+    write("solver.prototxt", SOLVER)
+    caffelike.Net("net.prototxt", caffelike.TRAIN).save("w.caffemodel")
+    target = Path(line.split()[-1])
+    content = target.read_bytes()
+    assert run(*line.split())[0] == 1
+    assert target.read_bytes() == content
+
+
+def test_an_unknown_flag_with_one_dash_is_named_in_full(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["summary", "-stage", "-level", "-fase=TEST", "net.prototxt"])
+    assert "--fase" in capsys.readouterr().err
+
+
+def test_names_that_the_output_cannot_encode_are_no_error(run, write, monkeypatch):
+    write("net.prototxt", changed(NET, "gate", "\u95e8"))
+    for line, written in [
+        ("summary net.prototxt", b"\\u95e8"),
+        ("convert net.prototxt -", "\u95e8".encode()),
+    ]:
+        output = io.BytesIO()
+        monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output, "cp1252"))
+        assert run(*line.split())[0] == 0
+        assert written in output.getvalue()
+
+
+def test_output_to_a_full_disk_shows_no_traceback(write, monkeypatch):
+    def full(text):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("click.echo", full)
+    with pytest.raises(SystemExit, match="disk-full"):
+        main(["summary", "net.prototxt"])

@@ -12,6 +12,7 @@ from caffelike.config.kinds import is_yaml
 from caffelike.config.writing import to_prototxt, to_yaml
 from caffelike.diagnostics import FileError
 from caffelike.formats.atomic import atomic_write
+from caffelike.formats.upgrade import refuse_other_kind
 from caffelike.proto import pb
 
 
@@ -38,7 +39,8 @@ def command(source_file: str, target: str) -> None:
     as_yaml = not is_yaml(source) if target == "-" else target.lower().endswith((".yaml", ".yml"))
     text = to_yaml(config) if as_yaml else to_prototxt(config)
     if target == "-":
-        click.echo(text, nl=False)
+        click.echo(text.encode(), nl=False)  # as UTF-8, whatever the locale
         return
+    refuse_other_kind(target, "solver" if kind_of(source) == "solver" else "net")
     with atomic_write(target) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,7 @@ class HDF5Output(Builtin):
                 "hdf5_output_param",
                 code="missing-field",
             )
-        self._path = Path(name).absolute()
+        self._path = Path(os.path.expanduser(name)).absolute()
         if rank := self.context.rank:
             self._path = self._path.with_stem(f"{self._path.stem}.rank{rank}")
         self._rows: dict[str, int] = {}
