@@ -11,6 +11,7 @@ from caffelike.config.yaml_nodes import Node, compose
 from caffelike.diagnostics import ConfigError, Report, Source, Span, shown
 
 TEMPLATE_PREFIXES = ("x-", ".", "_")
+_NUMBER_RUN = re.compile(r"\(?-?[\d., ]{1,99}\)?")
 
 
 def parse_yaml(source: Source, schema: Any, report: Report) -> Parsed:
@@ -116,9 +117,8 @@ def _with_numbers_rejoined(pairs: list[tuple[Node, Node]]) -> list[tuple[Node, N
         if joined and node.text == "" and re.fullmatch(r"[\d.]+\)?", key.text or ""):
             name, value = joined[-1]
             source, start = value.span.source, value.span.offset
-            text = source.text[start : key.span.offset + key.span.length]
-            if re.fullmatch(r"\(?-?[\d., ]+\)?", text):
-                joined[-1] = name, Node(Span(source, start, len(text)), text)
+            if run := _NUMBER_RUN.fullmatch(source.text, start, key.span.offset + key.span.length):
+                joined[-1] = name, Node(Span(source, start, len(run[0])), run[0])
                 continue
         joined.append((key, node))
     return joined
