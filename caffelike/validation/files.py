@@ -22,12 +22,11 @@ from caffelike.diagnostics import (
     did_you_mean,
 )
 from caffelike.graph import Graph
-from caffelike.graph.wiring import describe
 from caffelike.proto import pb
 from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
 from caffelike.validation.probing import probe
-from caffelike.validation.solver_checks import check_run_length, check_solver
+from caffelike.validation.solver_checks import check_run_length, check_solver, watchers
 from caffelike.validation.states import is_for_training, is_sized_for_deployment, states_of
 from caffelike.validation.view import NetView
 
@@ -61,6 +60,25 @@ def validate(
             place = item.span and (os.path.abspath(item.span.source.name), item.span.offset)
             found.setdefault((place, item.code, item.message), item)
     return list(found.values())
+
+
+@contextlib.contextmanager
+def raising_all_errors(solver: Config[pb.SolverParameter]) -> Iterator[None]:
+    """Add to an error all others in the solver and its nets, since building stops at the first."""
+    try:
+        yield
+    except CaffelikeError as error:
+        run = _Run([], [], import_python=False, has_weights=True)
+        run.solver(solver)
+        raised = {(item.code, item.file, item.line) for item in error.diagnostics}
+        others = [
+            item
+            for item in run.report.errors
+            if item not in run.echoes and (item.code, item.file, item.line) not in raised
+        ]
+        first_file = solver.origin.span.source.name if solver.origin.span else ""
+        error.diagnostics = tuple(_in_order([*error.diagnostics, *others], first_file))
+        raise
 
 
 @contextlib.contextmanager
@@ -102,7 +120,7 @@ class _Run:
                 kind_of(source)
                 or ("solver" if "solver" in os.path.basename(name).lower() else "net")
             ) == "solver":
-                self.solver(source)
+                self.solver(load_solver(source, self.overrides, self.report))
             else:
                 self.net(source)
         except CaffelikeError as error:
@@ -146,15 +164,14 @@ class _Run:
                     item.code, f"in the TRAIN phase, {item.message}", at=item.span, hint=hint
                 )
 
-    def solver(self, source: Source) -> None:
-        config = load_solver(source, self.overrides, self.report)
+    def solver(self, config: Config[pb.SolverParameter]) -> None:
         before = set(self.report.diagnostics)
         check_solver(config, self.report)
         check_run_length(config, self.report)
         if config.origin.is_damaged:
             new = set(self.report.diagnostics) - before
             self.echoes.update(item for item in new if item.code not in _INDEPENDENT_CODES)
-        if not self.weight_paths:  # as on Caffe's command line, `--weights` replaces the field
+        if not self.has_weights:  # as on Caffe's command line, `--weights` replaces the field
             self.read_solver_weights(config)
         train, tests = readable_nets(config, self.report)
         trained = self.graph(*train, training=True) if train else None
@@ -176,7 +193,8 @@ class _Run:
 
     def monitor(self, config: Config[pb.SolverParameter], tested: Sequence[Graph]) -> None:
         name, outputs = config.message.monitor, [o for graph in tested for o in graph.outputs]
-        if name and tested and name not in outputs and all(graph.is_whole for graph in tested):
+        is_used = name and tested and watchers(config.message)
+        if is_used and name not in outputs and all(graph.is_whole for graph in tested):
             self.report.add(
                 ConfigError(
                     f"`monitor` names `{name}`, which is no output of a test net",
@@ -195,10 +213,6 @@ class _Run:
     ) -> Graph:
         before = set(self.report.diagnostics)
         graph = probe(config, state, self.report, self.import_python)
-        if not graph.nodes and not config.origin.is_damaged:
-            where = f" in {describe(state)}" if config.message.layer else ""
-            message = f"the net has no layers{where}"
-            self.report.add(ConfigError(message, code="missing-field", at=config.origin.span))
         pretrained = self.hold_weights_against(graph) if is_loaded else self.has_weights
         check_graph(graph, training, pretrained)
         # The same mistake in another phase differs only in its numbers, such as the batch size.

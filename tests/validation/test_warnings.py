@@ -94,6 +94,7 @@ def test_a_trained_net_gets_one_warning(write, text, code, line, words):
         ("gamma: 0.5", "gamma: 10", "odd-setting", 4, "grow"),
         ("max_iter", "power: 1\nmax_iter", "ignored-setting", 6, "inv, poly"),
         ("max_iter", "test_interval: 9\nmax_iter", "ignored-setting", 6, "test_iter"),
+        ("max_iter", 'monitor: "top1"\nmax_iter', "ignored-setting", 6, "snapshot_best"),
         ("max_iter", 'type: "Adam"\nmax_iter', "odd-setting", 6, "momentum: 0.9"),
         ("max_iter", "momentum: 9\nmax_iter", "odd-setting", 6, "never fade"),
     ],
@@ -176,3 +177,12 @@ def test_python_layers_run_only_on_request(write, monkeypatch, tmp_path):
     [error] = caffelike.validate("net.prototxt", import_python=True)
     assert (error.code, error.line) == ("python-error", 27)
     assert "OSError: imported" in error.message
+
+
+def test_a_field_that_the_oldest_format_ignores_is_reported_once(only_finding, caplog):
+    text = """input: "x" input_dim: [1, 1, 4, 4]
+    layers { bottom: "x" top: "y" layer { name: "a" type: "relu" kernelsize: 3 } }"""
+    only_finding("old.prototxt", text, "warning", "unused-field", 2, "kernelsize")
+    assert not caplog.records
+    caffelike.Net("old.prototxt", caffelike.TEST)
+    assert caplog.text.count("unused-field") == 1
