@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -57,9 +56,9 @@ class Net:
         **named: Any,
     ) -> None:
         state, weights = read_arguments(arguments, named)
-        config = read_config(network_file)
-        state.stage[:] = [*config.message.state.stage, *state.stage]
         context = Context(Ops(create_engine(engine)), next_seed())
+        config = read_config(network_file, context.report)
+        state.stage[:] = [*config.message.state.stage, *state.stage]
         self._build(config, state, context, fuse, keep, pretrained=weights is not None)
         if weights is not None:
             self.copy_from(weights)
@@ -89,13 +88,10 @@ class Net:
         training: bool = False,
         pretrained: bool | Collection[str] = False,
     ) -> None:
-        reported = len(context.report.diagnostics)
         with caffe_for_python_layers(config.message):
             self._graph = graph = Graph(config, state, context)
         check_graph(graph, training, pretrained, reuses_memory=keep is not None)
-        context.report.raise_errors()
-        for warning in context.report.diagnostics[reported:]:
-            logging.getLogger("caffelike").warning("%s", warning)
+        context.report.settle()
         load_inline_blobs(graph)
         self.name = config.message.name
         self.blobs: OrderedDict[str, Blob] = OrderedDict(graph.blobs)

@@ -9,23 +9,23 @@ from typing import Any, SupportsIndex
 
 from caffelike.config import Config, StrPath, load_net
 from caffelike.config.upgrade import upgrade_net
-from caffelike.diagnostics import UsageError
+from caffelike.diagnostics import Report, UsageError
 from caffelike.proto import pb
 
 _PATH_TYPES = (str, bytes, os.PathLike)
 _FORMS = "call `Net(network_file, phase, weights=...)` or `Net(network_file, weights, phase)`"
 
 
-def read_config(network: StrPath | pb.NetParameter) -> Config[pb.NetParameter]:
+def read_config(network: StrPath | pb.NetParameter, report: Report) -> Config[pb.NetParameter]:
     if isinstance(network, _PATH_TYPES):
-        return load_net(os.fsdecode(network))
+        return load_net(os.fsdecode(network), report)
     if not isinstance(network, pb.NetParameter):
         raise UsageError(
             f"a net is built from a path or a NetParameter, not a {type(network).__name__}"
         )
     config = Config(pb.NetParameter())
     config.message.CopyFrom(network)
-    upgrade_net(config)
+    upgrade_net(config, report)
     return config
 
 

@@ -262,3 +262,10 @@ def test_an_empty_net_is_neither_trained_nor_summed_up(write, capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["summary", "net.prototxt"])
     assert "no layers" in capsys.readouterr().err
+
+
+def test_net_goes_on_after_a_syntax_error(write):
+    text = changed(changed(NET, "kernel_size: 3", "kernel_size = 3"), '"ReLU"', '"Relu"')
+    with pytest.raises(caffelike.ConfigError) as caught:
+        caffelike.Net(write("net.prototxt", text), caffelike.TRAIN)
+    assert [item.code for item in caught.value.diagnostics] == ["syntax", "unknown-layer"]
