@@ -13,8 +13,9 @@ from caffelike.config import Origin
 from caffelike.deploy.inputs import ImageInput, Size
 from caffelike.diagnostics import DataError, UsageError
 from caffelike.engines.tensor import Array
-from caffelike.formats.images import read_image, resize
+from caffelike.formats.images import read_image
 from caffelike.formats.mean import read_mean
+from caffelike.formats.resizing import resize
 from caffelike.layers.convolution import by
 from caffelike.layers.data.transformer import Transformer
 from caffelike.proto import pb

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from caffelike.diagnostics import UsageError
 from caffelike.engines.tensor import Array
+from caffelike.formats.resizing import resize
 
 CV_8U, CV_32F = 0, 5
-_FIXED_ONE = 2048  # the unit of the weights that bytes are blended with
 _SCALAR_SIZE = 4
 
 
@@ -23,63 +23,15 @@ def per_channel(value: ArrayLike | None, channels: int, what: str) -> Array:
     return np.pad(given, (0, channels))[:channels]
 
 
-def _neighbours(old: int, new: int, zoom: float) -> tuple[Array, Array]:
-    """For each new pixel, the old one before its centre, and the share of the one after."""
-    centres = ((np.arange(new) + 0.5) * (1 / zoom) - 0.5).astype(np.float32)
-    before = np.floor(centres)
-    return before.astype(np.intp), centres - before
-
-
-def _resize(image: Array, size: Sequence[int], zooms: Sequence[float]) -> Array:
-    """Bilinear, to (height, width). A zoom need not be the exact ratio of the sizes."""
-    if image.shape[:2] == tuple(size):
-        return image
-    if tuple(zooms) == (0.5, 0.5):
-        return _halve(image, size)
-    rows, down = _neighbours(image.shape[0], size[0], zooms[0])
-    columns, across = _neighbours(image.shape[1], size[1], zooms[1])
-    across[(columns < 0) | (columns >= image.shape[1] - 1)] = 0
-    columns = columns.clip(0)
-    weights = [1 - across[:, None], across[:, None], 1 - down[:, None, None], down[:, None, None]]
-    is_bytes = image.dtype == np.uint8
-    if is_bytes:
-        weights = [np.rint(weight * _FIXED_ONE).astype(np.int32) for weight in weights]
-    left, right, upper, lower = weights
-    above, below = (
-        part.take(columns, 1, mode="clip") * left + part.take(columns + 1, 1, mode="clip") * right
-        for part in (image.take(rows + step, 0, mode="clip") for step in (0, 1))
-    )
-    if is_bytes:
-        total = ((above >> 4) * upper >> 16) + ((below >> 4) * lower >> 16)
-        return np.asarray((total + 2) >> 2, np.uint8)
-    return _in_type_of(image, above * upper + below * lower)
-
-
-def _halve(image: Array, size: Sequence[int]) -> Array:
-    """For a zoom of exactly one half, OpenCV averages squares of four."""
-    rows, columns = (np.arange(2 * length) for length in size)
-    cells = image.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    means = cells.reshape(size[0], 2, size[1], 2, -1).mean(axis=(1, 3))
-    if image.dtype.kind != "f":  # whole squares round halves up, those cut by an edge to even
-        whole = means[: image.shape[0] // 2, : image.shape[1] // 2]
-        whole[...] = np.floor(whole + 0.5)
-    return _in_type_of(image, means)
-
-
-def _in_type_of(image: Array, values: Array) -> Array:
-    return np.asarray(values if image.dtype.kind == "f" else np.rint(values), image.dtype)
-
-
 def _fit(image: Array, height: int, width: int, crop: bool) -> Array:
-    old = image.shape[:2]
+    """From (H, W, C) to (C, height, width)."""
+    planes, (old_height, old_width, _) = image.transpose(2, 0, 1), image.shape
     if not crop:
-        return _resize(image, (height, width), (height / old[0], width / old[1]))
-    zoom = float(
-        max(np.float32(height) / np.float32(old[0]), np.float32(width) / np.float32(old[1]))
-    )
-    covering = _resize(image, [round(length * zoom) for length in old], (zoom, zoom))
-    top, left = (covering.shape[0] - height) // 2, (covering.shape[1] - width) // 2
-    return covering[top : top + height, left : left + width]
+        return resize(planes, height, width)
+    zoom = float(np.float32(max(height / old_height, width / old_width)))
+    covering = resize(planes, round(old_height * zoom), round(old_width * zoom), zoom)
+    top, left = (covering.shape[1] - height) // 2, (covering.shape[2] - width) // 2
+    return covering[:, top : top + height, left : left + width]
 
 
 def _as_image(image: ArrayLike | None) -> Array:
@@ -118,7 +70,7 @@ def blobFromImages(
     if stated and (len(stated) != 2 or min(stated) < 1):
         raise UsageError(f"`size` is a width and a height above 0, not {size}")
     height, width = stated[::-1] or pixels[0].shape[:2]
-    blob = np.stack([_fit(image, height, width, crop) for image in pixels]).transpose(0, 3, 1, 2)
+    blob = np.stack([_fit(image, height, width, crop) for image in pixels])
     channels = blob.shape[1]
     if swapRB and channels > 2:
         blob = blob[:, [2, 1, 0, *range(3, channels)]]

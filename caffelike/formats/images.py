@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError, MissingFileError
+from caffelike.formats.resizing import resize
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -19,7 +20,6 @@ Pixels = NDArray[np.uint8]
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP", "JPEG2000", "SUN")
 WRITABLE = (".png", ".jpg", ".bmp", ".tiff", ".webp", ".ppm", ".pgm")
 SUFFIXES = (*WRITABLE, ".jpeg", ".jpe", ".tif", ".pbm", ".pnm", ".gif", ".jp2", ".ras")
-_ONE = 2048  # OpenCV's fixed-point unit for interpolation weights
 
 
 class BadContent(Exception):
@@ -84,32 +84,3 @@ def encode_image(image: Pixels, suffix: str) -> bytes:
     content = io.BytesIO()
     picture.save(content, Image.registered_extensions()[suffix], quality=95)
     return content.getvalue()
-
-
-def resize(image: Pixels, height: int, width: int) -> Pixels:
-    """OpenCV's bilinear resize, with its rounding. Unlike Pillow's, it does not blur to shrink."""
-    if image.shape[1:] == (height, width):
-        return image
-    columns, left, right = _taps(image.shape[2], width)
-    rows, upper, lower = _taps(image.shape[1], height)
-    at_edge = (columns < 0) | (columns >= image.shape[2] - 1)
-    left[at_edge], right[at_edge] = _ONE, 0
-
-    def blend_columns(chosen_rows: NDArray[np.intp]) -> NDArray[np.int32]:
-        part = image[:, chosen_rows.clip(0, image.shape[1] - 1)]
-        blend = part.take(columns, 2, mode="clip") * left
-        blend += part.take(columns + 1, 2, mode="clip") * right
-        return blend >> 4
-
-    total = blend_columns(rows) * upper[:, None] >> 16
-    total += blend_columns(rows + 1) * lower[:, None] >> 16
-    return ((total + 2) >> 2).astype(np.uint8)
-
-
-def _taps(old: int, new: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]:
-    """For each new pixel, the old one before its centre, and the weights of that and the next."""
-    centres = ((np.arange(new) + 0.5) * (1 / (new / old)) - 0.5).astype(np.float32)
-    before = np.floor(centres)
-    share = centres - before
-    first, second = (np.rint(weight * _ONE).astype(np.int32) for weight in (1 - share, share))
-    return before.astype(np.intp), first, second

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from caffelike.config.text import INVISIBLE, as_western, read_source
 from caffelike.diagnostics import DataError, FileError, MissingFileError, Source, Span
 from caffelike.formats import images
+from caffelike.formats.resizing import resize
 
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 LARGEST_EXACT_LABEL = 2**24  # blobs are float32
@@ -128,7 +129,7 @@ class ImageList:
             image = images.decode_image(self.content(number), color)
         except images.BadContent as reason:
             raise self.bad_record(number, str(reason)) from None
-        return images.resize(image, *size) if size else image
+        return resize(image, *size) if size else image
 
     def bad_record(self, number: int, reason: str) -> DataError:
         """An error that names an image and its line. `reason` continues the sentence."""

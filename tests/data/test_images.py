@@ -12,7 +12,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from caffelike.diagnostics import CaffelikeError, DataError
-from caffelike.formats.images import read_image, resize
+from caffelike.formats.images import read_image
+from caffelike.formats.resizing import resize
 from tests.data.files import layer, make_net, pixels, probe, take, write_image, write_image_list
 
 IMAGES = pixels(3, 3, 4, 5)
