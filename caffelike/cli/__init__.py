@@ -14,6 +14,9 @@ import click
 from caffelike.cli import commands
 from caffelike.diagnostics import CaffelikeError
 
+# Scripts for Caffe pass these to see the log on standard error, where it always goes.
+_GLOG_SWITCHES = ("logtostderr", "alsologtostderr", "colorlogtostderr")
+
 
 class _Commands(click.Group):
     """Imports a subcommand only when it is used, and takes Caffe's `-flag` for `--flag`."""
@@ -57,6 +60,8 @@ def _respell(args: list[str], command: click.Command) -> list[str]:
         name = name.replace("-", "_") if arg.startswith("-") else ""
         if name.startswith("no") and name not in options and not equals:
             name, equals, value = name[2:], "=", "false"
+        if name in _GLOG_SWITCHES:
+            continue
         if name not in options:
             # With one dash, click would take `-model` for `-m` and complain of that.
             is_word = len(name) > 1 and name.isidentifier() and not arg.startswith((*short, "--"))

@@ -5,11 +5,15 @@ from __future__ import annotations
 import contextlib
 import datetime
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
+from caffelike.diagnostics import CaffelikeError
+from caffelike.formats.atomic import write_error
 from caffelike.solvers.metrics import Event
 
 if TYPE_CHECKING:
@@ -31,34 +35,61 @@ def printable(text: str) -> str:
 
 
 class _Lines(logging.Handler):
-    """When piped, every line starts as in Caffe's log, whose parsers read the time from it."""
+    """With `is_stamped`, each line starts as in Caffe's log, whose parsers read the time there."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_stamped: bool, file: TextIO | None = None) -> None:
         super().__init__()
-        self._is_piped = not is_terminal()  # asked now, before a bar takes over the streams
+        self._is_stamped, self._file = is_stamped, file
 
     def emit(self, record: logging.LogRecord) -> None:
         text = printable(record.getMessage())
-        if self._is_piped:
+        if self._is_stamped:
             stamp = datetime.datetime.fromtimestamp(record.created).strftime("%m%d %H:%M:%S.%f")
             place = f"{record.process:5} {record.filename}:{record.lineno}"
             start = f"{record.levelname[0]}{stamp} {place}] "
             text = "\n".join(start + line for line in text.split("\n"))
-        with contextlib.suppress(OSError):  # a closed terminal or pipe must not end the training
-            sys.stderr.write(text + "\n")
-            sys.stderr.flush()
+        stream = self._file or sys.stderr  # looked up now, since a bar takes it over
+        with contextlib.suppress(OSError):  # a closed pipe or a full disk must not end the training
+            stream.write(text + "\n")
+            stream.flush()
 
 
 @contextlib.contextmanager
 def logging_to_stderr(is_silent: bool = False) -> Iterator[None]:
     before = log.handlers, log.level, log.propagate
-    log.handlers, log.propagate = [logging.NullHandler() if is_silent else _Lines()], False
+    handler = logging.NullHandler() if is_silent else _Lines(is_stamped=not is_terminal())
+    log.handlers, log.propagate = [handler], False
     log.setLevel(logging.ERROR if is_silent else logging.INFO)
     try:
         yield
     finally:
         log.handlers, level, log.propagate = before
         log.setLevel(level)
+
+
+@contextlib.contextmanager
+def copying_log(folder: str | None) -> Iterator[None]:
+    """Also write the log, and the error that ends it, to a new file in the folder."""
+    if not folder:
+        yield
+        return
+    stamp = f"{datetime.datetime.now():%Y%m%d-%H%M%S}.{os.getpid()}"
+    path = Path(os.path.expanduser(folder), f"caffelike.log.INFO.{stamp}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("a", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise write_error(path, error) from None
+    log.addHandler(handler := _Lines(is_stamped=True, file=file))
+    try:
+        yield
+    except CaffelikeError as error:
+        handler.emit(log.makeRecord(log.name, logging.ERROR, __file__, 0, str(error), (), None))
+        raise
+    finally:
+        log.removeHandler(handler)
+        with contextlib.suppress(OSError):
+            file.close()
 
 
 @contextlib.contextmanager
@@ -73,12 +104,13 @@ def showing_progress(solver: Solver) -> Iterator[None]:
 
     solver.add_listener(_show_test)
     bar = _bar(solver)
-    log.addFilter(is_news)
+    screen = log.handlers[0]
+    screen.addFilter(is_news)
     bar.start()
     try:
         yield
     finally:
-        log.removeFilter(is_news)
+        screen.removeFilter(is_news)
         with contextlib.suppress(OSError):
             bar.stop()
 

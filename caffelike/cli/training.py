@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from caffelike.cli.display import logging_to_stderr, showing_progress
+from caffelike.cli.display import copying_log, logging_to_stderr, showing_progress
 from caffelike.cli.options import choose_engine
 from caffelike.config import Config, StrPath, load_solver
 from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError, Report
@@ -47,6 +47,7 @@ def train(
     gpus: Sequence[str] = (),
     sigint_effect: str = "stop",
     sighup_effect: str = "snapshot",
+    log_dir: str | None = None,
 ) -> Outcome:
     """Train as `caffelike train` does, with a progress bar or Caffe's log."""
     workers = find_workers()
@@ -54,6 +55,7 @@ def train(
         _failing_together(workers),
         listening(sigint_effect, sighup_effect) as requests,
         logging_to_stderr(is_silent=workers.rank > 0),
+        copying_log(log_dir if workers.rank == 0 else None),
     ):
         with workers.together():
             report = Report()

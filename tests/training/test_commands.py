@@ -198,3 +198,19 @@ def test_outputs_may_lie_under_the_home_folder(capsys, monkeypatch):
     write_project(middle=output, snapshot_prefix='"~/run"', test_iter=None, test_interval=None)
     train_here(capsys)
     assert Path("home/run_iter_20.caffemodel").exists() and Path("home/x.h5").exists()
+
+
+def test_glogs_flags_are_taken_and_log_dir_keeps_the_log(capsys):
+    write_project()
+    shown = train_here(capsys, "-log_dir=logs/today", "-alsologtostderr", "--logtostderr=1")
+    (kept,) = Path("logs/today").iterdir()
+    assert "Iteration 20, loss = " in shown
+    assert kept.read_text() == shown
+
+
+def test_the_kept_log_ends_with_the_error(capsys):
+    write_project(lr_policy='"fixd"')
+    assert run_here(capsys, *TRAIN, "--log_dir", "logs")[0] == 1
+    assert "did you mean `fixed`" in next(Path("logs").iterdir()).read_text()
+    status, log = run_here(capsys, *TRAIN, "--log_dir", "net.prototxt")
+    assert (status, "cannot write" in log) == (1, True)

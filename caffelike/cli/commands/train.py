@@ -43,6 +43,7 @@ from caffelike.solvers.workers import is_launched
     default="snapshot",
     help="What SIGHUP does; by default, snapshot.",
 )
+@click.option("--log_dir", metavar="FOLDER", help="Also write the log to a new file there.")
 @engine_options
 def command(
     solver: str,
@@ -54,6 +55,7 @@ def command(
     level: int | None,
     sigint_effect: str,
     sighup_effect: str,
+    log_dir: str | None,
     engine: str | None,
     gpu: str | None,
 ) -> None:
@@ -80,6 +82,7 @@ def command(
         gpus=gpus,
         sigint_effect=sigint_effect,
         sighup_effect=sighup_effect,
+        log_dir=log_dir,
     )
 
 
