@@ -98,6 +98,9 @@ class Wiring:
                 f"`{inactive.name}` writes it, but its `include` or `exclude` rule leaves it out; "
                 f"add a layer for this case, or give `{layer.param.name}` the same rule"
             )
+            twins = (self.first_writers.get(top) for top in inactive.top)
+            if twin := next((t for t in twins if t and t.param.type == inactive.type), None):
+                hint = f'give {_on_line(twin)} a `top: "{name}"`, as its twin has'
         else:
             hint = self.suggestion(layer, name)
         self.report.add(

@@ -24,6 +24,7 @@ def check_layers(view: NetView, training: bool) -> None:
             _fillers_without_shapes(view, node)
             _params_without_shapes(view, node)
             _ignored_fields(view, node)
+            _odd_batch_norm(view, node)
         if node.is_ready:
             _window_outside(view, node)
             _softmax_of_one(view, node)
@@ -88,6 +89,19 @@ def _ignored_fields(view: NetView, node: Node) -> None:
                 if param.transform_param.HasField(field.name):
                     hint = "the one in `transform_param` counts"
                 view.warn(node, "ignored-setting", message, block, field.name, hint=hint)
+
+
+def _odd_batch_norm(view: NetView, node: Node) -> None:
+    if node.type != "BatchNorm":
+        return
+    block, settings = "batch_norm_param", node.declaration.param.batch_norm_param
+    if settings.eps < 0:
+        message = f"has an `eps` of {settings.eps:g}, so a small variance gives NaN"
+        view.warn(node, "odd-setting", message, block, "eps", hint="the default is 1e-5")
+    if not 0 <= (fraction := settings.moving_average_fraction) <= 1:
+        message = f"has a `moving_average_fraction` of {fraction:g}, which is not from 0 to 1"
+        hint = "the default is 0.999"
+        view.warn(node, "odd-setting", message, block, "moving_average_fraction", hint=hint)
 
 
 def _fillers_without_shapes(view: NetView, node: Node) -> None:

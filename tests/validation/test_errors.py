@@ -269,3 +269,13 @@ def test_net_goes_on_after_a_syntax_error(write):
     with pytest.raises(caffelike.ConfigError) as caught:
         caffelike.Net(write("net.prototxt", text), caffelike.TRAIN)
     assert [item.code for item in caught.value.diagnostics] == ["syntax", "unknown-layer"]
+
+
+def test_a_data_layer_that_lacks_a_top_of_its_twin_is_named(only_finding):
+    feed = 'layer {{ name: "{0}" type: "DummyData" top: "image" {1} include {{ phase: {0} }} '
+    feed += "dummy_data_param {{ shape {{ dim: [5, 2, 12, 12] }} {2} }} }}\n"
+    text = feed.format("TRAIN", "", "") + feed.format("TEST", 'top: "kind"', "shape { dim: 5 }")
+    text += NET[NET.index('layer {\n  name: "edges"') :]
+    line = text[: text.index('bottom: "kind"')].count("\n") + 1
+    hint = 'give `TRAIN` on line 1 a `top: "kind"`'
+    only_finding("net.prototxt", text, "error", "unknown-blob", line, hint)

@@ -19,7 +19,13 @@ def reading(blob, text):
     return changed(text, 'bottom: "votes"\n', f'bottom: "{blob}"\n')
 
 
+def normalized(setting):
+    return changed(NET, '"ReLU"', f'"BatchNorm" batch_norm_param {{ {setting} }}')
+
+
 NETS = [
+    (normalized("eps: -1"), "odd-setting", 27, "NaN"),
+    (normalized("moving_average_fraction: 99"), "odd-setting", 27, "0 to 1"),
     (changed(NET, FILLER, ""), "no-filler", 17, "weight_filler"),
     (changed(NET, 'type: "msra"', "value: 0.1"), "no-filler", 20, "constant"),
     (changed(NET, 'type: "msra"', "std: 0.01"), "ignored-setting", 21, "gaussian"),
