@@ -20,7 +20,8 @@ def mean_seconds(step: Callable[[], None]) -> float:
 
 def main(setup: Setup) -> None:
     for name in ("caffenet", "resnet50"):
-        one, two = best_in_turns([training_step(setup.net(name), threads) for threads in (1, 2)])
+        steps = [training_step(setup.net(name), threads) for threads in (1, 2)]
+        one, two = best_in_turns(steps, rounds=20)  # a burst of these nets is a single step
         print(f"{name}: two threads are {one / two:.2f}x one")
     for name, batch in (("lenet", 64), ("cifar10_full", 100), ("caffenet", 16), ("resnet50", 4)):
         steps = [training_step(setup.net(name, size)) for size in (batch, 10 * batch)]
