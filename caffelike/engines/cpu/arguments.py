@@ -217,7 +217,8 @@ class Winners(NamedTuple):
     argmax: Address
     dy_pixels: int
     channels: int
-    planes: int
+    images: int
+    planes_at_once: int
     tasks: int
     accumulate: int
 

@@ -37,6 +37,9 @@ def _lanes() -> int:
 LANES = _lanes()
 """Floats in a vector."""
 
+LINE_FLOATS = 16
+"""Floats in a cache line."""
+
 TILE_ROWS = {1: 8, 2: 8, 3: 8, 4: 6} if LANES == 16 or not IS_X86 else {1: 8, 2: 6}
 """For each width in vectors, the rows of a product's tile that fit in the registers."""
 

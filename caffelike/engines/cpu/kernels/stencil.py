@@ -13,6 +13,7 @@ from caffelike.engines.cpu.arguments import QUAD_WORDS, Stencil, Winners
 from caffelike.engines.cpu.kernels.simd import (
     Vec,
     add_integer,
+    blocks,
     entry,
     float_entry,
     if_beats,
@@ -32,7 +33,9 @@ from caffelike.engines.cpu.kernels.simd import (
     store_four,
     store_integers,
 )
-from caffelike.engines.cpu.target import LANES
+from caffelike.engines.cpu.target import LANES, LINE_FLOATS
+
+PIXELS_AHEAD = 16  # by which prefetching leads
 
 Body = Callable[[Stencil, int, int, int, int, int], None]
 Four = tuple[int, int, int, int]
@@ -52,7 +55,7 @@ def over_quads(body: Body) -> Callable[[Stencil, int], None]:
             for channel in range(0, whole, LANES):
                 for _ in range(a.lines):
                     prefetch(ahead)
-                    ahead += 16
+                    ahead += LINE_FLOATS
                 compiled(a, task, image, quad, channel, LANES)
             if whole < a.channels:
                 compiled(a, task, image, quad, whole, a.channels & LANES - 1)
@@ -189,19 +192,28 @@ def maximum_gradient(a: Stencil, task: int, thread: int) -> None:
 
 @kernel
 def scatter_to_maxima(a: Winners, task: int, thread: int) -> None:
-    """Plane by plane, so that each stays cached from its clearing to its last sum."""
-    spread = a.dx_pixels // a.dy_pixels
-    for plane in range(a.planes * task // a.tasks, a.planes * (task + 1) // a.tasks):
-        image, channel = divmod(plane, a.channels)
-        dx, dy = a.dx + plane * a.dx_pixels, a.dy + image * a.dy_image_stride + channel
-        argmax = a.argmax + image * a.dy_pixels * a.channels + channel
-        for offset in range(0, 0 if a.accumulate else a.dx_pixels, LANES):
-            store(dx + offset, splat(0), a.dx_pixels - offset)
+    """A few planes at a time, so that they stay cached from their clearing to their last sum.
+
+    Neighbouring windows often share a winner. Taking the planes in turn keeps those sums apart.
+    """
+    per_image = blocks(a.channels, a.planes_at_once)
+    groups = a.images * per_image
+    for group in range(groups * task // a.tasks, groups * (task + 1) // a.tasks):
+        image, channel = group // per_image, group % per_image * a.planes_at_once
+        planes = min(a.planes_at_once, a.channels - channel)
+        dx, size = a.dx + (image * a.channels + channel) * a.dx_pixels, planes * a.dx_pixels
+        for offset in range(0, 0 if a.accumulate else size, LANES):
+            store(dx + offset, splat(0), size - offset)
+        share = size // a.dy_pixels
         for pixel in range(a.dy_pixels):
-            prefetch(dx + a.dx_pixels + pixel * spread)
-            winner = load_uint32(argmax + pixel * a.channels)
-            if winner < a.dx_pixels:  # an empty window has none
-                store_float(
-                    dx + winner,
-                    load_float(dx + winner) + load_float(dy + pixel * a.dy_pixel_stride),
-                )
+            dy = a.dy + image * a.dy_image_stride + pixel * a.dy_pixel_stride + channel
+            argmax = a.argmax + (image * a.dy_pixels + pixel) * a.channels + channel
+            prefetch(dy + PIXELS_AHEAD * a.dy_pixel_stride)
+            prefetch(argmax + PIXELS_AHEAD * a.channels)
+            for offset in range(pixel * share, (pixel + 1) * share, LINE_FLOATS):
+                prefetch(dx + size + offset)  # the next planes
+            for plane in range(planes):
+                winner = load_uint32(argmax + plane)
+                if winner < a.dx_pixels:  # an empty window has none
+                    total = dx + plane * a.dx_pixels + winner
+                    store_float(total, load_float(total) + load_float(dy + plane))

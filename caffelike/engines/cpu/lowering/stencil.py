@@ -17,7 +17,7 @@ from caffelike.engines.cpu.lowering.builder import Builder, channels_last, has_d
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
 from caffelike.engines.cpu.lowering.product import CACHE_FLOATS
 from caffelike.engines.cpu.lowering.sweep import add_up, copy, fill, in_layout
-from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.cpu.target import LANES, LINE_FLOATS, blocks, round_up
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 _KERNELS = {
@@ -134,7 +134,7 @@ def _launch(
         channels=channels,
         lead=int(taps.distances.max(initial=0)) * read.strides[2] + advance + 1024,
         advance=advance,
-        lines=blocks(advance, 16 * max(1, channels // LANES)) if streams else 0,
+        lines=blocks(advance, LINE_FLOATS * max(1, channels // LANES)) if streams else 0,
         tasks=tasks,
         extra=extra[0],
         extra_size=extra[1],
@@ -158,11 +158,12 @@ def lower_pooling(b: Builder, call: calls.Pooling) -> None:
 
 
 def _scatter_to_maxima(b: Builder, dx: Tensor, dy: Tensor, argmax: Tensor) -> None:
-    read, planes = as_pixels(dy), math.prod(dx.shape[:2])
+    read, (images, channels), pixels = as_pixels(dy), dx.shape[:2], math.prod(dx.shape[2:])
     assert read
-    tasks = min(planes, b.tasks_for(4 * dy.count))
+    at_once = min(LINE_FLOATS, blocks(CACHE_FLOATS, pixels))
+    tasks = min(images * blocks(channels, at_once), b.tasks_for(4 * dy.count))
     gradient = read, read.strides[0], read.strides[2], argmax, read.shape[2]
-    record = Winners(dx, dx.count // planes, *gradient, dx.shape[1], planes, tasks, dx.accumulate)
+    record = Winners(dx, pixels, *gradient, channels, images, at_once, tasks, dx.accumulate)
     b.launch("stencil.scatter_to_maxima", record, tasks, dx, name="max pool gradient")
 
 
