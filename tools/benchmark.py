@@ -5,6 +5,7 @@ python tools/benchmark.py --peers PYTHON --speed FOLDER [--caffe PYTHON] [SECTIO
 
 import argparse
 import compileall
+import multiprocessing
 from pathlib import Path
 
 from benchmarks import data, extensions, memory, mpi, recipes, scaling, start_up, validate
@@ -26,6 +27,10 @@ SECTIONS = {
 }
 
 
+def _run(name: str, setup: Setup) -> None:
+    SECTIONS[name](setup)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
@@ -36,9 +41,15 @@ def main() -> None:
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(unknown)}")
     compileall.compile_dir(Path(caffelike.__file__).parent, quiet=1)  # as pip does
+    setup = Setup(args.peers, args.speed.resolve(), args.caffe)
     for name in args.sections or SECTIONS:
         print(f"\n## {name}", flush=True)
-        SECTIONS[name](Setup(args.peers, args.speed.resolve(), args.caffe))
+        # In a process of its own, so that it inherits no heap or threads from the one before.
+        section = multiprocessing.get_context("spawn").Process(target=_run, args=(name, setup))
+        section.start()
+        section.join()
+        if section.exitcode:
+            raise SystemExit(f"the section {name} failed")
 
 
 if __name__ == "__main__":

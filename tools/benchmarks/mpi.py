@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-BATCH, WINDOW, WINDOWS, ROUNDS = 100, 10, 6, 3
+BATCH, WINDOW, WINDOWS, ROUNDS = 100, 10, 6, 9
 
 
 def _net() -> str:
