@@ -1,14 +1,16 @@
 """Data sets for the tests, written without the code under test."""
 
 import errno
+import importlib
 import os
+import sys
 from pathlib import Path
 
 import cv2
 import h5py
 import lmdb
 import numpy as np
-import plyvel
+import pytest
 
 import caffelike
 from caffelike.config import load_net
@@ -30,13 +32,20 @@ def raw_datum(image, label=0):
     return datum.SerializeToString()
 
 
+def plyvel():
+    """`make test` installs it only for the Pythons that it has wheels for."""
+    return (importlib.import_module if sys.version_info < (3, 13) else pytest.importorskip)(
+        "plyvel"
+    )
+
+
 def write_database(path, records, backend="LMDB"):
     items = [(b"key%04d" % index, record) for index, record in enumerate(records)]
     if backend == "LMDB":
         with lmdb.open(str(path), sync=False) as env, env.begin(write=True) as transaction:
             transaction.cursor().putmulti(items)
         return
-    db = plyvel.DB(str(path), create_if_missing=True)
+    db = plyvel().DB(str(path), create_if_missing=True)
     for key, value in items:
         db.put(key, value)
     db.compact_range()
@@ -48,7 +57,7 @@ def read_database(path, backend="LMDB"):
         with lmdb.open(str(path), readonly=True, lock=False) as env, env.begin() as transaction:
             items = list(transaction.cursor())
     else:
-        db = plyvel.DB(str(path))
+        db = plyvel().DB(str(path))
         items = list(db)
         db.close()
     return {key: pb.Datum.FromString(value) for key, value in items}

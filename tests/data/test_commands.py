@@ -17,6 +17,7 @@ from tests.data.files import (
     layer,
     make_net,
     pixels,
+    plyvel,
     raw_datum,
     read_database,
     write_database,
@@ -26,7 +27,13 @@ from tests.data.files import (
 )
 
 IMAGES = pixels(12, 3, 6, 7)
-backends = pytest.mark.parametrize("backend", ["LMDB", "LEVELDB"])
+
+
+@pytest.fixture(params=["LMDB", "LEVELDB"])
+def backend(request):
+    if request.param == "LEVELDB":
+        plyvel()
+    return request.param
 
 
 @pytest.fixture
@@ -48,7 +55,6 @@ def image_of(datum):
     return np.frombuffer(datum.data, np.uint8).reshape(datum.channels, datum.height, datum.width)
 
 
-@backends
 @pytest.mark.parametrize("flags", ["", "-encoded", "--encode_type=bmp"])
 def test_convert_imageset_stores_each_line_under_caffes_key(run, backend, flags):
     write_image_list(IMAGES)
@@ -80,7 +86,6 @@ def test_a_jpeg_is_stored_as_it_is_unless_its_channels_must_change(run):
     assert image_of(grey).shape == (3, 6, 7)
 
 
-@backends
 def test_a_bad_image_leaves_no_database_unless_it_may_be_skipped(run, backend):
     write_image_list(IMAGES)
     Path("images/3.png").unlink()
@@ -123,7 +128,6 @@ def test_a_full_disk_is_named_and_leaves_nothing():
     assert os.listdir() == []
 
 
-@backends
 def test_compute_image_mean(run, backend):
     write_source(backend, IMAGES)
     output = run("compute_image_mean db mean")
@@ -153,7 +157,6 @@ def features():
     return IMAGES.reshape(12, -1) @ weights.T
 
 
-@backends
 def test_extract_features(run, features, backend):
     run(f"extract_features weights net.prototxt ip,data a,b 3 {backend.lower()} CPU")
     first, second = read_database("a", backend), read_database("b", backend)
