@@ -174,6 +174,8 @@ def main():
         parser.error(f"there is no *.prototxt in {args.folder}")
     engine = create_engine("cuda", device=args.gpu, cudnn=args.cudnn, tf32=args.tf32)
     device = torch.device(args.torch_device or f"cuda:{args.gpu}")
+    if device.type == "cuda" and not torch.cuda.is_available():
+        parser.error("this PyTorch sees no GPU; install a CUDA build, or give --torch-device cpu")
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.tf32
 
