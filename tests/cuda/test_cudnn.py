@@ -9,6 +9,7 @@ from hypothesis import assume, given
 from caffelike import EngineError
 from caffelike.engines import calls, create_engine
 from caffelike.engines.cuda import cudnn
+from caffelike.engines.cuda.libraries import find_library
 from tests.cuda.support import names_of, nvidias
 from tests.engines.harness import PLAIN, check, conv_shapes, convolution_case, convolutions
 
@@ -23,6 +24,8 @@ LRN_LIMITS = [
 
 @pytest.fixture(scope="module")
 def real():
+    # Once the real library is open, the loader gives it for this name, and not the stand-in.
+    find_library("libcudnn.so.9")
     return cudnn.Library(ctypes.CDLL(nvidias("libcudnn.so.9")))
 
 
