@@ -1,5 +1,6 @@
 """Helpers for tests that need the card or the stand-in."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from caffelike.engines.cuda.libraries import wheel_files
+from caffelike.engines.cuda.libraries import find_library, wheel_files
 
 ROOT = Path(__file__).parents[2]
 only_on_standin = pytest.mark.skipif(
@@ -18,6 +19,12 @@ only_on_standin = pytest.mark.skipif(
 def nvidias(file_name):
     """The path of a real library, even on the stand-in."""
     return next(wheel_files(file_name))
+
+
+def real_library(file_name):
+    # Once the real one is open, the loader gives it for this name, and not the stand-in's.
+    find_library(file_name)
+    return ctypes.CDLL(nvidias(file_name))
 
 
 def run(*command, **variables):

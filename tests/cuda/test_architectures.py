@@ -1,6 +1,5 @@
 """NVIDIA's own NVRTC compiles every kernel, for the oldest and a recent architecture."""
 
-import ctypes
 import re
 
 import pytest
@@ -9,7 +8,7 @@ from caffelike.engines import create_engine
 from caffelike.engines.cache import cache_folder
 from caffelike.engines.checkup import errors_of
 from caffelike.engines.cuda.compiler import KERNELS, Nvrtc
-from tests.cuda.support import nvidias
+from tests.cuda.support import real_library
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (9, 0)])
@@ -17,7 +16,7 @@ def test_every_kernel_compiles(capability):
     list(errors_of(create_engine("cuda", cudnn=False)))
     # The cache keeps the source of all that earlier tests have compiled, too.
     sources = [path.read_text() for path in cache_folder("cuda").glob("*.cu")]
-    nvrtc = Nvrtc(ctypes.CDLL(nvidias("libnvrtc.so.13")))
+    nvrtc = Nvrtc(real_library("libnvrtc.so.13"))
     for source in sources:
         assert nvrtc.compile(source, capability).startswith(b"\x7fELF")
     for path in KERNELS.glob("*.cu"):

@@ -1,6 +1,5 @@
 """When cuDNN is used, and what its real library makes of our descriptors."""
 
-import ctypes
 from ctypes import byref, c_int
 
 import pytest
@@ -9,8 +8,7 @@ from hypothesis import assume, given
 from caffelike import EngineError
 from caffelike.engines import calls, create_engine
 from caffelike.engines.cuda import cudnn
-from caffelike.engines.cuda.libraries import find_library
-from tests.cuda.support import names_of, nvidias
+from tests.cuda.support import names_of, real_library
 from tests.engines.harness import PLAIN, check, conv_shapes, convolution_case, convolutions
 
 LRN_LIMITS = [
@@ -24,9 +22,7 @@ LRN_LIMITS = [
 
 @pytest.fixture(scope="module")
 def real():
-    # Once the real library is open, the loader gives it for this name, and not the stand-in.
-    find_library("libcudnn.so.9")
-    return cudnn.Library(ctypes.CDLL(nvidias("libcudnn.so.9")))
+    return cudnn.Library(real_library("libcudnn.so.9"))
 
 
 @pytest.mark.parametrize(
