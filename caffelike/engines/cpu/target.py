@@ -40,6 +40,9 @@ LANES = _lanes()
 LINE_FLOATS = 16
 """Floats in a cache line."""
 
+CACHE_FLOATS = 128 * 1024
+"""Half of a typical core's second-level cache."""
+
 TILE_ROWS = {1: 8, 2: 8, 3: 8, 4: 6} if LANES == 16 or not IS_X86 else {1: 8, 2: 6}
 """For each width in vectors, the rows of a product's tile that fit in the registers."""
 

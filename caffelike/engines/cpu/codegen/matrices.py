@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from caffelike.engines.cpu.codegen.vectors import BITS, Emitter, Finisher, Value, vector, word
-from caffelike.engines.cpu.target import LANES, TILE_ROWS
-
-_LINE = 16  # floats in a cache line
+from caffelike.engines.cpu.target import LANES, LINE_FLOATS, TILE_ROWS
 
 
 def multiply() -> str:
@@ -43,13 +41,13 @@ def _tile(e: Emitter, first: Value, rows: int, vectors: int) -> None:
 
     sums = [[e.variable(vector(0)) for _ in range(vectors)] for _ in range(rows)]
     # A tile prefetches a cache line per step: the first ones of `next_b`, later ones of `next_a`.
-    share = e.b.mul(e.b.udiv(first, word(rows)), e.b.mul(depth, word(_LINE)))
+    share = e.b.mul(e.b.udiv(first, word(rows)), e.b.mul(depth, word(LINE_FLOATS)))
     beyond_b = e.at(share, depth, -vectors * LANES)
     ahead = e.b.select(e.less(beyond_b, next_a_size), e.at(next_a, beyond_b), b)
     ahead = e.pointer(e.b.select(e.less(beyond_b, 0), e.at(next_b, share), ahead))
     with e.loop(0, depth) as k:
         offset, b_row = e.entry(a_depths, k), e.step(b, e.b.mul(k, b_stride))
-        e.prefetch(e.step(ahead, e.b.mul(k, word(_LINE))), to_nearest=False)
+        e.prefetch(e.step(ahead, e.b.mul(k, word(LINE_FLOATS))), to_nearest=False)
         factors = [e.load(e.step(b_row, column * LANES)) for column in range(vectors)]
         for start, row_sums in zip(a_starts, sums, strict=True):
             element = e.splat(e.load_scalar(e.step(start, offset)))

@@ -9,7 +9,6 @@ from caffelike.engines.cpu.arguments import Dots
 from caffelike.engines.cpu.lowering.builder import Builder, offsets
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
 from caffelike.engines.cpu.lowering.product import (
-    CACHE_FLOATS,
     Left,
     Out,
     Product,
@@ -17,7 +16,7 @@ from caffelike.engines.cpu.lowering.product import (
     lower_product,
     packed,
 )
-from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, blocks, round_up
 from caffelike.engines.tensor import Tensor
 
 _FEW_ROWS = 4

@@ -12,11 +12,8 @@ from caffelike.engines.cpu.arguments import B_IN_PLACE, B_PACK_BLOCKS, B_PACKED,
 from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.sweep import add_up
-from caffelike.engines.cpu.target import LANES, TILE_ROWS, blocks, round_up
+from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, TILE_ROWS, blocks, round_up
 from caffelike.engines.tensor import Array, Tensor
-
-CACHE_FLOATS = 128 * 1024
-"""Half of a typical core's second-level cache."""
 
 
 class Left(NamedTuple):

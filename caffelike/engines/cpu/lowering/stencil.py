@@ -15,9 +15,8 @@ from caffelike.engines.calls import Window
 from caffelike.engines.cpu.arguments import Finish, Stencil, Winners
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last, has_dense_channels
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
-from caffelike.engines.cpu.lowering.product import CACHE_FLOATS
 from caffelike.engines.cpu.lowering.sweep import add_up, copy, fill, in_layout
-from caffelike.engines.cpu.target import LANES, LINE_FLOATS, blocks, round_up
+from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, LINE_FLOATS, blocks, round_up
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 _KERNELS = {

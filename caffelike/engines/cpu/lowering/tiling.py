@@ -8,7 +8,7 @@ from caffelike.engines.calls import Convolution
 from caffelike.engines.cpu.arguments import Tiling
 from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.lowering.product import even_block, panel_width
-from caffelike.engines.cpu.target import LANES, blocks, round_up
+from caffelike.engines.cpu.target import LANES, LINE_FLOATS, blocks, round_up
 from caffelike.engines.tensor import Tensor
 
 _STEPS = {3: (4, 2), 5: (4,)}
@@ -40,7 +40,7 @@ def choose_step(call: Convolution) -> int | None:
 
 def _odd_lines(floats: int) -> int:
     """A stride of an odd number of cache lines, which spreads its rows over all cache sets."""
-    return round_up(floats, 16) | 16
+    return round_up(floats, LINE_FLOATS) | LINE_FLOATS
 
 
 @dataclass(frozen=True)

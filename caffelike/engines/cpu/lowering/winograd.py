@@ -13,7 +13,6 @@ from caffelike.engines.cpu.arguments import B_IN_PLACE, B_PACKED, Finish, TileSt
 from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.product import (
-    CACHE_FLOATS,
     Left,
     Out,
     Product,
@@ -24,7 +23,7 @@ from caffelike.engines.cpu.lowering.product import (
 )
 from caffelike.engines.cpu.lowering.sweep import add_up
 from caffelike.engines.cpu.lowering.tiling import TRANSFORM_CYCLES, Method
-from caffelike.engines.cpu.target import LANES, TILE_ROWS, blocks, round_up
+from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, TILE_ROWS, blocks, round_up
 from caffelike.engines.tensor import Array, Tensor
 
 
