@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
+import errno
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 Severity = Literal["error", "warning"]
 MAX_ERRORS = 100  # beyond these a file is not worth reading on
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _EXCERPT_WIDTH = 120
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -258,6 +261,15 @@ class Report:
         self.raise_errors()
         for warning in self.warnings:
             logging.getLogger("caffelike").warning("%s", warning)
+
+
+@contextlib.contextmanager
+def reporting(report: Report | None) -> Iterator[Report]:
+    """The caller's report, or else one whose errors are raised and whose warnings are logged."""
+    found = report or Report()
+    yield found
+    if report is None:
+        found.settle()
 
 
 def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:

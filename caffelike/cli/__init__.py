@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import importlib
 import io
 import pkgutil
@@ -12,7 +11,7 @@ from typing import Any
 import click
 
 from caffelike.cli import commands
-from caffelike.diagnostics import CaffelikeError
+from caffelike.diagnostics import DISK_FULL, CaffelikeError
 
 # Scripts for Caffe pass these to see the log on standard error, where it always goes.
 _GLOG_SWITCHES = ("logtostderr", "alsologtostderr", "colorlogtostderr")
@@ -90,7 +89,7 @@ def main(args: list[str] | None = None) -> None:
     try:
         group(args, prog_name="caffelike")
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in DISK_FULL:
             raise
         sys.exit(str(CaffelikeError(f"the disk is full ({error.strerror})", code="disk-full")))
     except CaffelikeError as error:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from caffelike.config.binding import bind
 from caffelike.config.kinds import is_yaml, kind_of, refuse_other_syntax
@@ -13,7 +12,7 @@ from caffelike.config.prototxt import parse_prototxt
 from caffelike.config.text import StrPath, read_config_source, read_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
-from caffelike.diagnostics import MAX_ERRORS, ConfigError, Report, Source, Span
+from caffelike.diagnostics import MAX_ERRORS, ConfigError, Report, Source, Span, reporting
 from caffelike.proto import pb
 
 __all__ = [
@@ -33,7 +32,7 @@ __all__ = [
 def parse(source: Source, message: M, report: Report | None = None) -> Config[M]:
     """Fill a message from text. Errors go to the report, or are raised if there is none."""
     config = Config(message, Origin(Span(source)))
-    with _reporting(report) as found:
+    with reporting(report) as found:
         try:
             if is_yaml(source):
                 from caffelike.config.yaml_syntax import parse_yaml
@@ -55,7 +54,7 @@ def parse(source: Source, message: M, report: Report | None = None) -> Config[M]
 def load_net(file: StrPath | Source, report: Report | None = None) -> Config[pb.NetParameter]:
     """Read a net, and bring it up to the current format."""
     source = _source_of(file, "net")
-    with _reporting(report) as found:
+    with reporting(report) as found:
         config = parse(source, pb.NetParameter(), found)
         bring_up_to_date(config, found)
     return config
@@ -81,7 +80,7 @@ def load_solver(
 ) -> Config[pb.SolverParameter]:
     """Read a solver. Each override, such as `base_lr=0.1`, replaces a field of the file."""
     source = _source_of(file, "solver")
-    with _reporting(report) as found:
+    with reporting(report) as found:
         config = parse(source, pb.SolverParameter(), found)
         for setting in (None, *overrides):
             try:
@@ -103,15 +102,6 @@ def _source_of(file: StrPath | Source, wanted: str) -> Source:
             hint="a solver sets the training, and names its net in the field `net`",
         )
     return source
-
-
-@contextlib.contextmanager
-def _reporting(report: Report | None) -> Iterator[Report]:
-    """The caller's report, or else one whose errors are raised and whose warnings are logged."""
-    found = report or Report()
-    yield found
-    if report is None:
-        found.settle()
 
 
 def _mark_lost(origin: Origin, skipped: Span) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from caffelike.config.tree import Config, Origin
 from caffelike.config.upgrade_layers import upgrade_layers
-from caffelike.diagnostics import ConfigError, Report
+from caffelike.diagnostics import ConfigError, Report, reporting
 from caffelike.proto import pb
 
 _SOLVER_TYPES = {
@@ -29,10 +29,8 @@ def upgrade_net(config: Config[pb.NetParameter], report: Report | None = None) -
         )
     inputs = _input_layer(config)
     if net.layers:
-        found = report or Report()
-        layers = upgrade_layers(net, origin, found)
-        if report is None:
-            found.settle()
+        with reporting(report) as found:
+            layers = upgrade_layers(net, origin, found)
         net.layer.extend(layer.message for layer in layers)
         origin.fields["layer"] = [layer.origin for layer in layers]
     if inputs is not None:

@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from caffelike.config import StrPath
-from caffelike.diagnostics import FileError
+from caffelike.diagnostics import DISK_FULL, FileError
 
 PARTIAL_SUFFIX = ".partial"
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextlib.contextmanager

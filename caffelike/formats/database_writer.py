@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from caffelike.diagnostics import FileError
+from caffelike.diagnostics import DISK_FULL, FileError
 from caffelike.extras import require
 from caffelike.formats.atomic import PARTIAL_SUFFIX, check_room, write_error
 from caffelike.formats.databases import Backend
@@ -93,7 +93,7 @@ def _leveldb(folder: Path) -> Iterator[Callable[[Records], None]]:
 
 def _as_os_error(error: Exception) -> OSError:
     """Both libraries give the system's error only as text."""
-    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    for number in (*DISK_FULL, errno.EFBIG):
         if os.strerror(number) in str(error):
             return OSError(number, os.strerror(number))
     return OSError(str(error))

@@ -32,7 +32,8 @@ def command(source_file: str, target: str) -> None:
         )
     if target.lower().endswith(".json"):
         raise click.BadParameter("JSON is read but not written; use .yaml", param_hint="OUT")
-    message: Message = pb.SolverParameter() if kind_of(source) == "solver" else pb.NetParameter()
+    kind = kind_of(source) or "net"
+    message: Message = pb.SolverParameter() if kind == "solver" else pb.NetParameter()
     config = parse(source, message)
     if not message.ListFields():
         raise FileError(f"`{source.name}` is empty, so there is nothing to convert")
@@ -41,6 +42,6 @@ def command(source_file: str, target: str) -> None:
     if target == "-":
         click.echo(text.encode(), nl=False)  # as UTF-8, whatever the locale
         return
-    refuse_other_kind(target, "solver" if kind_of(source) == "solver" else "net")
+    refuse_other_kind(target, kind)
     with atomic_write(target) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
