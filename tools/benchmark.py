@@ -20,9 +20,9 @@ SECTIONS = {
     "memory": memory.main,
     "start-up": start_up.main,
     "extensions": lambda setup: extensions.main(setup.peers),
-    "data": lambda setup: data.main(setup.peers),
-    "mpi": lambda setup: mpi.main(setup.peers),
-    "validate": lambda setup: validate.main(setup.peers),
+    "data": data.main,
+    "mpi": mpi.main,
+    "validate": validate.main,
     "fashion-mnist": recipes.main,
 }
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from benchmarks.processes import Setup
 
 import caffelike
 from caffelike.formats.database_writer import create_database
@@ -55,7 +56,7 @@ def cpu_milliseconds_per_pass(net: caffelike.Net) -> float:
     return (time.process_time() - start) / (STEPS * ROUNDS) * 1000
 
 
-def main(peers: str | None) -> None:
+def main(setup: Setup) -> None:
     images = np.random.default_rng(0).integers(0, 256, (RECORDS, 1, 28, 28), np.uint8)
     labels = np.arange(RECORDS) % 10
     layers = {

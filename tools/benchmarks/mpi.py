@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -13,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from benchmarks.processes import Setup, run
 
 BATCH, WINDOW, WINDOWS, ROUNDS = 100, 10, 6, 9
 
@@ -69,16 +69,13 @@ def _write_project(folder: Path) -> None:
 def _images_per_second(folder: Path, mpiexec: str, ranks: int) -> float:
     """From the times in the metrics file, without the first window, which warms up."""
     train = ["-m", "caffelike", "train", "--solver", "solver.prototxt", "--threads", "1"]
-    command = [mpiexec, "-n", str(ranks), sys.executable, *train]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
+    run(mpiexec, "-n", str(ranks), sys.executable, *train, cwd=str(folder))
     lines = (folder / "run_metrics.jsonl").read_text().splitlines()
     times = [json.loads(line)["time"] for line in lines[1:]]
     return ranks * BATCH * WINDOW / statistics.median(b - a for a, b in pairwise(times))
 
 
-def main(peers: str | None) -> None:
+def main(setup: Setup) -> None:
     mpiexec = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
     if mpiexec is None:
         print("MPI: not measured, as there is no mpiexec (`pip install mpi4py mpich`)")
@@ -93,7 +90,3 @@ def main(peers: str | None) -> None:
     print(f"cifar10_full, batch {BATCH} and one thread per rank, median of {ROUNDS} rounds")
     print(f"  1 rank:  {one:7.0f} images/s")
     print(f"  2 ranks: {two:7.0f} images/s ({two / one:.2f}x)")
-
-
-if __name__ == "__main__":
-    main(None)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+from benchmarks.processes import Setup, run
 
 import caffelike
 
@@ -45,11 +46,11 @@ def best_of(runs: int, action: Callable[[], object]) -> float:
 
 def as_process(path: Path) -> float:
     command = [sys.executable, "-m", "caffelike", "validate", str(path)]
-    return best_of(5, lambda: subprocess.run(command, check=True, capture_output=True))
+    return best_of(5, lambda: run(*command))
 
 
-def main(peers: str | None) -> None:
-    resnet = Path(__file__).resolve().parents[3] / "shared" / PUBLISHED_RESNET
+def main(setup: Setup) -> None:
+    resnet = setup.speed.parent / PUBLISHED_RESNET
     if resnet.exists():
         print(f"ResNet-50, whole process: {as_process(resnet):.3f} s")
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +64,3 @@ def main(peers: str | None) -> None:
             print(
                 f"250 and 2500 layers, {name}: {short:.3f} s and {long:.3f} s, {long / short:.1f}x"
             )
-
-
-if __name__ == "__main__":
-    main(None)
