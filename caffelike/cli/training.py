@@ -11,17 +11,17 @@ from dataclasses import dataclass
 
 from caffelike.cli.display import copying_log, logging_to_stderr, showing_progress
 from caffelike.cli.options import choose_engine
-from caffelike.config import Config, StrPath, load_solver
-from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError, Report
+from caffelike.config import Config, StrPath
+from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
 from caffelike.engines import create_engine, default_cpu_engine
 from caffelike.engines.cuda.device import device_count
 from caffelike.engines.threads import get_num_threads
 from caffelike.proto import pb
 from caffelike.solvers import Solver
 from caffelike.solvers.metrics import SUFFIX, Event
+from caffelike.solvers.run import read_solver
 from caffelike.solvers.signals import listening
 from caffelike.solvers.workers import MpiWorkers, Workers, find_workers
-from caffelike.validation import raising_all_errors
 
 log = logging.getLogger("caffelike")
 
@@ -58,18 +58,9 @@ def train(
         copying_log(log_dir if workers.rank == 0 else None),
     ):
         with workers.together():
-            report = Report()
-            config = load_solver(solver_file, overrides, report)
-            param = config.message
-            param.train_state.stage.extend(stages)
-            if level is not None:
-                param.train_state.level = level
-            if weights:
-                param.weights[:] = weights
-                config.origin.fields.pop("weights", None)
-            with raising_all_errors(config):
-                report.settle()
+            config = read_solver(solver_file, overrides, stages, level, weights)
             _choose_device(config, engine, gpus, workers)
+        param = config.message
         keep, pretrained = None if param.debug_info else (), bool(param.weights or snapshot)
         solver = Solver._from_config(config, None, workers, keep, pretrained)
         solver._requests = requests

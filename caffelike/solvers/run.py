@@ -6,7 +6,7 @@ import hashlib
 import logging
 import math
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from caffelike.config import Config, StrPath, load_solver
@@ -116,9 +116,24 @@ class Run:
         return is_best
 
 
-def read_solver(path: StrPath) -> Config[pb.SolverParameter]:
+def read_solver(
+    path: StrPath,
+    overrides: Iterable[str] = (),
+    stages: Sequence[str] = (),
+    level: int | None = None,
+    weights: Sequence[str] = (),
+) -> Config[pb.SolverParameter]:
+    """The command line's settings go in first, since they decide which errors the nets have."""
     report = Report()
-    config = load_solver(path, report=report)
+    config = load_solver(path, overrides, report)
+    param = config.message
+    if stages:  # even an empty `extend` would mark `train_state` as set
+        param.train_state.stage.extend(stages)
+    if level is not None:
+        param.train_state.level = level
+    if weights:
+        param.weights[:] = weights
+        config.origin.fields.pop("weights", None)
     with raising_all_errors(config):
         report.settle()
     return config
