@@ -19,6 +19,7 @@ SECTIONS = {
     "scaling": scaling.main,
     "memory": memory.main,
     "start-up": start_up.main,
+    # Its file also runs in the peers' Python, which cannot import `Setup`.
     "extensions": lambda setup: extensions.main(setup.peers),
     "data": data.main,
     "mpi": mpi.main,

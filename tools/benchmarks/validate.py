@@ -46,7 +46,7 @@ def best_of(runs: int, action: Callable[[], object]) -> float:
 
 def as_process(path: Path) -> float:
     command = [sys.executable, "-m", "caffelike", "validate", str(path)]
-    return best_of(5, lambda: run(*command))
+    return min(run(*command).seconds for _ in range(5))
 
 
 def main(setup: Setup) -> None:
