@@ -9,26 +9,24 @@ TRAIN, TEST = 0, 1
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _EXPORTS = {
-    "blob": ("Blob",),
-    "classifier": ("Classifier",),
-    "detector": ("Detector",),
+    "blobs.blob": ("Blob",),
+    "compat.classifier": ("Classifier",),
+    "compat.detector": ("Detector",),
     "diagnostics": (
         "CaffelikeError", "ConfigError", "DataError", "Diagnostic", "EngineError", "FileError",
         "MissingFileError", "ShapeError", "UsageError",
     ),
     "engines.threads": ("get_num_threads", "set_num_threads"),
-    "gradient_check": ("check_gradients",),
+    "model.gradient_check": ("check_gradients",),
     "layers.base": ("Layer",),
     "layers.registry": ("layer_type_list", "register"),
-    "mode": ("cublas_handle", "set_device", "set_mode_cpu", "set_mode_gpu"),
-    "net": ("Net",),
-    "net_spec": ("NetSpec", "params", "to_proto"),
-    "runtime": (
-        "NCCL", "Timer", "has_nccl", "init_log", "log", "set_multiprocess", "set_solver_count",
-        "set_solver_rank", "solver_count", "solver_rank",
-    ),
-    "seeds": ("set_random_seed",),
-    "solvers": (
+    "compat.mode": ("cublas_handle", "set_device", "set_mode_cpu", "set_mode_gpu"),
+    "compat.net": ("Net",),
+    "compat.net_spec": ("NetSpec", "params", "to_proto"),
+    "compat.runtime": ("NCCL", "Timer", "has_nccl", "init_log", "log", "set_multiprocess"),
+    "process.ranks": ("set_solver_count", "set_solver_rank", "solver_count", "solver_rank"),
+    "process.seeds": ("set_random_seed",),
+    "compat.solvers": (
         "AdaDeltaSolver", "AdaGradSolver", "AdamSolver", "AdamWSolver", "NesterovSolver",
         "RMSPropSolver", "SGDSolver", "Solver", "get_solver",
     ),
@@ -53,9 +51,31 @@ __all__ = [
 
 if TYPE_CHECKING:
     from caffelike import io, layers, proto
-    from caffelike.blob import Blob
-    from caffelike.classifier import Classifier
-    from caffelike.detector import Detector
+    from caffelike.blobs.blob import Blob
+    from caffelike.compat.classifier import Classifier
+    from caffelike.compat.detector import Detector
+    from caffelike.compat.mode import cublas_handle, set_device, set_mode_cpu, set_mode_gpu
+    from caffelike.compat.net import Net
+    from caffelike.compat.net_spec import NetSpec, params, to_proto
+    from caffelike.compat.runtime import (
+        NCCL,
+        Timer,
+        has_nccl,
+        init_log,
+        log,
+        set_multiprocess,
+    )
+    from caffelike.compat.solvers import (
+        AdaDeltaSolver,
+        AdaGradSolver,
+        AdamSolver,
+        AdamWSolver,
+        NesterovSolver,
+        RMSPropSolver,
+        SGDSolver,
+        Solver,
+        get_solver,
+    )
     from caffelike.diagnostics import (
         CaffelikeError,
         ConfigError,
@@ -68,36 +88,11 @@ if TYPE_CHECKING:
         UsageError,
     )
     from caffelike.engines.threads import get_num_threads, set_num_threads
-    from caffelike.gradient_check import check_gradients
     from caffelike.layers.base import Layer
     from caffelike.layers.registry import layer_type_list, register
-    from caffelike.mode import cublas_handle, set_device, set_mode_cpu, set_mode_gpu
-    from caffelike.net import Net
-    from caffelike.net_spec import NetSpec, params, to_proto
-    from caffelike.runtime import (
-        NCCL,
-        Timer,
-        has_nccl,
-        init_log,
-        log,
-        set_multiprocess,
-        set_solver_count,
-        set_solver_rank,
-        solver_count,
-        solver_rank,
-    )
-    from caffelike.seeds import set_random_seed
-    from caffelike.solvers import (
-        AdaDeltaSolver,
-        AdaGradSolver,
-        AdamSolver,
-        AdamWSolver,
-        NesterovSolver,
-        RMSPropSolver,
-        SGDSolver,
-        Solver,
-        get_solver,
-    )
+    from caffelike.model.gradient_check import check_gradients
+    from caffelike.process.ranks import set_solver_count, set_solver_rank, solver_count, solver_rank
+    from caffelike.process.seeds import set_random_seed
     from caffelike.validation import validate
 else:
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import caffelike
-from caffelike import engines
-from caffelike.engines import threads
+from caffelike.engines import choice, threads
+from tests.validation.samples import NET
 
 settings.register_profile(
     "seeded",
@@ -28,7 +28,33 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(autouse=True)
-def fresh_process_state(monkeypatch):
-    monkeypatch.setattr(engines, "_default", None)
+def fresh_process_state(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(choice, "_choice", choice.Choice())
     monkeypatch.setattr(threads, "_chosen", None)
     caffelike.set_random_seed(0)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file into a working directory that already holds the sound `net.prototxt`."""
+
+    def write(name, content):
+        raw = content if isinstance(content, bytes) else content.encode(errors="surrogateescape")
+        (tmp_path / name).write_bytes(raw)
+        return name
+
+    write("net.prototxt", NET)
+    return write
+
+
+@pytest.fixture
+def only_finding(write):
+    """Checks that a text gives exactly one diagnostic, and that it is the expected one."""
+
+    def check(name, text, severity, code, line, words, **options):
+        found = caffelike.validate(write(name, text), **options)
+        assert [(item.severity, item.code, item.line) for item in found] == [(severity, code, line)]
+        assert words in f"{found[0].message} {found[0].hint}"
+
+    return check

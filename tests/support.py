@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import caffelike
+from caffelike.compat.net import net_of
 from caffelike.engines import create_engine
-from caffelike.gradient_check import single_layer_net
+from caffelike.model.gradient_check import single_layer_model
 
 
 def net_from_text(text, phase=caffelike.TRAIN, **options):
@@ -36,7 +37,7 @@ class LayerCase:
         self.layer, self.params, self.tops, self.phase = layer, params, tops, phase
         self.bottoms = [np.asarray(values, np.float32) for values in bottoms]
         shapes = [values.shape for values in self.bottoms]
-        self.net = single_layer_net(layer, shapes, phase, create_engine(engine), tops)
+        self.net = net_of(single_layer_model(layer, shapes, phase, create_engine(engine), tops))
         self.blobs = self.net.params.get("layer", [])
         for blob, values in zip(self.blobs, params or (), strict=params is not None):
             blob.data[...] = values

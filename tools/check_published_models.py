@@ -22,8 +22,8 @@ import onnxruntime
 import caffelike
 from caffelike.config import load_net
 from caffelike.deploy import derive
-from caffelike.export import export
-from caffelike.export.check import TOLERANCE, relative_error
+from caffelike.interop.onnx.check import TOLERANCE, relative_error
+from caffelike.interop.onnx.export import export
 
 Checks = Iterator[tuple[str, Callable[[], float]]]  # each gives its error
 

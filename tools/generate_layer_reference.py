@@ -16,7 +16,6 @@ from caffelike.proto import pb
 PAGE = ROOT / "docs" / "layers.md"
 BLOCKS = pb.LayerParameter.DESCRIPTOR.fields_by_name
 FIRST_NEW_FIELD = 20000
-FAMILIES = ("Data", "Computation", "Losses", "Beyond Caffe", "From Caffe's forks")
 Written = descriptor_pb2.FieldDescriptorProto
 
 INTRODUCTION = """\
@@ -76,10 +75,7 @@ def link(heading: str, text: str | None = None) -> str:
 
 
 def family_of(kind: LayerType) -> str:
-    data, computation, losses, additions, forks = FAMILIES
-    package = kind.cls.__module__.split(".")[2]
-    by_package = {"data": data, "input": data, "torch": additions, "forks": forks}
-    return by_package.get(package, losses if kind.cls.is_loss else computation)
+    return kind.cls.__module__.split(".")[2].capitalize()
 
 
 def count(limits: tuple[int, int | None], noun: str) -> str:
@@ -115,7 +111,7 @@ def render() -> str:
     readers = Counter(block for kind in kinds for block in kind.cls.blocks)
     shared = {block for block, number in readers.items() if number > 1}
     index, sections = ["| Family | Types |", "|---|---|"], []
-    for family in FAMILIES:
+    for family in sorted(set(map(family_of, kinds))):
         members = [kind for kind in kinds if family_of(kind) == family]
         index.append(f"| {family} | {', '.join(link(kind.name) for kind in members)} |")
         sections.append(f"## {family}")

@@ -17,7 +17,7 @@ from caffelike.formats.atomic import write_error
 from caffelike.solvers.metrics import Event
 
 if TYPE_CHECKING:
-    from caffelike.solvers import Solver
+    from caffelike.solvers.trainer import Trainer
 
 log = logging.getLogger("caffelike")
 
@@ -93,7 +93,7 @@ def copying_log(folder: str | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def showing_progress(solver: Solver) -> Iterator[None]:
+def showing_progress(trainer: Trainer) -> Iterator[None]:
     """On a terminal, a bar. It looks at the solver from its own thread, so a step pays nothing."""
     if not is_terminal():
         yield
@@ -102,8 +102,8 @@ def showing_progress(solver: Solver) -> Iterator[None]:
     def is_news(record: logging.LogRecord) -> bool:
         return not str(record.msg).startswith(_ROUTINE)
 
-    solver.add_listener(_show_test)
-    bar = _bar(solver)
+    trainer.journal.listeners.append(_show_test)
+    bar = _bar(trainer)
     screen = log.handlers[0]
     screen.addFilter(is_news)
     bar.start()
@@ -123,15 +123,15 @@ def _show_test(event: Event) -> None:
         log.info("Test%s at iteration %d: %s", net, event["iter"], scores or "no single numbers")
 
 
-def _bar(solver: Solver) -> Any:
+def _bar(trainer: Trainer) -> Any:
     from rich import progress
     from rich.console import Console
 
     class SolverProgress(progress.Progress):
         def get_renderables(self) -> Iterable[Any]:
             for task in self.task_ids:
-                loss = f"{solver._run.smoothed_loss:.4g}" if solver._run.losses else "-"
-                self.update(task, completed=solver.iter, loss=loss, lr=solver.lr)
+                loss = f"{trainer.run.smoothed_loss:.4g}" if trainer.run.losses else "-"
+                self.update(task, completed=trainer.run.iter, loss=loss, lr=trainer.lr)
             return super().get_renderables()
 
     bar = SolverProgress(
@@ -145,5 +145,7 @@ def _bar(solver: Solver) -> Any:
         refresh_per_second=4,
         expand=True,
     )
-    bar.add_task("", total=solver.param.max_iter, completed=solver.iter, loss="-", lr=solver.lr)
+    bar.add_task(
+        "", total=trainer.param.max_iter, completed=trainer.run.iter, loss="-", lr=trainer.lr
+    )
     return bar

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from caffelike.engines import create_engine, default_cpu_engine, set_default_engine, threads
+from caffelike.engines import choice, threads
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -38,9 +38,8 @@ def engine_options(function: F) -> F:
 def choose_engine(engine: str | None, gpu: str | None) -> None:
     """Set the default engine. A GPU that was asked for and is not there is an error."""
     if gpu is None:
-        set_default_engine(engine or default_cpu_engine())
+        choice.use_cpu(engine)
         return
     if not gpu.isdecimal():
         raise click.BadParameter(f"`{gpu}` is not a device number", param_hint="--gpu")
-    create_engine("cuda", device=int(gpu))
-    set_default_engine("cuda", device=int(gpu))
+    choice.use_gpu(int(gpu))

@@ -13,14 +13,14 @@ from caffelike.cli.display import copying_log, logging_to_stderr, showing_progre
 from caffelike.cli.options import choose_engine
 from caffelike.config import Config, StrPath
 from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
-from caffelike.engines import create_engine, default_cpu_engine
+from caffelike.engines import choice
 from caffelike.engines.cuda.device import device_count
 from caffelike.engines.threads import get_num_threads
 from caffelike.proto import pb
-from caffelike.solvers import Solver
 from caffelike.solvers.metrics import SUFFIX, Event
 from caffelike.solvers.run import read_solver
 from caffelike.solvers.signals import listening
+from caffelike.solvers.trainer import Trainer
 from caffelike.solvers.workers import MpiWorkers, Workers, find_workers
 
 log = logging.getLogger("caffelike")
@@ -28,9 +28,9 @@ log = logging.getLogger("caffelike")
 
 @dataclass
 class Outcome:
-    """The solver after training, and the events of this process's part of the run."""
+    """The trainer after training, and the events of this process's part of the run."""
 
-    solver: Solver
+    trainer: Trainer
     events: list[Event]
 
 
@@ -62,24 +62,24 @@ def train(
             _choose_device(config, engine, gpus, workers)
         param = config.message
         keep, pretrained = None if param.debug_info else (), bool(param.weights or snapshot)
-        solver = Solver._from_config(config, None, workers, keep, pretrained)
-        solver._requests = requests
+        trainer = Trainer(config, None, workers, keep, pretrained)
+        trainer.requests = requests
         events: list[Event] = []
-        solver.add_listener(events.append)
-        _start(solver, snapshot, resume)
-        with showing_progress(solver) if workers.rank == 0 else contextlib.nullcontext():
-            solver.solve()
-    return Outcome(solver, events)
+        trainer.journal.listeners.append(events.append)
+        _start(trainer, snapshot, resume)
+        with showing_progress(trainer) if workers.rank == 0 else contextlib.nullcontext():
+            trainer.solve()
+    return Outcome(trainer, events)
 
 
-def _start(solver: Solver, snapshot: StrPath | None, resume: bool) -> None:
-    run = solver._run
+def _start(trainer: Trainer, snapshot: StrPath | None, resume: bool) -> None:
+    run = trainer.run
     prefix = run.snapshots.prefix
     if run.workers.size > 1:
         log.info("Training with %d workers; every `batch_size` is per worker", run.workers.size)
     if snapshot is not None:
-        solver.restore(snapshot)
-    elif not (resume and solver._resume()):
+        trainer.restore(snapshot)
+    elif not (resume and trainer.resume()):
         if resume:
             log.info("There is no snapshot %s_iter_* to resume from, so starting afresh", prefix)
         elif earlier := run.snapshots.saved():
@@ -89,9 +89,9 @@ def _start(solver: Solver, snapshot: StrPath | None, resume: bool) -> None:
             )
         run.load_weights()
     try:
-        solver._prepare()
+        trainer.prepare()
     except FileError as error:
-        if solver._writes_on_the_way or solver.param.snapshot_after_train:
+        if trainer.writes_on_the_way or trainer.param.snapshot_after_train:
             raise
         log.warning("No metrics are written: %s", error.diagnostics[0].message)
     else:
@@ -108,7 +108,7 @@ def _choose_device(
         try:
             first = max(0, param.device_id)
             number = (first + workers.local_rank) % max(device_count(), first + 1)
-            create_engine("cuda", device=number)
+            choice.use_gpu(number)
             gpu = str(number)
         except EngineError as error:
             if param.HasField("solver_mode"):
@@ -117,8 +117,7 @@ def _choose_device(
                 log.warning("%s", Diagnostic("warning", "no-gpu", message, at, hint=cause))
     choose_engine(engine, gpu)
     if gpu is None:
-        name = engine or default_cpu_engine()
-        log.info("Using the %s engine with %d thread(s)", name, get_num_threads())
+        log.info("Using the %s engine with %d thread(s)", choice.chosen_engine(), get_num_threads())
     else:
         log.info("Using GPU %s", gpu)
 

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from google.protobuf.json_format import MessageToDict
 
-from caffelike import coord_map
+from caffelike.blobs.value import Value
+from caffelike.compat import coord_map
+from caffelike.compat.net_spec import Function, Top
 from caffelike.diagnostics import ConfigError
 from caffelike.graph import Node
-from caffelike.net_spec import Function, Top
-from caffelike.value import Value
 
 logger = logging.getLogger("caffelike")
 _GEOMETRY = ("convolution_param", "pooling_param", "crop_param")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from caffelike.config import Config, Origin, StrPath
+from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.deploy.derive import DeployConfig, Feed
 from caffelike.diagnostics import ConfigError, MissingFileError
 from caffelike.engines import create_engine
@@ -15,7 +16,6 @@ from caffelike.formats.datums import read_datums
 from caffelike.formats.weights import read_weights
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
-from caffelike.layers.data.transformer import Transformer, transform_settings
 from caffelike.proto import pb
 
 Size = tuple[int, int]  # height and width

@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 
 from caffelike.config import Origin
+from caffelike.data.transformer import Transformer
 from caffelike.deploy.inputs import ImageInput, Size
 from caffelike.diagnostics import DataError, UsageError
 from caffelike.engines.tensor import Array
 from caffelike.formats.images import read_image
 from caffelike.formats.mean import read_mean
 from caffelike.formats.resizing import resize
-from caffelike.layers.convolution import by
-from caffelike.layers.data.transformer import Transformer
+from caffelike.layers.convolution.convolution import by
 from caffelike.proto import pb
 
 logger = logging.getLogger("caffelike")

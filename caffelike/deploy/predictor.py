@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from caffelike.blob import tensor_of
+from caffelike.blobs.blob import tensor_of
 from caffelike.config import StrPath
-from caffelike.deploy import DeployConfig, build_net
+from caffelike.deploy import DeployConfig, build_model
 from caffelike.deploy.inputs import image_input
 from caffelike.deploy.pictures import Overrides, Prepared, Preprocessor
 from caffelike.diagnostics import ShapeError, UsageError
 from caffelike.engines.tensor import Array, Shape
-from caffelike.net import Net
+from caffelike.model import Model
 
 logger = logging.getLogger("caffelike")
 
@@ -69,39 +69,39 @@ class Predictor:
         self.preprocess = Preprocessor(expected, overrides, rgb=from_arrays)
         self._declared_batch, self._declared_size = expected.batch, expected.size
         self._writers = {top: item.param.type for item in deploy.layers for top in item.param.top}
-        self._net: Net | None = None
+        self._model: Model | None = None
         self._batch = 1
         self._labels_checked = False
 
-    def _build(self, shape: Shape) -> Net:
+    def _build(self, shape: Shape) -> Model:
         batch, outputs = self._declared_batch, self.deploy.outputs
         try:
             config = self.deploy.with_shapes(
                 [(batch, shape[0], *(self._declared_size or shape[1:]))]
             )
-            net = build_net(config, self.weights, keep=outputs)
+            model = build_model(config, self.weights, keep=outputs)
         except ShapeError as error:
             if self._declared_size is None:
                 hint = "without the training data, give the size of its pictures with `--size`"
                 error.diagnostics = tuple(replace(item, hint=hint) for item in error.diagnostics)
             raise
-        blob = net.blobs[net.inputs[0]]
+        blob = model.graph.blobs[model.graph.inputs[0]]
         try:
             blob.reshape(1, *blob.shape[1:])
-            net.reshape()
+            model.reshape()
         except ShapeError:  # a Reshape names the batch size, so the picture fills a whole batch
             self._batch = batch
-        return net
+        return model
 
     def __call__(self, path: Path, prepared: Prepared) -> Prediction:
-        net = self._net = self._net or self._build(prepared.values.shape)
+        model = self._model = self._model or self._build(prepared.values.shape)
         batch = np.broadcast_to(prepared.values, (self._batch, *prepared.values.shape))
-        net.blobs[net.inputs[0]].reshape(batch.shape)
-        tensor_of(net.blobs[net.inputs[0]]).assign(batch)
-        net._plan.forward()
+        model.graph.blobs[model.graph.inputs[0]].reshape(batch.shape)
+        tensor_of(model.graph.blobs[model.graph.inputs[0]]).assign(batch)
+        model.forward()
         prediction = Prediction(path)
         for name in self.deploy.outputs:
-            self._read(name, tensor_of(net.blobs[name]).fetch(), prepared, prediction)
+            self._read(name, model.read(name), prepared, prediction)
         return prediction
 
     def _read(self, name: str, values: Array, prepared: Prepared, into: Prediction) -> None:

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from caffelike.diagnostics import DISK_FULL, FileError
-from caffelike.extras import require
 from caffelike.formats.atomic import PARTIAL_SUFFIX, check_room, write_error
 from caffelike.formats.databases import Backend
+from caffelike.process.extras import require
 
 Records = list[tuple[bytes, bytes]]
 LONGEST_KEY = 511  # LMDB's limit

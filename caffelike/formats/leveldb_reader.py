@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError
-from caffelike.extras import require
+from caffelike.process.extras import require
 
 _READ_ONCE = {"verify_checksums": True, "fill_cache": False}
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from caffelike.blobs.value import Value
 from caffelike.graph.node import Node
 from caffelike.graph.parameters import is_state, spec_of
-from caffelike.value import Value
 
 
 def mark_backward(nodes: list[Node], force: bool) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from caffelike.blobs.value import Value
 from caffelike.config.limits import MAX_DIMENSION
 from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, counted
 from caffelike.graph.declarations import Declaration
 from caffelike.layers.base import Builtin, Context, Layer, Layout, ParameterList
-from caffelike.layers.python import Python, instantiate
+from caffelike.layers.custom.python import Python, instantiate
 from caffelike.layers.registry import layer_types
-from caffelike.value import Value
 
 
 @dataclass(eq=False)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from caffelike.blobs.value import Value
 from caffelike.diagnostics import ConfigError, Report, ShapeError
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph.node import Node
 from caffelike.graph.touched import TouchedSlices
-from caffelike.layers.indexed import SparseTable
+from caffelike.layers.linear.indexed import SparseTable
 from caffelike.proto import pb
-from caffelike.value import Value
 
 
 @dataclass(eq=False)

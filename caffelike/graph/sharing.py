@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import weakref
 
+from caffelike.blobs.value import Home, Join, Value
 from caffelike.graph.node import Node
 from caffelike.layers.base import Builtin
-from caffelike.value import Home, Join, Value
 
 
 def backward_reads(node: Node, side: str) -> bool:

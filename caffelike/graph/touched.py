@@ -9,7 +9,7 @@ import numpy as np
 from caffelike.engines.formula import Expr, equal, formula
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Tensor, zero_fill
-from caffelike.layers.indexed import SKIP, SparseTable, gathered, negated
+from caffelike.layers.linear.indexed import SKIP, SparseTable, gathered, negated
 
 _MAX_UNMERGED = 64
 

@@ -1,4 +1,4 @@
-"""The layers: `base` and `registry`, then a module per family."""
+"""The layers: `base` and `registry`, then a folder per family."""
 
 import importlib.util
 from typing import Any
@@ -8,4 +8,4 @@ def __getattr__(name: str) -> Any:
     """As in pycaffe, `layers.Convolution(...)` declares a layer for a `NetSpec`."""
     if name.startswith("_") or (name.islower() and importlib.util.find_spec(f"{__name__}.{name}")):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("caffelike.net_spec").layers, name)
+    return getattr(importlib.import_module("caffelike.compat.net_spec").layers, name)

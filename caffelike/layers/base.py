@@ -10,15 +10,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from caffelike import fillers
-from caffelike.blob import Dimensions
+from caffelike.blobs import fillers
+from caffelike.blobs.blob import Dimensions
+from caffelike.blobs.value import Value
 from caffelike.config import Origin
 from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Shape, Tensor
 from caffelike.proto import pb
-from caffelike.value import Value
 
 Blobs = Sequence[Value]
 Flags = Sequence[bool]

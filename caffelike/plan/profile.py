@@ -29,7 +29,7 @@ class LayerTime:
 
 def profile(plan: Plan, backward: bool, repeats: int) -> dict[str, LayerTime]:
     """The median time of each layer's kernels. The pass must have run once already."""
-    engine = plan.shared.ops.engine
+    engine = plan.context.ops.engine
     layers = {node.name: LayerTime() for node in plan.graph.nodes}
     parts: list[tuple[str, str, Callable[[], object]]] = []
     for parameter in plan.graph.parameters:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterable
 
+from caffelike.blobs.value import InPlaceBlob, Value
 from caffelike.diagnostics import UsageError, did_you_mean
 from caffelike.engines.recorder import Recording
 from caffelike.graph import Graph
 from caffelike.graph.sharing import backward_reads
-from caffelike.value import InPlaceBlob, Value
 
 
 def mark_dropped(graph: Graph, keep: Collection[str]) -> None:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caffelike.blob import tensor_of
+from caffelike.blobs.blob import tensor_of
+from caffelike.blobs.value import InPlaceBlob, Value
 from caffelike.engines.formula import times
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import zero_fill
@@ -18,13 +19,12 @@ from caffelike.plan.fusion import Recipes
 from caffelike.plan.program import Passes, Program
 from caffelike.plan.reuse import add_dropped_to_scratch
 from caffelike.plan.workspace import Workspace
-from caffelike.value import InPlaceBlob, Value
 
 _MAX_BACKWARD_VARIANTS = 4
 
 
 @dataclass(frozen=True)
-class Shared:
+class StepContext:
     """What the steps of one net have in common."""
 
     ops: Ops
@@ -38,8 +38,8 @@ class Shared:
 class Step(ABC):
     """Consecutive layers. It keeps each in-place name showing what Caffe's blob would hold."""
 
-    def __init__(self, nodes: list[Node], shared: Shared) -> None:
-        self.nodes, self.shared = nodes, shared
+    def __init__(self, nodes: list[Node], context: StepContext) -> None:
+        self.nodes, self.context = nodes, context
         tops = [value for node in nodes if node.type != "Input" for value in node.top]
         bottoms = [value for node in nodes for value in node.bottom]
         self._data_ends = self._ends(read=bottoms, written=tops)
@@ -58,7 +58,7 @@ class Step(ABC):
         self, read: list[Value], written: list[Value]
     ) -> tuple[dict[InPlaceBlob, Value], dict[InPlaceBlob, Value]]:
         """Per in-place name, the value that the step starts from and the one that it leaves."""
-        names, fresh = self.shared.names, set(written)
+        names, fresh = self.context.names, set(written)
         first: dict[InPlaceBlob, Value] = {}
         for value in read:
             if value in names:
@@ -104,13 +104,13 @@ def _take_over(name: InPlaceBlob, value: Value, diff: bool) -> None:
 class EagerStep(Step):
     """A layer that reads values, and so runs as Python on every pass."""
 
-    def __init__(self, node: Node, shared: Shared) -> None:
-        super().__init__([node], shared)
+    def __init__(self, node: Node, context: StepContext) -> None:
+        super().__init__([node], context)
         self.node = node
         self._bottom = node.visible_bottom
         pairs = () if node.builtin else node.in_place
         self._in_place = [(node.bottom[source], node.top[target]) for source, target in pairs]
-        self._host_code = shared.ops.engine.host_code if node.bottom else contextlib.nullcontext
+        self._host_code = context.ops.engine.host_code if node.bottom else contextlib.nullcontext
         self._losses = [value for value in node.top if value.loss_weight]
 
     def run_forward(self) -> float:
@@ -147,8 +147,8 @@ class EagerStep(Step):
 class Stretch(Step):
     """Built-in layers, recorded once and replayed until a shape or a storage changes."""
 
-    def __init__(self, nodes: list[Node], shared: Shared) -> None:
-        super().__init__(nodes, shared)
+    def __init__(self, nodes: list[Node], context: StepContext) -> None:
+        super().__init__(nodes, context)
         values = (value for node in nodes for value in (*node.bottom, *node.top, *node.params))
         self._values = list(dict.fromkeys(values))
         self._params = [value for value in self._values if value.is_parameter]
@@ -177,7 +177,7 @@ class Stretch(Step):
         known = self._forward.recipes() if self._forward else Recipes()
         key = (merge_fan_outs, *cleared, bool(known.stored), *known.skipped.values())
         if key not in self._backward:
-            program = self._record_backward(merge_fan_outs, Passes(self.shared.fuse, known=known))
+            program = self._record_backward(merge_fan_outs, Passes(self.context.fuse, known=known))
             self._drop_if_stale()
             if len(self._backward) >= _MAX_BACKWARD_VARIANTS:
                 self._backward.clear()
@@ -204,7 +204,7 @@ class Stretch(Step):
         for value in (value for node in self.nodes for value in node.bottom):
             if value not in written:
                 tensor_of(value)  # raises if it was dropped
-        ops = self.shared.ops
+        ops = self.context.ops
         ops.begin()
         for node in self.nodes:
             ops.layer = node.name
@@ -213,15 +213,15 @@ class Stretch(Step):
             for value in node.top:
                 if value.loss_weight:
                     ops.sum(times, value.read(), value.read_diff(), out=ops.loss())
-        fuse = self.shared.fuse
-        return self._compile(Passes(fuse, skip=True, hoist=fuse and self.shared.is_inference))
+        fuse = self.context.fuse
+        return self._compile(Passes(fuse, skip=True, hoist=fuse and self.context.is_inference))
 
     def _record_backward(self, merge_fan_outs: bool, passes: Passes) -> Program:
         read = {value for node in self.nodes for value in node.bottom}
         for value in (value for node in self.nodes if node.needs_backward for value in node.top):
             if value not in read:
                 tensor_of(value, diff=True)  # raises if it was dropped
-        ops = self.shared.ops
+        ops = self.context.ops
         ops.begin()
         self._route_fan_outs(merge_fan_outs)
         for node in reversed(self.nodes):
@@ -247,8 +247,8 @@ class Stretch(Step):
                         branch.diff_goes_to = node.bottom[0]
 
     def _compile(self, passes: Passes) -> Program:
-        recording = self.shared.ops.recording
-        self.shared.ops.begin()
-        if self.shared.reusing:
-            add_dropped_to_scratch(recording, self.shared.reusing)
-        return Program(recording, self.shared.workspace, passes)
+        recording = self.context.ops.recording
+        self.context.ops.begin()
+        if self.context.reusing:
+            add_dropped_to_scratch(recording, self.context.reusing)
+        return Program(recording, self.context.workspace, passes)

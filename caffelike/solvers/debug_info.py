@@ -6,8 +6,8 @@ import logging
 
 import numpy as np
 
+from caffelike.blobs.value import Value
 from caffelike.plan import Plan
-from caffelike.value import Value
 
 log = logging.getLogger("caffelike")
 

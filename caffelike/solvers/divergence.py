@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.blobs.value import Value
 from caffelike.config import Config, Origin
 from caffelike.diagnostics import CaffelikeError
 from caffelike.engines.formula import Expr, formula
@@ -14,7 +15,6 @@ from caffelike.plan import Plan
 from caffelike.plan.program import record
 from caffelike.proto import pb
 from caffelike.solvers.position import LayerStates, is_table, stateful_layers
-from caffelike.value import Value
 
 _CALM_DOWN = "try a lower `base_lr`, a `warmup_iter` or `clip_gradients`"
 

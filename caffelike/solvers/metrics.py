@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from caffelike.diagnostics import FileError, MissingFileError
-from caffelike.extras import require
 from caffelike.formats.atomic import atomic_write, write_error
+from caffelike.process.extras import require
 from caffelike.solvers.scores import Scores
 
 log = logging.getLogger("caffelike")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from caffelike.diagnostics import FileError, MissingFileError
-from caffelike.extras import require
 from caffelike.formats.atomic import atomic_write
+from caffelike.process.extras import require
 from caffelike.solvers.metrics import SUFFIX, Event, read_events, scalars_of, series_of
 
 _MOST_PANELS = 8

@@ -9,7 +9,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Tensor
 from caffelike.graph import Graph, Parameter
 from caffelike.layers.base import Builtin
-from caffelike.layers.indexed import Indexed
+from caffelike.layers.linear.indexed import Indexed
 from caffelike.plan.program import Program, record
 
 LayerStates = dict[str, dict[str, Any]]

@@ -107,13 +107,13 @@ def _load(run: Run, path: Path) -> SolverState:
             )
     weights = weights_of(path, state.learned_net)
     stored = {layer.name for layer in read_weights(weights)}
-    if missing := [name for name in run.net.params if name not in stored]:
+    if missing := [n.name for n in run.graph.nodes if n.params and n.name not in stored]:
         raise FileError(
             f"the snapshot's weights `{weights}` lack the layer `{missing[0]}`",
             hint="the file is cut short or of another net; `--weights` takes a part of a net",
         )
     log.info("Resuming from %s", path)
-    run.net.copy_from(weights)
+    run.model.copy_from(weights)
     return state
 
 

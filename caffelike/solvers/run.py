@@ -16,9 +16,9 @@ from caffelike.engines import Engine
 from caffelike.engines.recorder import Ops
 from caffelike.formats.weights import read_weights
 from caffelike.layers.base import Context
-from caffelike.net import Net
+from caffelike.model import Model
+from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
-from caffelike.seeds import next_seed, set_random_seed
 from caffelike.solvers.monitor import Monitor
 from caffelike.solvers.position import Position
 from caffelike.solvers.schedule import Schedule
@@ -53,20 +53,16 @@ class Run:
             report.settle()
             train, tests = nets_of(config)
             context = Context(Ops(engine), seed, rank=workers.rank, workers=workers.size)
-            self.net = Net._from_config(
-                *train, context, keep=keep, training=True, pretrained=pretrained
-            )
-            self.test_nets = [
-                Net._from_config(
-                    *test, Context(Ops(engine), next_seed()), keep=keep, pretrained=True
-                )
+            self.model = Model(*train, context, keep=keep, training=True, pretrained=pretrained)
+            self.test_models = [
+                Model(*test, Context(Ops(engine), next_seed()), keep=keep, pretrained=True)
                 for test in (() if workers.rank else tests)
             ]
-            for net in self.test_nets:
-                net.share_with(self.net)
-            graphs = [net._graph for net in self.test_nets]
+            for model in self.test_models:
+                model.share_with(self.model)
+            graphs = [model.graph for model in self.test_models]
             self.monitor = Monitor(config, graphs) if graphs and Monitor.is_wanted(param) else None
-        self.graph = self.net._graph
+        self.graph = self.model.graph
         self.positions = [Position(graph) for graph in (self.graph, *graphs)]
         self.updater = Updater(self.graph.parameters, param, engine)
         self.schedule = Schedule(param)
@@ -91,19 +87,19 @@ class Run:
         self.workers.copy_weights(self.graph)
 
     def _copy_from(self, path: Path) -> None:
-        self.net.copy_from(path)
+        self.model.copy_from(path)
         # Layers that only a test net has are found by name, and Torch's files hold none.
-        for net in () if path.suffix in (".t7", ".npy") else self.test_nets:
-            own = net.params.keys() - self.net.params.keys()
+        for model in () if path.suffix in (".t7", ".npy") else self.test_models:
+            own = _layers_with_weights(model) - _layers_with_weights(self.model)
             if own and own & {layer.name for layer in read_weights(path)}:
-                net.copy_from(path)
+                model.copy_from(path)
 
     @property
     def smoothed_loss(self) -> float:
         losses = tuple(self.losses)  # a progress bar reads this from another thread
         return sum(losses) / len(losses) if losses else math.nan
 
-    def judge(self, tests: Sequence[Scores]) -> bool:
+    def review_tests(self, tests: Sequence[Scores]) -> bool:
         """Let the monitor act on a round of tests, and say whether it is the best so far."""
         if self.monitor is None:
             return False
@@ -114,6 +110,10 @@ class Run:
             log.info("The rate drops to %g: %s", rate, self.monitor.describe())
         self.has_given_up = self.monitor.has_given_up
         return is_best
+
+
+def _layers_with_weights(model: Model) -> set[str]:
+    return {node.name for node in model.graph.nodes if node.params}
 
 
 def read_solver(

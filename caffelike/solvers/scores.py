@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from caffelike.blob import tensor_of
+from caffelike.blobs.blob import tensor_of
 from caffelike.engines.tensor import Array
 from caffelike.graph import Graph
 

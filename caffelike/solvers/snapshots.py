@@ -10,15 +10,15 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from caffelike.blobs.value import Value
 from caffelike.config import Config
 from caffelike.diagnostics import FileError, MissingFileError
 from caffelike.formats import wire
 from caffelike.formats.atomic import PARTIAL_SUFFIX, atomic_write, write_error
 from caffelike.formats.solver_state import SolverState, write_solver_state
 from caffelike.graph import Graph
-from caffelike.net.weights import fits_protobuf, save_weights
+from caffelike.model.weights import fits_protobuf, save_weights
 from caffelike.proto import pb
-from caffelike.value import Value
 
 log = logging.getLogger("caffelike")
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from caffelike.blobs.value import Value
 from caffelike.diagnostics import ConfigError, did_you_mean
 from caffelike.engines import Engine
 from caffelike.engines.calls import Operand
@@ -17,11 +18,10 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Tensor
 from caffelike.graph import Parameter
 from caffelike.graph.touched import TouchedSlices
-from caffelike.layers.indexed import gathered, negated, replace_rows
+from caffelike.layers.linear.indexed import gathered, negated, replace_rows
 from caffelike.plan.program import Program, record
 from caffelike.proto import pb
 from caffelike.solvers.update_rules import REGULARIZERS, RULES, update_formula
-from caffelike.value import Value
 
 # The solver's fields that a recorded step has built in.
 _RECORDED_FIELDS = (

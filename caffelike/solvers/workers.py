@@ -13,15 +13,13 @@ import numpy as np
 from caffelike.diagnostics import CaffelikeError, EngineError
 from caffelike.engines import threads
 from caffelike.engines.tensor import Array
-from caffelike.extras import require
 from caffelike.graph import Graph, Parameter
+from caffelike.process import ranks
+from caffelike.process.extras import require
 from caffelike.solvers.scores import Scores, Tally
 
 T = TypeVar("T")
 
-# How MPICH and its kin, Open MPI, and launchers that speak PMIx tell a process that it is a rank.
-_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
-_RANK_VARIABLES = ("PMI_RANK", "PMIX_RANK")
 _LONGEST_MESSAGE = 2**28  # values in one all-reduce; older libraries count them in 32 bits
 
 
@@ -156,21 +154,17 @@ def _has_gradient(parameter: Parameter) -> bool:
     )
 
 
-def is_launched() -> bool:
-    """Whether an MPI launcher started this process."""
-    return any(name in os.environ for name in _SIZE_VARIABLES + _RANK_VARIABLES)
-
-
 def find_workers() -> Workers:
-    stated = next((os.environ[name] for name in _SIZE_VARIABLES if name in os.environ), None)
-    if not is_launched() or stated == "1":
+    stated = ranks.launched_count()
+    if not ranks.is_launched() or stated == 1:
         return Workers()
     workers = MpiWorkers()
-    if stated is not None and stated != str(workers.size):
+    if stated not in (None, workers.size):
         # Each rank would train alone, and all would write the same files.
         raise EngineError(
             f"`mpiexec` started {stated} ranks, but mpi4py sees {workers.size}",
             hint="use the `mpiexec` of the MPI library that mpi4py loads",
         )
+    ranks.set_solver_count(workers.size)  # PMIx tells only the rank
     workers.share_cores()
     return workers

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from caffelike.blobs.value import Value
 from caffelike.graph import Node
 from caffelike.validation.view import NetView
-from caffelike.value import Value
 
 _WRONG_GRADIENT = {"BNLL", "Eltwise", "Log", "MVN", "Power", "Swish"}
 _GRADIENT_READS_TOP = {"AbsVal", "ELU", "Exp", "LRN", "MVN", "Sigmoid", "Softmax", "Swish", "TanH"}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from caffelike.blobs.fillers import check_filler
 from caffelike.diagnostics import ConfigError, counted
-from caffelike.fillers import check_filler
 from caffelike.graph import Node
-from caffelike.layers.convolution import by
-from caffelike.layers.labels import Classifying
-from caffelike.layers.pooling import Pooling
+from caffelike.layers.convolution.convolution import by
+from caffelike.layers.losses.labels import Classifying
+from caffelike.layers.pooling.pooling import Pooling
 from caffelike.validation.view import NetView, fillers_of, has_parameters, weight_block
 
 _WEIGHT_AND_BIAS = {"Convolution", "Deconvolution", "Embed", "InnerProduct"}

@@ -41,7 +41,7 @@ def _with_python_layers(
     config: Config[pb.NetParameter], state: pb.NetState, context: Context
 ) -> Graph:
     """An exception from the user's code is one more finding, and the rest is checked without it."""
-    from caffelike.alias import caffe_for_python_layers
+    from caffelike.process.alias import caffe_for_python_layers
 
     context.import_python = True
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
-from caffelike.fillers import FILLERS
+from caffelike.blobs.fillers import FILLERS
 from caffelike.graph import Node
 from caffelike.proto import pb
 from caffelike.validation.view import NetView, fillers_of, learns, names, weight_block

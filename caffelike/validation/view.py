@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from caffelike.blobs.value import Value
 from caffelike.graph import Graph, Node
-from caffelike.value import Value
 
 _LISTED = 3
 

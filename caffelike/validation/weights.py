@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from caffelike.diagnostics import FileError, ShapeError
-from caffelike.flat_params import load_torch_weights
 from caffelike.formats.weights import StoredLayer, read_weights
 from caffelike.graph import Graph, Node
-from caffelike.net.weights import check_fit
+from caffelike.interop.torch.flat_params import load_torch_weights
+from caffelike.model.weights import check_fit
 from caffelike.validation.view import NetView, has_parameters
 
 

@@ -28,7 +28,7 @@ if [[ $gpu != env ]]; then
   STANDIN_ASAN=1 "${pytest[@]}" --capture=sys tests/engines/test_ops.py
 fi
 step "The layers"
-"${pytest[@]}" tests/layers tests/extensions tests/forks/test_fork_layers.py
+"${pytest[@]}" tests/layers tests/solvers/test_update.py tests/interop/torch tests/configs
 if [[ -e ../shared/conformance/check.py ]]; then
   step "Caffe's recorded cases"
   "${gpu[@]}" python -c 'import caffelike.engines as e; e.create_engine("cuda")'  # no CPU fallback

@@ -13,11 +13,13 @@ import numpy as np
 import pytest
 
 import caffelike
+from caffelike.compat.net import net_of
 from caffelike.config import load_net
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
+from caffelike.model import Model
 from caffelike.proto import pb
 
 
@@ -117,7 +119,7 @@ def _parts(text, phase, seed, engine=None, **options):
 
 
 def make_net(text, phase=caffelike.TRAIN, seed=1, **options):
-    return caffelike.Net._from_config(*_parts(text, phase, seed, **options))
+    return net_of(Model(*_parts(text, phase, seed, **options)))
 
 
 def probe(text):

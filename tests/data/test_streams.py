@@ -14,8 +14,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import caffelike
+from caffelike.data.read_ahead import ReadAhead
 from caffelike.diagnostics import CaffelikeError
-from caffelike.layers.data.read_ahead import ReadAhead
 from tests.data.files import SOURCES, layer, make_net, pixels, probe, take, write_source
 
 IMAGES = pixels(10, 3, 6, 7)
@@ -155,7 +155,7 @@ def test_a_closed_layer_says_so(declare):
 def test_exit_does_not_wait_for_the_store_to_fill():
     script = """
 import threading, numpy
-from caffelike.layers.data.read_ahead import ReadAhead
+from caffelike.data.read_ahead import ReadAhead
 def load(position):
     if position:
         threading.main_thread().join()

@@ -5,9 +5,9 @@ import pytest
 from google.protobuf import text_format
 from numpy.testing import assert_allclose, assert_array_equal
 
+from caffelike.data.chance import Chance
+from caffelike.data.transformer import Transformer
 from caffelike.diagnostics import CaffelikeError
-from caffelike.layers.data.chance import Chance
-from caffelike.layers.data.transformer import Transformer
 from caffelike.proto import pb
 from tests.data.files import layer, make_net, pixels, probe, take, write_source
 

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 
 import caffelike
 from caffelike.cli import group
+from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
 from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward, Window
 from caffelike.engines.formula import Expr, formula, identity
@@ -126,7 +127,7 @@ def forward(threads=2, **options):
 
 def test_winograd_can_be_switched_off(monkeypatch):
     def kernels():
-        (stretch,) = forward()[0]._plan.steps()
+        (stretch,) = model_of(forward()[0]).plan.steps()
         return " ".join(call.name for call in stretch.forward_program().calls)
 
     assert "winograd" in kernels()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
 from caffelike.layers.registry import layer_types
 from tests.layers.cases import CASES
@@ -51,7 +52,7 @@ def test_a_fan_out_of_channels_last_images_gets_the_sum_of_the_gradients(engine,
     net = net_from_text(text, case.phase, engine=with_channels_last(engine))
     expected = alone(case)
     expected["bottom0 diff"] += 1
-    net.backward = lambda: net._plan.backward(merge_fan_outs=True)  # as a solver runs it
+    net.backward = lambda: model_of(net).plan.backward(merge_fan_outs=True)  # as a solver runs it
     for key, values in case.run(net, backward=True).items():
         assert_close(values, expected[key])
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import caffelike
+from caffelike.compat.net import model_of
 from caffelike.engines.calls import Sweep
 from caffelike.engines.tensor import Memory
 from caffelike.plan import fusion
@@ -51,7 +52,7 @@ def test_batch_norm_scale_sum_and_relu_take_two_sweeps_each_way(monkeypatch):
     no_bias = RESIDUAL.replace("pad: 1", "pad: 1 bias_term: false")
     net = fed("force_backward: true " + no_bias, engine="numpy")
     net.forward()
-    net._plan.backward(merge_fan_outs=True)
+    model_of(net).plan.backward(merge_fan_outs=True)
     sweeps = [
         [c for c in calls if isinstance(c, Sweep) and c.shape[2:] == (12, 12)] for calls, _ in fused
     ]
@@ -77,7 +78,7 @@ def test_a_skipped_blob_survives_a_partial_pass_that_overwrites_its_source(engin
 def test_inference_packs_and_folds_weights_only_when_they_change():
     net = fed(INPUT + NORMALIZED + in_place("ReLU", "a"), caffelike.TEST, engine="cpu")
     net.forward()
-    (stretch,) = net._plan.steps()
+    (stretch,) = model_of(net).plan.steps()
     assert [call.name for call in stretch.forward_program().calls] == [
         "transpose",
         "winograd F(4,3)",
@@ -89,7 +90,7 @@ def test_concat_copies_nothing_on_the_cpu():
     text += 'layer { name: "both" type: "Concat" bottom: "a" bottom: "b" top: "both" }'
     net = fed("force_backward: true " + text, engine="cpu")
     net.forward()
-    (stretch,) = net._plan.steps()
+    (stretch,) = model_of(net).plan.steps()
     programs = stretch.forward_program(), stretch.backward_program(merge_fan_outs=True)
     assert "both" not in {call.layer for program in programs for call in program.recorded}
     parts = [net.blobs[name].data for name in "ab"]
@@ -101,8 +102,8 @@ def test_a_step_allocates_nothing(engine, monkeypatch):
 
     def step():
         net.clear_param_diffs()
-        net._plan.forward()
-        net._plan.backward(merge_fan_outs=True)
+        model_of(net).plan.forward()
+        model_of(net).plan.backward(merge_fan_outs=True)
 
     step(), step()
     made = []
@@ -131,7 +132,7 @@ def test_reuse_keeps_what_was_asked_for_and_says_why_the_rest_is_gone(engine):
 def test_reuse_needs_room_for_two_activations_of_a_chain():
     net = fed(DEEP, caffelike.TEST, engine="numpy", keep=())
     net.forward()
-    assert net._plan.shared.workspace.nbytes == 2 * net.blobs["x"].count * 4
+    assert model_of(net).plan.context.workspace.nbytes == 2 * net.blobs["x"].count * 4
 
 
 def test_keeping_an_unknown_blob_is_an_error():
@@ -144,7 +145,7 @@ def test_the_cache_of_ranges_is_bounded():
     for first in range(1, 12):
         for last in range(first, 12):
             net.forward(start=f"c{first}", end=f"c{last}")
-    assert sum(stop - start for start, stop in net._plan._steps) <= 7 * len(net.layers)
+    assert sum(stop - start for start, stop in model_of(net).plan._steps) <= 7 * len(net.layers)
 
 
 def test_a_callback_sees_every_blob_even_in_a_net_that_reused_memory(engine):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import caffelike
+from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
 from tests.plan.random_nets import RandomNet
 from tests.support import net_from_text, normal
@@ -21,7 +22,7 @@ def run(recipe, phase, engine, names, **options):
         net.blobs["label"].data[...] = np.arange(recipe.batch)
         net.clear_param_diffs()
         net.forward()
-        net._plan.backward(merge_fan_outs=True)
+        model_of(net).plan.backward(merge_fan_outs=True)
     found = {}
     for layer, blobs in net.params.items():
         found |= {f"diff of {layer}[{i}]": blob.diff.copy() for i, blob in enumerate(blobs)}

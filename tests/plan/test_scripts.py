@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
-from caffelike.blob import tensor_of
+from caffelike.blobs.blob import tensor_of
 from tests.plan.test_plan import INPUT, convolution, fed, in_place
 from tests.support import assert_close, normal
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import caffelike
-from tests.training.project import weights, write_project
+from tests.solvers.project import weights, write_project
 
 PREFIX = os.environ.get("CAFFELIKE_REAL_CAFFE")
 pytestmark = pytest.mark.skipif(not PREFIX, reason="CAFFELIKE_REAL_CAFFE is not set")

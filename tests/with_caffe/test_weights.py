@@ -10,7 +10,7 @@ from google.protobuf import text_format
 
 import caffelike
 from caffelike.proto import pb
-from tests.api.test_upgrade import NETS
+from tests.formats.test_upgrade import NETS
 from tests.support import assert_close, normal
 
 PREFIX = os.environ.get("CAFFELIKE_REAL_CAFFE")

@@ -117,13 +117,14 @@ def peer_step(case: Case) -> Callable[[], object]:
 
 def own_step(case: Case) -> Callable[[], object]:
     import caffelike
-    from caffelike.blob import tensor_of
+    from caffelike.blobs.blob import tensor_of
+    from caffelike.compat.net import model_of
     from caffelike.engines import create_engine
-    from caffelike.gradient_check import single_layer_net
+    from caffelike.model.gradient_check import single_layer_net
 
     net = single_layer_net(case.layer, case.shapes, caffelike.TRAIN, create_engine())
     learning = learning_inputs(case)
-    net._graph.nodes[-1].propagate_down = [i < learning for i in range(len(case.shapes))]
+    model_of(net).graph.nodes[-1].propagate_down = [i < learning for i in range(len(case.shapes))]
     for name, values in zip(net.inputs, inputs_of(case), strict=True):
         tensor_of(net.blobs[name]).assign(values)
     top = net.forward()["top0"]
@@ -132,8 +133,8 @@ def own_step(case: Case) -> Callable[[], object]:
     def step() -> None:
         net.clear_param_diffs()
         if not case.backward_only:
-            net._plan.forward()  # unlike `net.forward`, it makes no copy of the top
-        net._plan.backward()
+            model_of(net).plan.forward()  # unlike `net.forward`, it makes no copy of the top
+        model_of(net).plan.backward()
 
     return step
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.processes import SOLVER, Setup, run, training_step
 
 import caffelike
+from caffelike.compat.net import model_of
 
 FULLY_CONVOLUTIONAL = """
 layer { name: "in" type: "Input" top: "x" input_param { shape { dim: [1, 3, 64, 64] } } }
@@ -61,10 +62,10 @@ def training_peaks(setup: Setup) -> None:
 def activation_megabytes(net: caffelike.Net) -> float:
     """The blobs' own memory plus the workspace, which also holds the kernels' scratch."""
     net.forward()
-    halves = [value.halves[0] for node in net._graph.nodes for value in node.top]
+    halves = [value.halves[0] for node in model_of(net).graph.nodes for value in node.top]
     memories = {half.tensor.memory for half in halves if half.tensor}
     own = sum(memory.nbytes for memory in memories if memory.is_allocated)
-    return (own + net._plan.shared.workspace.nbytes) / 2**20
+    return (own + model_of(net).plan.context.workspace.nbytes) / 2**20
 
 
 def main(setup: Setup) -> None:

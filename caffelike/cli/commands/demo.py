@@ -35,19 +35,19 @@ def command(folder: Path, reset: bool, engine: str | None, gpu: str | None) -> N
     # A config's paths are tried from the working directory first, where namesakes may lie.
     with contextlib.chdir(folder):
         outcome = train(demo.SOLVER, engine=engine, gpus=[gpu] if gpu else [])
-    if outcome.solver._workers.rank == 0:
+    if outcome.trainer.workers.rank == 0:
         _report(outcome, folder)
 
 
 def _report(outcome: Outcome, folder: Path) -> None:
-    run = outcome.solver._run
+    run = outcome.trainer.run
     tests = [event for event in outcome.events if event["event"] == "test"]
     if tests and (accuracy := scalars_of(tests[-1]).get("accuracy")) is not None:
         click.echo(f"\nTest accuracy after {tests[-1]['iter']} iterations: {accuracy:.1%}")
     if run.saved_at is None:
         return
     weights = folder / run.snapshots.weights_path(run.saved_at)
-    model = "--model", folder / (outcome.solver.param.net or demo.NET), "--weights", weights
+    model = "--model", folder / (outcome.trainer.param.net or demo.NET), "--weights", weights
     pictures = [folder / name for name in demo.PICTURES]
     steps = {
         "Classify two pictures": ("predict", *model, "--labels", folder / demo.LABELS, *pictures),

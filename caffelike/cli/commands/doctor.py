@@ -32,10 +32,10 @@ def command() -> None:
     _show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     _show("Packages", ", ".join(_installed()))
     _show("CPU", _describe_cpu())
-    engines: dict[str, dict[str, Any]] = {name: {"choice": name} for name in ("numpy", "cpu")}
+    engines: dict[str, dict[str, Any]] = {name: {"name": name} for name in ("numpy", "cpu")}
     try:
         for number in range(device_count()):
-            options = {"choice": "cuda", "device": number, "tf32": False}
+            options = {"name": "cuda", "device": number, "tf32": False}
             engines[f"cuda:{number}"] = options | {"cudnn": False}
             if find_library("libcudnn.so.9"):
                 engines[f"cuda:{number} cuDNN"] = options | {"cudnn": True}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from caffelike.config import load_net
-from caffelike.draw import DIRECTIONS, draw_net_to_file
+from caffelike.drawing.render import DIRECTIONS, draw_net_to_file
 from caffelike.proto import pb
 
 

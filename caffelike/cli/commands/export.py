@@ -8,7 +8,7 @@ import click
 
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
 from caffelike.cli.options import choose_engine, engine_options
-from caffelike.extras import require
+from caffelike.process.extras import require
 
 
 @click.command(short_help="Write a trained net as an ONNX model.")
@@ -50,7 +50,7 @@ def command(
     require("onnx", "onnx", "`export`")
     from caffelike.config import load_net
     from caffelike.deploy import derive
-    from caffelike.export import export
+    from caffelike.interop.onnx.export import export
 
     choose_engine(engine, gpu)
     deploy = derive(load_net(model), level, split_stages(stages), blobs)

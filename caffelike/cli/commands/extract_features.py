@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from caffelike.blob import Blob, tensor_of
+from caffelike.blobs.blob import Blob, tensor_of
 from caffelike.cli.data_tools import BACKEND, with_progress
 from caffelike.cli.options import choose_engine, engine_options
 from caffelike.diagnostics import UsageError, did_you_mean
@@ -16,7 +16,7 @@ from caffelike.engines.tensor import Array
 from caffelike.formats.database_writer import create_database
 from caffelike.formats.databases import Backend
 from caffelike.formats.datums import datum_bytes
-from caffelike.net import Net
+from caffelike.model import Model
 from caffelike.proto import pb
 
 
@@ -57,13 +57,13 @@ def command(
     if len(names) != len({path.resolve() for path in paths}) or len(names) != len(paths):
         raise click.UsageError(f"give a database of its own for each of the {len(names)} blobs")
     choose_engine(engine, gpu or (str(device) if mode == "GPU" else None))
-    net = Net(model, pb.TEST)
+    net = Model.load(model, pb.NetState(phase=pb.TEST))
     for name in names:
-        if name not in net.blobs:
+        if name not in net.graph.blobs:
             raise UsageError(
                 f"`{model}` has no blob `{name}` in its TEST phase",
                 code="unknown-blob",
-                hint=did_you_mean(name, net.blobs),
+                hint=did_you_mean(name, net.graph.blobs),
             )
     net.copy_from(weights)
     counters = [itertools.count() for _ in names]
@@ -72,7 +72,7 @@ def command(
         for _ in with_progress(range(batches), batches, "batches"):
             net.forward()
             for name, put, counter in zip(names, puts, counters, strict=True):
-                for record in _records(net.blobs[name]):
+                for record in _records(net.graph.blobs[name]):
                     put(b"%010d" % next(counter), datum_bytes(record))
     for name, path, counter in zip(names, paths, counters, strict=True):
         click.echo(

@@ -5,17 +5,17 @@ from __future__ import annotations
 import click
 import numpy as np
 
-from caffelike.alias import caffe_for_python_layers
 from caffelike.config import load_net
 from caffelike.diagnostics import ConfigError, UsageError
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
-from caffelike.flat_params import Segment, flat_length, segments
 from caffelike.graph import Graph, Node
+from caffelike.interop.torch.flat_params import Segment, flat_length, segments
 from caffelike.layers.base import Context
-from caffelike.layers.convolution import Convolution, Deconvolution
-from caffelike.layers.inner_product import InnerProduct
-from caffelike.layers.torch.convolution_map import ConvolutionMap
+from caffelike.layers.convolution.convolution import Convolution, Deconvolution
+from caffelike.layers.convolution.convolution_map import ConvolutionMap
+from caffelike.layers.linear.inner_product import InnerProduct
+from caffelike.process.alias import caffe_for_python_layers
 from caffelike.proto import pb
 
 

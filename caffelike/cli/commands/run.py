@@ -13,9 +13,9 @@ from types import ModuleType
 import click
 
 import caffelike
-from caffelike import alias
+from caffelike.compat.runtime import init_log
 from caffelike.diagnostics import CaffelikeError, MissingFileError
-from caffelike.runtime import init_log
+from caffelike.process import alias
 
 
 @click.command(

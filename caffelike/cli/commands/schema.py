@@ -6,8 +6,8 @@ import json
 
 import click
 
+from caffelike.blobs.fillers import FILLERS
 from caffelike.config.json_schema import json_schema
-from caffelike.fillers import FILLERS
 from caffelike.layers.registry import layer_type_list
 from caffelike.validation.solver_checks import POLICIES, SOLVER_TYPES
 

@@ -9,7 +9,7 @@ import click
 
 from caffelike.cli.display import is_terminal, logging_to_stderr
 from caffelike.cli.options import choose_engine, engine_options
-from caffelike.net import Net
+from caffelike.model import Model
 from caffelike.proto import pb
 from caffelike.solvers.scores import Scores, Tally
 
@@ -44,20 +44,20 @@ def command(
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
         stages = [name for name in stage.split(",") if name]
-        net = Net(model, pb.TEST, level=level, stages=stages, keep=())
+        net = Model.load(model, pb.NetState(phase=pb.TEST, level=level, stage=stages), keep=())
         for file in weights.split(","):
             net.copy_from(file.strip())
         log.info("Running for %d iterations.", iterations)
         tally = Tally()
         for batch in _batches(iterations):
-            scores = Scores.read(net._graph, net._plan.forward())
+            scores = Scores.read(net.graph, net.forward())
             tally.add(scores)
             for name, values in () if is_terminal() else scores.outputs.items():
                 for value in values.tolist():
                     log.info("Batch %d, %s = %g", batch, name, value)
         mean = tally.mean()
         log.info("Loss: %g", mean.loss)
-        for line in mean.describe(net._graph):
+        for line in mean.describe(net.graph):
             log.info("%s", line)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import click
 
 from caffelike.cli.options import choose_engine, engine_options
-from caffelike.net import Net
+from caffelike.model import Model
 from caffelike.plan.profile import LayerTime, profile
 from caffelike.proto import pb
 
@@ -42,10 +42,9 @@ def command(
     """Time each layer, and show which kernels run."""
     choose_engine(engine, gpu)
     stages = [name for name in stage.split(",") if name]
-    net = Net(model, pb.Phase.Value(phase.upper()), level=level, stages=stages, fuse=fuse)
-    if weights:
-        net.copy_from(weights)
-    plan = net._plan
+    state = pb.NetState(phase=phase.upper(), level=level, stage=stages)
+    net = Model.load(model, state, [weights] if weights else (), fuse=fuse)
+    plan = net.plan
 
     def backward() -> None:
         net.clear_param_diffs()
@@ -61,7 +60,7 @@ def command(
         for name, run in passes.items():
             start = time.perf_counter()
             run()
-            plan.shared.ops.engine.synchronize()
+            net.engine.synchronize()
             totals[name] += (time.perf_counter() - start) * 1e3 / iterations
 
     for name in passes:

@@ -14,9 +14,9 @@ from caffelike.cli.training import train
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine
 from caffelike.engines.cuda.device import device_count
-from caffelike.extras import require
+from caffelike.process.extras import require
+from caffelike.process.ranks import is_launched
 from caffelike.solvers.signals import EFFECTS
-from caffelike.solvers.workers import is_launched
 
 
 @click.command()

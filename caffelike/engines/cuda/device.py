@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from ctypes import CDLL, py_object, pythonapi
 from typing import Any
 
-from caffelike import extras
 from caffelike.diagnostics import EngineError
 from caffelike.engines.cuda.pool import Lease, Pool
+from caffelike.process import extras
 
 _OLDEST_DRIVER = 12000
 _lock = threading.Lock()

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from caffelike import extras
 from caffelike.engines.cuda.device import Device
 from caffelike.engines.cuda.libraries import toolkit_library
+from caffelike.process import extras
 
 _lock = threading.Lock()
 _SUBMODULES = ("cublas", "misc", "linalg")

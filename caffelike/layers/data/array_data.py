@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.data.read_ahead import Batch
 from caffelike.diagnostics import FileError, did_you_mean
 from caffelike.engines.tensor import Array, Shape
 from caffelike.formats.arrays import ArrayFile, archive_keys
 from caffelike.layers.data.base import TransformingLayer
-from caffelike.layers.data.read_ahead import Batch
 from caffelike.layers.registry import register
 
 _BLOCK = "array_data_param"

@@ -8,12 +8,12 @@ from typing import Any
 from numpy import float64
 from numpy.typing import NDArray
 
+from caffelike.data.chance import Chance
+from caffelike.data.read_ahead import Batch, ReadAhead
+from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.diagnostics import CaffelikeError, DataError, EngineError, UsageError
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
-from caffelike.layers.data.chance import Chance
-from caffelike.layers.data.read_ahead import Batch, ReadAhead
-from caffelike.layers.data.transformer import Transformer, transform_settings
 
 
 class DataLayer(Builtin):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.data.read_ahead import Batch
 from caffelike.diagnostics import DataError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.databases import BACKEND_NAMES, Database, backend_of
 from caffelike.formats.datums import read_datums
 from caffelike.layers.data.base import TransformingLayer
-from caffelike.layers.data.read_ahead import Batch
 from caffelike.layers.registry import register
 from caffelike.proto import pb
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from caffelike import fillers
+from caffelike.blobs import fillers
 from caffelike.engines.tensor import Memory, Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.registry import register

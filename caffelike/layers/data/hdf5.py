@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from caffelike.data.read_ahead import Batch
 from caffelike.diagnostics import FileError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.hdf5_tables import Table, append_rows
 from caffelike.formats.lists import Locator, read_file_list
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.base import DataLayer
-from caffelike.layers.data.read_ahead import Batch
 from caffelike.layers.registry import register
 
 _SIGNATURE = b"\x89HDF"

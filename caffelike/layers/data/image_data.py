@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.data.read_ahead import Batch
 from caffelike.diagnostics import DataError, MissingFileError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.lists import ImageList, Locator, read_class_folders, read_image_list
 from caffelike.layers.data.base import TransformingLayer
-from caffelike.layers.data.read_ahead import Batch
 from caffelike.layers.registry import register
 
 _BLOCK = "image_data_param"

@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
+from caffelike.data.read_ahead import Batch
+from caffelike.data.transformer import AUGMENTATIONS
 from caffelike.engines.tensor import Array, Shape
 from caffelike.formats.images import Pixels
 from caffelike.formats.lists import Locator
 from caffelike.formats.resizing import resize
 from caffelike.formats.window_list import read_window_list
 from caffelike.layers.data.base import TransformingLayer
-from caffelike.layers.data.read_ahead import Batch
-from caffelike.layers.data.transformer import AUGMENTATIONS
 from caffelike.layers.registry import register
 
 _BLOCK = "window_data_param"

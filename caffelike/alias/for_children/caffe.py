@@ -1,9 +1,0 @@
-"""What `import caffe` finds in a process that a script under `caffelike run` has started."""
-
-import sys
-
-import caffelike
-from caffelike import alias
-
-alias.install()
-sys.modules["caffe"] = caffelike

@@ -1,0 +1,1 @@
+"""Blobs: their shapes, their memory, the arrays that users see, and first values."""

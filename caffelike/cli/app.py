@@ -1,0 +1,97 @@
+"""The `caffelike` command. Each subcommand is the `command` of the module of its name."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from caffelike.cli import commands
+from caffelike.diagnostics import DISK_FULL, CaffelikeError
+
+# Scripts for Caffe pass these to see the log on standard error, where it always goes.
+_GLOG_SWITCHES = ("logtostderr", "alsologtostderr", "colorlogtostderr")
+
+
+class _Commands(click.Group):
+    """Imports a subcommand only when it is used, and takes Caffe's `-flag` for `--flag`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        if name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not command.context_settings.get("ignore_unknown_options"):
+            rest = _respell(rest, command)
+        return name, command, rest
+
+
+def _respell(args: list[str], command: click.Command) -> list[str]:
+    """Rewrite gflags' spellings: one dash, `-switch=false` and `-noswitch`."""
+    options = {
+        spelling.lstrip("-").replace("-", "_"): (spelling, option)
+        for option in command.params
+        if isinstance(option, click.Option)
+        for spelling in option.opts
+    }
+    short = [spelling for spelling, _ in options.values() if len(spelling) == 2]
+    respelled: list[str] = []
+    is_value = False
+    for position, arg in enumerate(args):
+        if is_value:
+            respelled.append(arg)
+            is_value = False
+            continue
+        if arg == "--":
+            return respelled + args[position:]
+        name, equals, value = arg.lstrip("-").partition("=")
+        name = name.replace("-", "_") if arg.startswith("-") else ""
+        if name.startswith("no") and name not in options and not equals:
+            name, equals, value = name[2:], "=", "false"
+        if name in _GLOG_SWITCHES:
+            continue
+        if name not in options:
+            # With one dash, click would take `-model` for `-m` and complain of that.
+            is_word = len(name) > 1 and name.isidentifier() and not arg.startswith((*short, "--"))
+            respelled.append("--help" if name in ("help", "h") else "-" * is_word + arg)
+            continue
+        spelling, option = options[name]
+        is_value = not (option.is_flag or equals)
+        if not (option.is_flag and equals):
+            respelled.append(spelling + equals + value)
+        elif click.BOOL.convert(value, option, None):
+            respelled.append(spelling)
+        else:
+            respelled += option.secondary_opts[:1]
+    return respelled
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="caffelike")
+def group() -> None:
+    """Train, check, run and export Caffe nets."""
+
+
+def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a layer's name may be in any script
+    try:
+        group(args, prog_name="caffelike")
+    except OSError as error:
+        if error.errno not in DISK_FULL:
+            raise
+        sys.exit(str(CaffelikeError(f"the disk is full ({error.strerror})", code="disk-full")))
+    except CaffelikeError as error:
+        click.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
+        sys.exit(1)

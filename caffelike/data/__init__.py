@@ -1,0 +1,1 @@
+"""What data layers are made of: drawing, transforming and reading ahead."""

@@ -1,0 +1,78 @@
+"""Collecting findings, so that one run reports them all."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Collection, Iterator
+
+from caffelike.diagnostics.errors import CaffelikeError
+from caffelike.diagnostics.records import Diagnostic, Span
+
+MAX_ERRORS = 100  # beyond these a file is not worth reading on
+
+
+class Report:
+    """Collects diagnostics, so that one run finds every mistake. Each is kept once."""
+
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic, CaffelikeError | None] = {}
+        self._error_count = 0
+
+    def add(self, error: CaffelikeError) -> None:
+        for diagnostic in error.diagnostics:
+            self._error_count += diagnostic not in self._found
+            self._found.setdefault(diagnostic, error)
+
+    def warn(
+        self,
+        code: str,
+        message: str,
+        *,
+        at: Span | None = None,
+        label: str | None = None,
+        hint: str | None = None,
+    ) -> None:
+        self._found[Diagnostic("warning", code, message, at, label, hint)] = None
+
+    def withdraw(self, spans: Collection[Span]) -> None:
+        """Forget what was found at these places, because its cause has come to light."""
+        if spans:
+            self._found = {item: by for item, by in self._found.items() if item.span not in spans}
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return list(self._found)
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [item for item in self._found if item.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [item for item in self._found if item.severity == "warning"]
+
+    @property
+    def is_full(self) -> bool:
+        """Whether so much is wrong that the search for more errors, and for hints, may stop."""
+        return self._error_count > MAX_ERRORS
+
+    def raise_errors(self) -> None:
+        """Raise all errors as one exception, of the first one's class."""
+        if (first := next(filter(None, self._found.values()), None)) is not None:
+            raise first.of(self.errors[:MAX_ERRORS]) from first.__cause__
+
+    def settle(self) -> None:
+        """Raise the errors, or else log the warnings."""
+        self.raise_errors()
+        for warning in self.warnings:
+            logging.getLogger("caffelike").warning("%s", warning)
+
+
+@contextlib.contextmanager
+def reporting(report: Report | None) -> Iterator[Report]:
+    """The caller's report, or else one whose errors are raised and whose warnings are logged."""
+    found = report or Report()
+    yield found
+    if report is None:
+        found.settle()

@@ -1,0 +1,33 @@
+"""Phrases that messages share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def shown(text: str) -> str:
+    """The user's words in backticks, made short and printable."""
+    text = text if len(text) <= 60 else f"{text[:57]}..."
+    return f"`{UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)}`"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that is most like the word, whatever the case, if one is like it enough."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold()[:200], by_folded, n=1, cutoff=likeness)
+    return by_folded[close[0]] if close else None
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
+    """A hint that names the closest choice, if one is close."""
+    choice = closest(word, choices)
+    return f"did you mean `{choice}`?" if choice else None

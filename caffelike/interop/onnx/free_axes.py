@@ -1,0 +1,80 @@
+"""Which sizes depend on the batch. The net's own shape rules tell, when tried with another one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from caffelike.blobs.value import Value
+from caffelike.diagnostics import ShapeError
+from caffelike.engines.tensor import Shape
+from caffelike.layers.recurrent.recurrent import Recurrent
+from caffelike.model import Model
+
+Dims = tuple[int | str, ...]  # a name stands for a size that is free
+Group = Mapping[Value, int]  # an axis of each of some inputs, which change together
+BATCH = "batch"
+
+
+class FreeAxes:
+    """`groups` has the free input axes by name. The net keeps its declared shapes."""
+
+    def __init__(self, net: Model) -> None:
+        self._net, nodes = net, net.graph.nodes
+        self._inputs = [top for node in nodes if node.type == "Input" for top in node.top]
+        self._declared = {top: top.shape for node in nodes for top in node.top}
+        self._dims: dict[Value, list[int | str]] = {v: list(v.shape) for v in self._declared}
+        self.groups: dict[str, Group] = {}
+        batched = self._batch_axes()
+        alone = [{value: axis} for value, axis in batched.items()]
+        for group in (*alone[1:], *alone[:1]):
+            (value,) = group
+            if self._try(BATCH if group is alone[0] else f"{value.name}_count", group):
+                del batched[value]
+        for size in dict.fromkeys(value.shape[axis] for value, axis in batched.items()):
+            group = {value: axis for value, axis in batched.items() if value.shape[axis] == size}
+            self._try(f"{next(iter(group)).name}_count" if BATCH in self.groups else BATCH, group)
+
+    def _batch_axes(self) -> dict[Value, int]:
+        """Axis 0, but for sequences, which are (time, batch, ...)."""
+        layers = [node.layer for node in self._net.graph.nodes if isinstance(node.layer, Recurrent)]
+        starts = {(steps, layer.streams) for layer in layers for steps in (layer.steps, 1)}
+        return {value: int(value.shape[:2] in starts) for value in self._inputs if value.ndim}
+
+    def _try(self, name: str, group: Group) -> bool:
+        self.groups[name] = group
+        try:
+            self.resize({name: 2 * max(1, self.size(name))})
+        except ShapeError:
+            del self.groups[name]
+        else:
+            for value, declared in self._declared.items():
+                for axis, (old, new) in enumerate(zip(declared, value.shape, strict=True)):
+                    if old != new:
+                        is_same = (old, new) == (self.size(name), 2 * self.size(name))
+                        is_first = isinstance(self._dims[value][axis], int)
+                        own_name = f"{value.name}_{axis}"
+                        self._dims[value][axis] = name if is_same and is_first else own_name
+        self.resize({})
+        return name in self.groups
+
+    def size(self, name: str) -> int:
+        """The declared size of a free axis."""
+        value, axis = next(iter(self.groups[name].items()))
+        return self._declared[value][axis]
+
+    def resize(self, sizes: Mapping[str, int]) -> None:
+        """Reshape the net: the named axes to these sizes, and all else as declared."""
+        shapes: dict[Value, Shape] = {value: self._declared[value] for value in self._inputs}
+        for name, size in sizes.items():
+            for value, axis in self.groups[name].items():
+                shapes[value] = (*shapes[value][:axis], size, *shapes[value][axis + 1 :])
+        for value, shape in shapes.items():
+            value.reshape(shape)
+        self._net.reshape()
+
+    def dims(self, value: Value) -> Dims:
+        return tuple(self._dims[value])
+
+    def set_free(self, value: Value, axis: int, name: str) -> None:
+        """For a size that depends on values."""
+        self._dims[value][axis] = name

@@ -1,0 +1,1 @@
+"""Torch's files and its order of parameters."""

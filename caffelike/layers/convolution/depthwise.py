@@ -1,0 +1,38 @@
+"""The two spellings of a convolution with one group per channel."""
+
+from __future__ import annotations
+
+from caffelike.layers.base import Blobs
+from caffelike.layers.convolution.convolution import BLOCK, Convolution, Windowed
+from caffelike.layers.registry import register
+
+
+@register("ConvolutionDepthwise", bottoms=1, tops=1)
+class ConvolutionDepthwise(Convolution):
+    """Convolves each channel by itself. The bottom decides `num_output` and `group`."""
+
+    def configure(self) -> None:
+        Windowed.configure(self)
+        self.check_output_padding()
+
+    def outputs_and_groups(self) -> tuple[int, int]:
+        return self.channels, self.channels
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self.read_window(bottom[0])
+        self.outputs, self.groups = (max(1, count) for count in self.outputs_and_groups())
+        if self.outputs % self.groups:
+            raise self.shape_error(
+                f"has {self.groups} groups, which does not divide `num_output` {self.outputs}",
+                *(BLOCK, "num_output"),
+            )
+        super().setup(bottom, top)
+
+
+@register("DepthwiseConvolution", bottoms=1, tops=1)
+class DepthwiseConvolution(ConvolutionDepthwise):
+    """A Convolution whose `num_output` and `group` default to the bottom's channels."""
+
+    def outputs_and_groups(self) -> tuple[int, int]:
+        groups = self.settings.group if self.settings.HasField("group") else 0
+        return self.settings.num_output or self.channels, groups or self.channels

@@ -1,1 +1,0 @@
-"""Layers from Caffe's forks, under the forks' own names. The core never imports them."""

@@ -1,0 +1,73 @@
+"""Classification accuracy."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, equal, formula
+from caffelike.layers.base import Blobs
+from caffelike.layers.losses.labels import Classifying, at_label, is_counted
+from caffelike.layers.losses.loss import normalized
+from caffelike.layers.registry import register
+
+BLOCK = "accuracy_param"
+
+
+@formula
+def is_rival(score: Expr, own_score: Expr) -> Expr:
+    """Ties count against the label, and so does NaN. The label's own class is a rival too."""
+    return ~(score < own_score)
+
+
+@formula
+def hits_and_labels(rivals: Expr, label: Expr, top_k: Expr, ignored: Expr) -> tuple[Expr, Expr]:
+    counted = is_counted(label, ignored)
+    return counted * (rivals <= top_k), counted
+
+
+@formula
+def hits_and_labels_by_class(
+    rivals: Expr, label: Expr, top_k: Expr, ignored: Expr, position: Expr
+) -> tuple[Expr, Expr]:
+    counted = is_counted(label, ignored) * equal(label, position)
+    return counted * (rivals <= top_k), counted
+
+
+@register("Accuracy", bottoms=2, tops=(1, 2))
+class Accuracy(Classifying):
+    """The share of labels among the `top_k` scores. A second top holds it for each class."""
+
+    blocks = (BLOCK,)
+    backward_reads = ()
+
+    def configure(self) -> None:
+        self.settings = self.layer_param.accuracy_param
+        self.top_k = self.positive(BLOCK, "top_k")
+        if self.settings.HasField("ignore_label"):
+            self.ignored = self.settings.ignore_label
+
+    def has_gradient(self, index: int) -> bool:
+        return False
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        self.match_labels(bottom, self.settings.axis, BLOCK, "axis")
+        if self.top_k > self.classes:
+            raise self.shape_error(
+                f"has `top_k` {self.top_k}, but there are {self.classes} classes", BLOCK, "top_k"
+            )
+        top[0].reshape(())
+        if len(top) > 1:
+            top[1].reshape(self.classes)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
+        positions = ops.positions(scores.shape, self.axis)
+        own_scores, rivals = ops.scratch(labels.shape), ops.scratch(labels.shape)
+        ops.sum(at_label, scores, positions, labels, out=own_scores)
+        ops.sum(is_rival, scores, own_scores, out=rivals)
+        operands = rivals, labels, self.top_k, self.ignored
+        totals = ops.scratch(()), ops.scratch(())
+        ops.sum(hits_and_labels, *operands, out=totals)
+        ops.map(normalized, *totals, out=top[0].write())
+        if len(top) > 1:
+            totals = ops.scratch(positions.shape), ops.scratch(positions.shape)
+            ops.sum(hits_and_labels_by_class, *operands, positions, out=totals)
+            ops.map(normalized, *totals, out=top[1].write(positions.shape))

@@ -1,0 +1,39 @@
+"""The squared-distance loss."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, formula
+from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.losses.loss import Loss
+from caffelike.layers.registry import register
+
+
+@formula
+def half_square_gap(x: Expr, y: Expr, scale: Expr) -> Expr:
+    return 0.5 * scale * (x - y) * (x - y)
+
+
+@formula
+def gap_gradient(x: Expr, y: Expr, dloss: Expr, scale: Expr) -> Expr:
+    return dloss * scale * (x - y)
+
+
+@register("EuclideanLoss", bottoms=2, tops=1)
+class EuclideanLoss(Loss):
+    """Half the squared distance between two bottoms, averaged over the batch."""
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        self.check_paired(bottom)
+        self.share = 1 / max(1, bottom[0].batch)
+        top[0].reshape(())
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        x, y = bottom  # (N, 1) against (N,) is valid and must not broadcast, so y takes x's shape
+        self.ops.sum(half_square_gap, x.read(), y.read(x.shape), self.share, out=top[0].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        dloss = top[0].read_diff()
+        for x, y, wanted in zip(bottom, reversed(bottom), propagate_down, strict=True):
+            if wanted:
+                gap = x.read(), y.read(x.shape)
+                self.ops.map(gap_gradient, *gap, dloss, self.share, out=x.write_diff())

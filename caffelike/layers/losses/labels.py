@@ -1,0 +1,77 @@
+"""What the layers that compare scores with class labels have in common."""
+
+from __future__ import annotations
+
+import math
+
+from caffelike.diagnostics import DataError
+from caffelike.engines.formula import Expr, equal, floor, formula, where
+from caffelike.engines.tensor import Shape, Tensor
+from caffelike.layers.activations.softmax import without
+from caffelike.layers.base import Blobs, Builtin
+
+
+@formula
+def is_counted(label: Expr, ignored: Expr) -> Expr:
+    return ~equal(label, ignored)
+
+
+@formula
+def at_label(value: Expr, position: Expr, label: Expr) -> Expr:
+    return where(equal(position, label), value, 0)
+
+
+@formula
+def is_bad_label(label: Expr, classes: Expr, ignored: Expr) -> Expr:
+    return ~(
+        ((label >= 0) & (label < classes) & equal(label, floor(label))) | equal(label, ignored)
+    )
+
+
+class Classifying(Builtin):
+    """Bottom 0 holds scores with the classes along `axis`, and bottom 1 a label per position."""
+
+    ignored = math.nan  # the label to pass over; NaN equals none
+
+    def has_gradient(self, index: int) -> bool:
+        return index != 1
+
+    def match_labels(self, bottom: Blobs, axis: int, *path: str) -> None:
+        """Set `axis`, `classes`, `score_shape` and `label_shape`; check the number of labels."""
+        self._line_up(bottom, bottom[0].shape, self.axis_of(bottom[0], axis, *path))
+
+    def match_item_labels(self, bottom: Blobs) -> None:
+        """As `match_labels`, where all values of an item are the scores for its one label."""
+        self._line_up(bottom, (bottom[0].batch, math.prod(bottom[0].shape[1:])), axis=1)
+
+    def _line_up(self, bottom: Blobs, score_shape: Shape, axis: int) -> None:
+        scores, labels = bottom[0], bottom[1]
+        self.axis, self.classes = axis, score_shape[axis]
+        self.score_shape, self.label_shape = score_shape, without(score_shape, axis)
+        wanted = math.prod(self.label_shape)
+        if labels.count != wanted:
+            raise self.shape_error(
+                f"needs {wanted} labels for `{scores.name}` {scores.shape}, but `{labels.name}` "
+                f"{labels.shape} holds {labels.count}",
+                *("bottom", 1),
+                hint="the scores come first, then one class number (not a one-hot row) for each",
+            )
+
+    def checked_labels(self, bottom: Blobs) -> Tensor:
+        """The labels, lined up with the scores. A bad one raises an error after the pass."""
+        name, at, classes, source = self.name, self.where("bottom", 1), self.classes, bottom[1].name
+        can_ignore = not {"loss_param", "accuracy_param"}.isdisjoint(self.blocks)
+
+        def error(label: float) -> DataError:
+            return DataError(
+                f"`{name}` got the label {label:g} in `{source}`, but with {classes} classes "
+                f"labels are whole numbers from 0 to {classes - 1}",
+                code="bad-label",
+                at=at,
+                hint="raise the scoring layer's `num_output`, or "
+                + ("set `ignore_label`" if can_ignore else "count the classes from 0"),
+            )
+
+        labels = bottom[1].read(self.label_shape)
+        self.ops.check(is_bad_label, labels, classes, self.ignored, error=error)
+        return labels

@@ -1,0 +1,72 @@
+"""The base of the losses, and Caffe's ways to normalize one."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, formula, identity, maximum
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.losses.labels import is_counted
+from caffelike.proto import pb
+
+Normalization = pb.LossParameter.NormalizationMode
+
+
+@formula
+def normalized(total: Expr, divisor: Expr) -> Expr:
+    return total / maximum(divisor, 1)
+
+
+class Loss(Builtin):
+    """A layer whose first top is a scalar with loss weight 1."""
+
+    is_loss = True
+    backward_reads = ("bottom",)
+
+    def check_paired(self, bottom: Blobs) -> None:
+        """The first two bottoms must pair up value by value, in flat order."""
+        x, y = bottom[:2]
+        if x.batch != y.batch or x.count != y.count:
+            raise self.shape_error(
+                f"needs bottoms of equal batch and item size, but `{y.name}` is {y.shape} and "
+                f"`{x.name}` is {x.shape}",
+                *("bottom", 1),
+                hint="a label of class numbers goes with `SoftmaxWithLoss`"
+                if y.count == x.batch
+                else None,
+            )
+
+
+class NormalizedLoss(Loss):
+    """A loss that reads `ignore_label` and `normalization` from its `loss_param`."""
+
+    default_normalization = pb.LossParameter.VALID
+
+    def configure(self) -> None:
+        settings = self.layer_param.loss_param
+        self.ignored = settings.ignore_label if settings.HasField("ignore_label") else float("nan")
+        self.normalization = self.default_normalization
+        if settings.HasField("normalization"):
+            self.normalization = settings.normalization
+        elif settings.HasField("normalize"):
+            self.normalization = settings.VALID if settings.normalize else settings.BATCH_SIZE
+        self.check_class_weights()
+
+    def check_class_weights(self) -> None:
+        if self.layer_param.loss_param.class_weight:
+            raise self.error(
+                "cannot have `class_weight`: it belongs to SoftmaxWithLoss",
+                *("loss_param", "class_weight"),
+            )
+
+    def divisor(self) -> Tensor:
+        return self.saved("divisor", ())
+
+    def record_divisor(self, labels: Tensor, batch: int) -> Tensor:
+        """What the summed loss is divided by, once it is raised to at least 1."""
+        divisor, modes = self.divisor(), pb.LossParameter
+        if self.normalization == modes.VALID:
+            self.ops.sum(is_counted, labels, self.ignored, out=divisor)
+        else:
+            fixed = {modes.FULL: labels.count, modes.BATCH_SIZE: batch, modes.NONE: 1}
+            self.ops.map(identity, fixed[self.normalization], out=divisor)
+        return divisor

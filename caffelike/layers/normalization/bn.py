@@ -1,0 +1,153 @@
+"""`BN`: the name that SegNet and PSPNet both gave to batch normalization with a learned scale."""
+
+from __future__ import annotations
+
+from caffelike.engines.formula import Expr, formula, maximum, sqrt
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.normalization.batch_norm import (
+    gradient_moments,
+    normalize,
+    normalize_gradient,
+    shifted_moments,
+)
+from caffelike.layers.registry import register
+from caffelike.layers.shape_checks import channels_of
+from caffelike.proto import pb
+
+BLOCK = "bn_param"
+SEGNET_EPS = 1e-9
+_SEGNET_FIELDS = ("scale_filler", "shift_filler", "bn_mode")
+_PSPNET_FIELDS = ("slope_filler", "bias_filler", "momentum", "eps", "frozen")
+
+
+@formula
+def mean_and_variance(first: Expr, second: Expr, sample: Expr, share: Expr) -> tuple[Expr, Expr]:
+    offset = first * share
+    return sample + offset, maximum(second * share - offset * offset, 0)
+
+
+@formula
+def moving_average(old: Expr, new: Expr, momentum: Expr) -> Expr:
+    return momentum * old + (1 - momentum) * new
+
+
+@formula
+def centre_and_spread(mean: Expr, variance: Expr, eps: Expr) -> tuple[Expr, Expr]:
+    return mean, 1 / sqrt(variance + eps)
+
+
+@formula
+def standardize_and_scale(x: Expr, mean: Expr, inverse_std: Expr, scale: Expr, shift: Expr) -> Expr:
+    return normalize(x, mean, inverse_std) * scale + shift
+
+
+@formula
+def fixed_statistics_gradient(dy: Expr, inverse_std: Expr, scale: Expr) -> Expr:
+    return dy * inverse_std * scale
+
+
+@formula
+def batch_statistics_gradient(
+    dy: Expr, x: Expr, mean: Expr, inverse_std: Expr, total: Expr, aligned: Expr, share: Expr,
+    scale: Expr,
+) -> Expr:  # fmt: skip
+    return normalize_gradient(dy, x, mean, inverse_std, total, aligned, share) * scale
+
+
+@register("BN", bottoms=1, tops=(1, 3))
+class BN(Elementwise):
+    """Batch normalization with a learned scale and shift. From SegNet and PSPNet.
+
+    SegNet's has those two blobs. PSPNet's adds the moving mean and variance. When the batch's
+    statistics are used, a second and third top can show its mean and variance.
+    """
+
+    blocks = (BLOCK,)
+    backward_reads = ("bottom",)
+
+    def configure(self) -> None:
+        self.settings = settings = self.layer_param.bn_param
+        segnet, pspnet = (
+            [name for name in names if settings.HasField(name)]
+            for names in (_SEGNET_FIELDS, _PSPNET_FIELDS)
+        )
+        if segnet and pspnet:
+            raise self.error(
+                f"mixes SegNet's `{segnet[0]}` with PSPNet's `{pspnet[0]}`", BLOCK, pspnet[0]
+            )
+        self.is_segnet = bool(segnet)
+        self.eps = SEGNET_EPS if segnet else settings.eps
+        if segnet:
+            self.uses_batch = settings.bn_mode == settings.LEARN
+        else:
+            self.uses_batch = self.phase == pb.TRAIN and not settings.frozen
+        if len(self.layer_param.top) > 1 and not self.uses_batch:
+            raise self.error(
+                "has more tops only while it uses the batch's statistics",
+                *("top", 1),
+                code="blob-count",
+            )
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self.channels = channels_of(self, bottom)
+        shape, frozen = (1, self.channels, 1, 1), self.settings.frozen
+        scale, shift = (_SEGNET_FIELDS if self.is_segnet else _PSPNET_FIELDS)[:2]
+        self.add_param(shape, BLOCK, scale, default=1)
+        self.add_param(shape, BLOCK, shift)
+        if not self.is_segnet:
+            self.add_param(shape)
+            self.add_param(shape, default=float(frozen))
+            self.state_params.update(range(0 if frozen else 2, 4))
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        x = bottom[0]
+        self.per_channel = (1, channels_of(self, bottom, self.channels)) + (1,) * (x.ndim - 2)
+        self.share = self.channels / max(1, x.count)
+        top[0].reshape(x.shape)
+        for statistic in top[1:]:
+            statistic.reshape(self.blobs[0].shape)
+
+    def _statistics(self) -> tuple[Tensor, Tensor]:
+        return self.saved("mean", self.per_channel), self.saved("inverse_std", self.per_channel)
+
+    def _measure(self, x: Tensor) -> list[Tensor]:
+        first, second, mean, variance = (self.ops.scratch(self.per_channel) for _ in range(4))
+        sample = x[(slice(0, 1), slice(None), *[slice(0, 1)] * (x.ndim - 2))]
+        self.ops.sum(shifted_moments, x, sample, out=(first, second))
+        self.ops.map(mean_and_variance, first, second, sample, self.share, out=(mean, variance))
+        return [mean, variance]
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        x, statistics = bottom[0].read(), self._statistics()
+        scale, shift, *stored = (blob.read(self.per_channel) for blob in self.blobs)
+        if self.uses_batch and x.count:
+            measured = self._measure(x)
+            self.ops.map(centre_and_spread, *measured, self.eps, out=statistics)
+            for old, new in zip(stored, measured, strict=False):
+                self.ops.map(moving_average, old, new, self.settings.momentum, out=old)
+            for shown, new in zip(top[1:], measured, strict=False):
+                self.ops.copy(new, shown.write(self.per_channel))
+        elif stored:
+            self.ops.map(centre_and_spread, *stored, self.eps, out=statistics)
+        else:  # SegNet's INFERENCE: the statistics are already folded into the scale and shift
+            self.ops.map(centre_and_spread, 0, 1, 0, out=statistics)
+        self.ops.map(standardize_and_scale, x, *statistics, scale, shift, out=top[0].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        dy, (mean, inverse_std) = top[0].read_diff(), self._statistics()
+        operands = dy, bottom[0].read(), mean, inverse_std
+        total, aligned = (self.ops.scratch(self.per_channel) for _ in range(2))
+        if self.uses_batch or any(self.param_needs_diff):
+            self.ops.sum(gradient_moments, *operands, out=(total, aligned))
+        for index, gradient in enumerate((aligned, total)):
+            if self.param_needs_diff[index]:
+                self.ops.copy(gradient, self.blobs[index].write_diff(self.per_channel))
+        if not propagate_down[0]:
+            return
+        scale, dx = self.blobs[0].read(self.per_channel), bottom[0].write_diff()
+        if self.uses_batch:
+            sums = total, aligned, self.share
+            self.ops.map(batch_statistics_gradient, *operands, *sums, scale, out=dx)
+        else:
+            self.ops.map(fixed_statistics_gradient, dy, inverse_std, scale, out=dx)

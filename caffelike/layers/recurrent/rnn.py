@@ -1,0 +1,62 @@
+"""The plain recurrent layer."""
+
+from __future__ import annotations
+
+from caffelike.blobs.value import Value
+from caffelike.engines.formula import Expr, formula, identity, tanh
+from caffelike.engines.tensor import Tensor
+from caffelike.layers.activations.simple import hyperbolic_tangent, tanh_gradient
+from caffelike.layers.base import Blobs
+from caffelike.layers.recurrent.recurrent import BLOCK, Recurrent, Tensors
+from caffelike.layers.registry import register
+
+
+@formula
+def biased_tanh(x: Expr, bias: Expr) -> Expr:
+    return tanh(x + bias)
+
+
+@formula
+def rnn_cell_gradient(dhidden: Expr, total: Expr) -> Expr:
+    return tanh_gradient(dhidden, tanh(total))
+
+
+@register("RNN", bottoms=(2, 4), tops=(1, 2))
+class RNN(Recurrent):
+    """`h = tanh(W_x x + b + W_h (cont * h))` at each time step; the top is `tanh(W_out h + b_out)`.
+
+    The bottoms are `x` (T, N, ...), `cont` (T, N), which is 0 where a sequence starts, and perhaps
+    a static input (N, ...). The blobs are `W_x, b, [W_static], W_h, W_out, b_out`. The state
+    outlives a pass; with `expose_hidden` it is instead a last bottom and a last top, (1, N, size).
+    """
+
+    gates = 1
+    state_names = ("hidden",)
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        super().setup(bottom, top)
+        self.add_weights(self.outputs, self.outputs)
+        self.add_param((self.outputs,), BLOCK, "bias_filler")
+
+    def step(self, sums: Tensor, cont: Tensor, before: Tensors, after: Tensors) -> None:
+        self.ops.map(hyperbolic_tangent, sums, out=after)
+
+    def step_gradient(
+        self, sums: Tensor, cont: Tensor, before: Tensors, dafter: Tensors, out: Tensors
+    ) -> None:
+        self.ops.map(rnn_cell_gradient, dafter[0], sums, out=out)
+
+    def emit(self, hidden: Tensor, top: Value) -> None:
+        y, (weights, bias) = top.write(hidden.shape), self.blobs[-2:]
+        self.ops.gemm(hidden, weights.read().T, y)
+        self.ops.map(biased_tanh, y, bias.read()[None], out=y)
+
+    def emit_gradient(self, hidden: Tensor, top: Value, dhidden: Tensor) -> None:
+        ops, shape, (weights, bias) = self.ops, hidden.shape, self.blobs[-2:]
+        dsums = ops.scratch(shape)
+        ops.map(tanh_gradient, top.read_diff(shape), top.read(shape), out=dsums)
+        if self.param_needs_diff[-2]:
+            ops.gemm(dsums.T, hidden, weights.write_diff())
+        if self.param_needs_diff[-1]:
+            ops.sum(identity, dsums, out=bias.write_diff()[None])
+        ops.gemm(dsums, weights.read(), dhidden)

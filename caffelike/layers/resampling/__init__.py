@@ -1,0 +1,1 @@
+"""Layers that change an image's size."""

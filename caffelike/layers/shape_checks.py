@@ -1,0 +1,30 @@
+"""Checks of a bottom's shape that several families share."""
+
+from __future__ import annotations
+
+from caffelike.layers.base import Blobs, Builtin
+
+
+def image_shape(layer: Builtin, bottom: Blobs, index: int = 0) -> tuple[int, int, int, int]:
+    """The four sizes of a bottom that must be a batch of images."""
+    blob = bottom[index]
+    if blob.ndim != 4:
+        raise layer.shape_error(
+            f"needs a bottom (N, C, H, W), but `{blob.name}` is {blob.shape}", "bottom", index
+        )
+    batch, channels, height, width = blob.shape
+    return batch, channels, height, width
+
+
+def channels_of(layer: Builtin, bottom: Blobs, expected: int | None = None) -> int:
+    """The size of the first bottom's axis 1, which parameters may have fixed."""
+    blob = bottom[0]
+    if blob.ndim < 2:
+        raise layer.shape_error(
+            f"needs a batch and channels, but `{blob.name}` is {blob.shape}", "bottom"
+        )
+    if expected not in (None, blob.shape[1]):
+        raise layer.shape_error(
+            f"has parameters for {expected} channels, but `{blob.name}` is {blob.shape}", "bottom"
+        )
+    return blob.shape[1]

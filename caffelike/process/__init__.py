@@ -1,0 +1,1 @@
+"""What is set once for a process: its seed, its rank, its optional packages, `import caffe`."""

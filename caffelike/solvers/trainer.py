@@ -1,0 +1,313 @@
+"""`Trainer`: the training loop."""
+
+from __future__ import annotations
+
+import logging
+import math
+import operator
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from caffelike.config import Config, StrPath
+from caffelike.diagnostics import CaffelikeError
+from caffelike.engines import Engine, create_engine
+from caffelike.proto import pb
+from caffelike.solvers import debug_info
+from caffelike.solvers.divergence import DivergenceError, check_weights, explain_loss
+from caffelike.solvers.metrics import Journal
+from caffelike.solvers.position import LayerStates
+from caffelike.solvers.resume import capture, restore, restore_newest
+from caffelike.solvers.run import Run
+from caffelike.solvers.scores import Scores, Tally
+from caffelike.solvers.signals import Requests
+from caffelike.solvers.snapshots import BEST
+from caffelike.solvers.workers import Workers
+
+log = logging.getLogger("caffelike")
+
+_METRICS_INTERVAL = 100  # for a solver without `display`
+_CHECK_INTERVAL = 100  # of the look at every weight, which costs about as much as an update
+
+
+class Trainer:
+    """What `Solver` is a face of. The solver's `weights` are loaded only by `run.load_weights()`,
+    since a snapshot may take their place.
+
+    `pretrained` is false only if no weights will come, and then poor fillers are pointed out.
+    """
+
+    def __init__(
+        self,
+        config: Config[pb.SolverParameter],
+        engine: str | Engine | None = None,
+        workers: Workers | None = None,
+        keep: Collection[str] | None = None,
+        pretrained: bool = True,
+    ) -> None:
+        self.param = config.message
+        self.workers = workers or Workers()
+        self.run = Run(config, create_engine(engine), self.workers, keep, pretrained)
+        self.journal = Journal()
+        self.requests = Requests()
+        self.on_start: list[Callable[[], object]] = []
+        self.on_gradients_ready: list[Callable[[], object]] = []
+        self._saves = False  # whether the snapshot folder has been made ready
+        self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
+
+    @property
+    def lr(self) -> float:
+        """The learning rate of the next update."""
+        return self.run.schedule.peek(self.run.iter)
+
+    def step(self, iters: int) -> None:
+        """Run that many iterations, with the tests and snapshots that fall among them."""
+        if self.writes_on_the_way:
+            self.prepare()
+        self._train_until(self.run.iter + operator.index(iters), may_give_up=False)
+        self._prune()
+
+    def solve(self) -> None:
+        """Train until `max_iter` or an early stop."""
+        param = self.param
+        if self.writes_on_the_way or param.snapshot_after_train:
+            self.prepare()
+        log.info("Solving %s", self.run.model.name)
+        log.info("Learning Rate Policy: %s", param.lr_policy)
+        try:
+            is_complete = self._train_until(param.max_iter, may_give_up=True)
+            if param.snapshot_after_train or self.requests.stop:
+                self._save_once()
+            else:
+                self._check_weights()
+            if is_complete:
+                self._finish()
+            self._prune()
+        finally:
+            self._close_files()
+        log.info("Optimization Done." if is_complete else "Optimization stopped early.")
+
+    def apply_update(self) -> None:
+        """Update the weights from the diffs as they are, and count an iteration."""
+        run = self.run
+        run.updater.apply(run.schedule.advance(run.iter), run.iter)
+        run.iter += 1
+
+    def snapshot(self) -> None:
+        """Save the weights and the solver state of this iteration."""
+        if not self._saves:
+            with self.workers.together():
+                self.run.snapshots.prepare()
+        self._save(self.run.iter)
+        self._prune()
+
+    def restore(self, state_file: StrPath) -> None:
+        """Continue from a solver state and the weights that belong to it."""
+        restore(self.run, Path(state_file))
+        self._close_files()
+        self._unpruned = None
+
+    def resume(self) -> bool:
+        """Restore the newest whole snapshot, if there is one."""
+        self._close_files()
+        is_restored = restore_newest(self.run)
+        self._unpruned = self.run.saved_at  # the run may have been killed before it pruned
+        return is_restored
+
+    def _close_files(self) -> None:
+        self.journal.close()
+        self._saves = False
+
+    @property
+    def writes_on_the_way(self) -> bool:
+        return bool(self.param.snapshot or self.param.snapshot_best or self.param.tensorboard)
+
+    def prepare(self) -> None:
+        if self._saves:
+            return
+        run = self.run
+        with self.workers.together():
+            if self.workers.rank == 0:
+                run.snapshots.prepare()
+                place = run.snapshots.prefix, run.name, run.iter, run.tested_at == run.iter
+                self.journal.open(*place, tensorboard=self.param.tensorboard)
+        self._saves = True
+
+    def _train_until(self, end: int, may_give_up: bool) -> bool:
+        """Whether the end was reached."""
+        param, run = self.param, self.run
+        while run.iter < end:
+            if _is_due(param.test_interval, run.iter) and (run.iter or param.test_initialization):
+                if not self._test_all():
+                    return False
+                if may_give_up and self._gives_up():
+                    return False
+            wants_snapshot, wants_stop = self._iterate()
+            self._prune()  # only now is the newest snapshot known to give a finite loss
+            if wants_snapshot or _is_due(param.snapshot, run.iter):
+                self._save(run.iter)
+            elif _is_due(_CHECK_INTERVAL, run.iter):
+                self._check_weights(tables=False)
+            if wants_stop:
+                self.requests.stop = True
+                return False
+        return True
+
+    def _iterate(self) -> tuple[bool, bool]:
+        """One update. Returns whether any worker was asked to snapshot, and to stop."""
+        param, run = self.param, self.run
+        is_shown = _is_due(param.display, run.iter)
+        run.model.clear_param_diffs()
+        for callback in self.on_start:
+            callback()
+        loss = self._gradients(is_shown and param.debug_info)
+        loss, snapshot, stop = self.workers.average(run.graph, (loss, *self.requests.take()))
+        run.losses.append(loss)
+        if _is_due(param.display or _METRICS_INTERVAL, run.iter):
+            self._report(is_shown)
+        for callback in self.on_gradients_ready:
+            callback()
+        self.apply_update()
+        return snapshot > 0, stop > 0
+
+    def _gradients(self, is_debugged: bool) -> float:
+        """The passes of one iteration. If one fails, it is as if none had run."""
+        run, plan, passes = self.run, self.run.model.plan, self.param.iter_size
+        position, total = run.positions[0], 0.0
+        states = position.mark()
+        try:
+            with self.workers.together():
+                for number in range(passes):
+                    states = position.layer_states() if number else states
+                    total += self._forward(states, is_debugged)
+                    if is_debugged:
+                        debug_info.backward(plan)
+                    else:
+                        plan.backward(merge_fan_outs=True)
+        except Exception as error:
+            position.rewind()
+            if not isinstance(error, DivergenceError):
+                self._rescue()
+            raise
+        return total / passes
+
+    def _forward(self, states: LayerStates, is_debugged: bool = False) -> float:
+        run, plan = self.run, self.run.model.plan
+        loss = debug_info.forward(plan) if is_debugged else plan.forward()
+        if not math.isfinite(loss):
+            run.positions[0].rewind_statistics()
+            raise explain_loss(run.graph, states, loss, run.iter)
+        return loss
+
+    def _report(self, is_shown: bool, is_final: bool = False) -> None:
+        run = self.run
+        scores = self.workers.mean_scores(Scores.read(run.graph, run.smoothed_loss))
+        if is_shown:
+            log.info("Iteration %d, loss = %g", run.iter, scores.loss)
+        if is_shown and not is_final:
+            scores.log_outputs(run.graph, "Train")
+            log.info("Iteration %d, lr = %g", run.iter, self.lr)
+        self.journal.record("train", run.name, run.iter, scores, lr=float(f"{self.lr:.7g}"))
+
+    def _finish(self) -> None:
+        """As in Caffe, show the loss of the last weights, and test them."""
+        param, run = self.param, self.run
+        if _is_due(param.display, run.iter):
+            states = run.positions[0].mark()
+            with self.workers.together():
+                loss = self._forward(states)
+            run.losses.append(self.workers.mean_scores(Scores(loss)).loss)
+            self._report(is_shown=True, is_final=True)
+            if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
+                run.positions[0].rewind()
+        if _is_due(param.test_interval, run.iter):
+            self._test_all()
+
+    def _test_all(self) -> bool:
+        """Rank 0 runs every test net. Returns false if a request to stop cut that short."""
+        run = self.run
+        if run.tested_at == run.iter or not self.param.test_iter:
+            return True
+        results = None
+        try:
+            with self.workers.together():
+                results = self._score_test_nets()
+        except Exception:
+            self._rescue()
+            raise
+        is_whole = results is not None
+        is_best = results is not None and run.review_tests(results)
+        shared = is_whole, is_best, run.schedule.drops, run.has_given_up
+        is_whole, is_best, run.schedule.drops, run.has_given_up = self.workers.broadcast(shared)
+        if not is_whole:
+            log.info("Test interrupted.")
+            self.requests.stop = True
+            return False
+        run.tested_at = run.iter
+        for number, scores in enumerate(results or ()):
+            self.journal.record("test", run.name, run.iter, scores, net=number)
+        if is_best and self.param.snapshot_best:
+            self._save(BEST)
+        return True
+
+    def _score_test_nets(self) -> list[Scores] | None:
+        run, results = self.run, []
+        positions = run.positions[1:]
+        for position in positions:
+            position.mark()
+        try:
+            for number, model in enumerate(run.test_models):
+                log.info("Iteration %d, Testing net (#%d)", run.iter, number)
+                model.share_with(run.model)
+                tally = Tally()
+                for _ in range(self.param.test_iter[number]):
+                    if self.requests.stop:
+                        return None
+                    tally.add(Scores.read(model.graph, model.forward()))
+                results.append(tally.mean())
+                if self.param.test_compute_loss:
+                    log.info("Test loss: %g", results[-1].loss)
+                results[-1].log_outputs(model.graph, "Test")
+        finally:
+            for position in positions if len(results) < len(positions) else ():
+                position.rewind()
+        return results
+
+    def _gives_up(self) -> bool:
+        if self.run.has_given_up and (monitor := self.run.monitor):
+            log.info("Stopping early: %s", monitor.describe())
+        return self.run.has_given_up
+
+    def _check_weights(self, tables: bool = True) -> None:
+        with self.workers.together():
+            check_weights(self.run.graph, self.run.iter, tables)
+
+    def _save(self, tag: int | str) -> None:
+        run = self.run
+        state = capture(run, tag)
+        with self.workers.together():
+            if self.workers.rank == 0:
+                check_weights(run.graph, run.iter)
+                run.snapshots.write(tag, state)
+        if tag != BEST:
+            run.saved_at = self._unpruned = run.iter
+
+    def _prune(self) -> None:
+        if self._unpruned is not None and self.workers.rank == 0:
+            self.run.snapshots.prune(self._unpruned)
+        self._unpruned = None
+
+    def _save_once(self) -> None:
+        if self.run.saved_at != self.run.iter:
+            self._save(self.run.iter)
+
+    def _rescue(self) -> None:
+        """Save what was learned before an error ends the run. That error is the one to raise."""
+        if self._saves and self.run.iter:
+            try:
+                self._save_once()
+            except CaffelikeError as error:
+                log.warning("No snapshot was saved: %s", error.diagnostics[0].message)
+
+
+def _is_due(interval: int, iteration: int) -> bool:
+    return interval > 0 and iteration % interval == 0

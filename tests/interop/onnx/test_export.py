@@ -1,0 +1,242 @@
+"""Exported models, run by ONNX Runtime, beside the nets that they came from."""
+
+import itertools
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import caffelike
+from caffelike.cli import main
+from caffelike.config import load_net
+from caffelike.deploy import derive
+from caffelike.interop.onnx.builder import CONVERTERS
+from caffelike.interop.onnx.export import export
+from caffelike.layers.registry import layer_types
+from tests.layers.random_cases import MAKERS, write_net
+from tests.support import assert_close
+
+IMAGE = (2, 4, 5, 6)
+SEQUENCE = [(3, 2, 4), (3, 2)]
+CONVOLUTION = "convolution_param { num_output: 6 group: 2 kernel_size: [2, 3] stride: 2 pad: 1"
+MAP = "convolution_map_param { in_channel: [0, 2, 2] out_channel: [1, 0, 0] kernel_size: 2 }"
+ON_IMAGES = [
+    *(f'"{kind}"' for kind in ("AbsVal", "BNLL", "Sigmoid", "TanH", "ELU", "PReLU", "Flatten")),
+    *(f'"{kind}"' for kind in ("ReLU", "Softmax", "BatchNorm", "BN", "Bias", "MVN", "ArgMax")),
+    '"ReLU" relu_param { negative_slope: -2 }',
+    '"ReLU6" relu6_param { negative_slope: 0.5 }',
+    '"Swish" swish_param { beta: 2 }',
+    '"Clip" clip_param { min: -1 max: 0.5 }',
+    '"Threshold" threshold_param { threshold: 0.5 }',
+    '"ThresholdedReLU" thresholded_relu_param { threshold: 0.5 value: 3 }',
+    '"Power" power_param { power: 3 scale: 2 shift: 1 }',
+    '"Power" power_param { scale: 0 shift: 2 }',
+    '"Exp" exp_param { base: 2 scale: 0.5 }',
+    '"Log" log_param { base: 10 shift: 9 }',
+    '"Scale" scale_param { axis: 2 num_axes: -1 bias_term: true }',
+    '"BatchNorm" batch_norm_param { use_global_stats: false }',
+    '"BN" bn_param { bn_mode: INFERENCE }',
+    '"BN" bn_param { bn_mode: LEARN }',
+    '"MVN" mvn_param { across_channels: true normalize_variance: false }',
+    '"LRN" lrn_param { local_size: 3 alpha: 2 k: 3 }',
+    '"LRN" lrn_param { local_size: 4 alpha: 2 k: 3 }',
+    '"LRN" lrn_param { local_size: 3 alpha: 2 k: 3 norm_region: WITHIN_CHANNEL }',
+    '"Reshape" reshape_param { shape { dim: [0, -1, 3] } }',
+    '"Reshape" reshape_param { shape { dim: [1, -1, 3] } }',
+    '"Tile" tile_param { axis: 0 tiles: 2 }',
+    '"CropCenter" crop_center_param { crop_size: [0, 1, 2, 0] }',
+    '"Reduction" reduction_param { operation: MEAN coeff: 2 }',
+    '"Reduction" reduction_param { operation: SUMSQ axis: 2 }',
+    '"ArgMax" argmax_param { top_k: 3 out_max_val: true }',
+    '"ArgMax" argmax_param { top_k: 2 axis: 1 }',
+    '"InnerProduct" inner_product_param { num_output: 3 }',
+    '"InnerProduct" inner_product_param { num_output: 3 axis: 2 transpose: true }',
+    f'"Convolution" {CONVOLUTION} dilation: 2 }}',
+    f'"Deconvolution" {CONVOLUTION} dilation: 4 output_padding: [1, 3] }}',
+    f'"Im2col" {CONVOLUTION} }}',
+    '"Convolution" convolution_param { num_output: 2 kernel_size: 2 axis: 2 }',
+    '"DepthwiseConvolution" convolution_param { kernel_size: 2 }',
+    f'"ConvolutionMap" {MAP}',
+    f'"DeconvolutionMap" {MAP}',
+    '"SubSampling" sub_sampling_param { kernel_size: 2 stride: 2 }',
+    '"Pad" pad_param { pad: 2 pad_left: 1 mode: REFLECT }',
+    '"Pooling" pooling_param { pool: AVE global_pooling: true }',
+    '"SPP" spp_param { pyramid_height: 3 }',
+    '"Upsample" upsample_param { scale_h: 3 scale_w: 7 }',
+    '"Interp" interp_param { shrink_factor: 2 zoom_factor: 3 pad_beg: -1 }',
+]
+CASES = [
+    *((layer, [IMAGE], 1) for layer in ON_IMAGES),
+    ('"Eltwise" eltwise_param { coeff: [1, -2, 3] }', [IMAGE] * 3, 1),
+    ('"Eltwise" eltwise_param { operation: MAX }', [IMAGE] * 2, 1),
+    ('"Scale" scale_param { axis: 0 }', [IMAGE, (2, 4)], 1),
+    ('"Concat"', [IMAGE, (2, 1, 5, 6)], 1),
+    ('"Slice" slice_param { slice_point: 1 }', [IMAGE], 2),
+    ('"Slice"', [IMAGE], 2),
+    ('"Split"', [IMAGE], 2),
+    ('"Crop" crop_param { axis: 1 offset: 1 }', [IMAGE, (2, 2, 3, 3)], 1),
+    ('"MatMul" matmul_param { transpose_a: true }', [IMAGE, (2, 4, 5, 3)], 1),
+    ('"RowConvolution" row_convolution_param { kernel_size: 2 pad: 1 }', [(2, 5, 3)], 1),
+    ('"Pooling" pooling_param { pool: AVE kernel_size: 2 stride: 2 }', [(2, 1, 3, 4, 5)], 1),
+    ('"LSTM" recurrent_param { num_output: 5 }', [*SEQUENCE, (2, 7)], 1),
+    ('"RNN" recurrent_param { num_output: 5 expose_hidden: true }', [*SEQUENCE, (1, 2, 5)], 2),
+    ('"LSTMUnit"', [(1, 2, 3), (1, 2, 12), (1, 2)], 2),
+]
+
+
+def run_exported(model, feeds, folder):
+    """Export with random weights; give the session, and the outputs of it and of the net."""
+    net, random = caffelike.Net(model, caffelike.TEST), np.random.default_rng(1)
+    for blob in itertools.chain(*net.params.values()):
+        blob.data[...] = random.uniform(0.1, 1, blob.data.shape)
+    net.save(folder / "weights")
+    summary = export(derive(load_net(model)), folder / "weights", folder / "model.onnx")
+    assert "agrees with the net" in summary.notes[-1]
+    onnx.checker.check_model(folder / "model.onnx", full_check=True)
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    for name, values in feeds.items():
+        net.blobs[name].reshape(values.shape)
+    wanted = net.forward(**feeds)
+    for name, got in zip(wanted, session.run(list(wanted), feeds), strict=True):
+        assert_close(got, wanted[name], 1e-4)
+    return session
+
+
+def check_layer(folder, layer, bottoms, tops=1, declared=None):
+    model = write_net(folder, layer, declared or [x.shape for x in bottoms], tops)
+    feeds = {f"x{index}": np.asarray(x, np.float32) for index, x in enumerate(bottoms)}
+    return run_exported(model, feeds, folder)
+
+
+@pytest.mark.parametrize(("layer", "shapes", "tops"), CASES, ids=lambda item: str(item)[:30])
+def test_a_layer_matches_at_another_batch_size(tmp_path, layer, shapes, tops):
+    random = np.random.default_rng(0)
+    is_sequence = any(name in layer for name in ("LSTM", "RNN"))
+    batch = 2 if "Unit" in layer else 3
+    resized = [
+        [batch if size == 2 and (is_sequence or not axis) else size for axis, size in enumerate(s)]
+        for s in shapes
+    ]
+    bottoms = [random.standard_normal(shape).round(1) for shape in resized]  # with ties
+    check_layer(tmp_path, f"type: {layer}", bottoms, tops, declared=shapes)
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_fork_layer_matches_on_random_cases(tmp_path, make):
+    for seed in range(5):
+        check_layer(tmp_path, *make(np.random.default_rng(seed)))
+
+
+@pytest.mark.parametrize("method", ["MAX", "AVE", "STOCHASTIC"])
+def test_pooling_keeps_caffes_sizes_and_divisors(tmp_path, method):
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        kernel, stride = random.integers(1, 5, (2, 2))
+        pad = random.integers(kernel) * random.integers(2)
+        sides = {"kernel": kernel, "stride": stride, "pad": pad}
+        settings = " ".join(f"{name}_h: {h} {name}_w: {w}" for name, (h, w) in sides.items())
+        settings += f" pool: {method} round_mode: {random.choice(['CEIL', 'FLOOR'])}"
+        x = random.integers(0, 5, (2, 2, *random.integers(4, 10, 2))) - 9 * (method == "MAX")
+        layer = f'type: "Pooling" pooling_param {{ {settings} }}'
+        check_layer(tmp_path, layer, [x], tops=1 + (method == "MAX"))
+
+
+@pytest.mark.parametrize(
+    ("layer", "bottoms"),
+    [
+        ('"Embed" embed_param { input_dim: 4 num_output: 3 max_norm: 1 }', [[[3, 0], [1, 3]]]),
+        ('"BatchReindex"', [np.eye(3), [2, 0, 2, 1]]),
+        ('"Filter"', [np.eye(3), [1, 0, 2]]),
+        ('"Upsample"', [[[[[7, 8]]]], [[[[5, 2]]]]]),
+        (
+            '"DetectionOutput" detection_output_param { num_classes: 2 confidence_threshold: 0.9 }',
+            [np.zeros((2, 4)), np.zeros((2, 2)), [[[0, 0, 1, 1], [1, 1, 1, 1]]]],
+        ),
+    ],
+)
+def test_a_layer_that_reads_indices_matches(tmp_path, layer, bottoms):
+    check_layer(tmp_path, f"type: {layer}", list(map(np.asarray, bottoms)))
+
+
+def test_every_layer_that_a_deploy_net_can_hold_has_a_converter():
+    types = layer_types()
+    left = {
+        name
+        for name, kind in types.items()
+        if kind.cls.__module__.startswith("caffelike.layers")
+        and not (name in CONVERTERS or kind.bottoms == (0, 0) or kind.cls.is_loss)
+    }
+    assert left == {"Accuracy", "HDF5Output", "Silence", "Python", "IndexLinear", "SparseLinear"}
+
+
+TRAINING_NET = """
+layer { name: "data" type: "Data" top: "data" top: "label"
+        data_param { source: "gone" batch_size: 8 }
+        transform_param { crop_size: 4 mean_value: 100 scale: 0.5 } }
+layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
+        inner_product_param { num_output: 3 weight_filler { type: "xavier" } } }
+layer { name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }
+"""
+
+
+def export_text(folder, text, *flags):
+    (folder / "net.prototxt").write_text(text)
+    arguments = ["--model", folder / "net.prototxt", "--output", folder / "model.onnx", *flags]
+    with pytest.raises(SystemExit) as stop:
+        main(["export", *map(str, arguments)])
+    return stop.value.code
+
+
+def test_a_training_net_is_exported_as_its_deploy_net(tmp_path, capsys):
+    assert export_text(tmp_path, TRAINING_NET) == 0
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    assert [(x.name, x.shape) for x in session.get_inputs()] == [("data", ["batch", 3, 4, 4])]
+    assert [(y.name, y.shape) for y in session.get_outputs()] == [("prob", ["batch", 3])]
+    assert "subtract 100; take the central 4x4; multiply by 0.5" in capsys.readouterr().out
+
+
+def test_size_and_blob_choose_the_input_and_the_output(tmp_path):
+    assert export_text(tmp_path, TRAINING_NET, "--size", "2x5", "--blob", "fc") == 0
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    assert session.get_inputs()[0].shape == ["batch", 3, 2, 5]
+    assert [y.name for y in session.get_outputs()] == ["fc"]
+
+
+INPUT = 'input: "x" input_shape { dim: [2, 6] }\n'
+
+
+def test_a_layer_that_onnx_lacks_is_named_and_no_file_is_touched(tmp_path, capsys):
+    layer = (
+        'layer { name: "mine" type: "Python" bottom: "x" top: "y" python_param { module: "m" } }'
+    )
+    assert export_text(tmp_path, INPUT + layer) == 1
+    assert (
+        "net.prototxt:2:28: error[not-exportable]: cannot export `mine`" in capsys.readouterr().err
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["net.prototxt"]
+
+
+def test_the_check_names_a_layer_that_was_converted_wrongly(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(CONVERTERS, "TanH", lambda onnx, layer, x: onnx.op("Sigmoid", x))
+    layers = """layer { name: "first" type: "Power" bottom: "x" top: "x" power_param { shift: 1 } }
+                layer { name: "wrong" type: "TanH" bottom: "x" top: "y" }
+                layer { name: "last" type: "ReLU" bottom: "y" top: "y" }"""
+    (tmp_path / "model.onnx").write_text("older")
+    assert export_text(tmp_path, INPUT + layers) == 1
+    assert "cannot export `wrong`" in capsys.readouterr().err
+    assert (tmp_path / "model.onnx").read_text() == "older"
+
+
+def test_a_net_that_overflows_is_checked_layer_by_layer(tmp_path, capsys):
+    layers = """layer { name: "a" type: "Power" bottom: "x" top: "a" power_param { scale: 1e30 } }
+                layer { name: "b" type: "Eltwise" bottom: "a" bottom: "a" top: "b"
+                        eltwise_param { operation: PROD } }"""
+    assert export_text(tmp_path, INPUT + layers) == 0
+    assert "agrees with each layer" in capsys.readouterr().out
+
+
+def test_a_net_that_names_its_batch_size_keeps_it(tmp_path, capsys):
+    layer = 'layer { type: "Reshape" bottom: "x" top: "y" reshape_param { shape { dim: [3, 4] } } }'
+    assert export_text(tmp_path, INPUT + layer) == 0
+    assert "batch size is fixed" in capsys.readouterr().out
