@@ -6,13 +6,12 @@ import contextlib
 import datetime
 import logging
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from caffelike.diagnostics import CaffelikeError
+from caffelike.diagnostics import CaffelikeError, printable
 from caffelike.formats.atomic import write_error
 from caffelike.solvers.metrics import Event
 
@@ -29,11 +28,6 @@ def is_terminal() -> bool:
     return sys.stdout.isatty() and sys.stderr.isatty()
 
 
-def printable(text: str) -> str:
-    """Text from a config, with nothing left in it that a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
-
-
 class _Lines(logging.Handler):
     """With `is_stamped`, each line starts as in Caffe's log, whose parsers read the time there."""
 
@@ -42,7 +36,7 @@ class _Lines(logging.Handler):
         self._is_stamped, self._file = is_stamped, file
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = printable(record.getMessage())
+        text = printable(record.getMessage(), keep="\n\t")
         if self._is_stamped:
             stamp = datetime.datetime.fromtimestamp(record.created).strftime("%m%d %H:%M:%S.%f")
             place = f"{record.process:5} {record.filename}:{record.lineno}"

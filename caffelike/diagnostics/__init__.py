@@ -13,7 +13,7 @@ from caffelike.diagnostics.errors import (
 )
 from caffelike.diagnostics.records import Diagnostic, Severity, Source, Span
 from caffelike.diagnostics.report import MAX_ERRORS, Report, reporting
-from caffelike.diagnostics.wording import closest, counted, did_you_mean, shown
+from caffelike.diagnostics.wording import closest, counted, did_you_mean, printable, shown
 
 __all__ = [
     "DISK_FULL",
@@ -34,6 +34,7 @@ __all__ = [
     "closest",
     "counted",
     "did_you_mean",
+    "printable",
     "reporting",
     "shown",
 ]

@@ -5,13 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# What a terminal obeys, what reorders the text around it, and what no encoding can write.
+UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def printable(text: str, keep: str = "") -> str:
+    """The text with its control codes spelled out, as in `\\x1b`, apart from those to `keep`."""
+    return UNPRINTABLE.sub(lambda code: code[0] if code[0] in keep else ascii(code[0])[1:-1], text)
 
 
 def shown(text: str) -> str:
     """The user's words in backticks, made short and printable."""
-    text = text if len(text) <= 60 else f"{text[:57]}..."
-    return f"`{UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)}`"
+    return f"`{printable(text if len(text) <= 60 else f'{text[:57]}...')}`"
 
 
 def counted(count: int, noun: str) -> str:

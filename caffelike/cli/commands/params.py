@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 import numpy as np
 
+from caffelike.cli.tables import print_table
 from caffelike.config import load_net
 from caffelike.diagnostics import ConfigError, UsageError
 from caffelike.engines import create_engine
@@ -36,7 +37,8 @@ def command(model: str, index: int | None, phase: str, level: int, stage: str) -
     graph = _shaped_graph(model, state)
     parts, length = segments(graph.parameters), flat_length(graph.parameters)
     if index is None:
-        click.echo(f"{_table(parts)}\n{length} parameters")
+        _print_segments(parts)
+        click.echo(f"{length} parameters")
     elif 0 <= index < length:
         click.echo(_describe(next(part for part in parts if index < part.stop), index))
     else:
@@ -65,18 +67,16 @@ def _shaped_graph(model: str, state: pb.NetState) -> Graph:
     return graph
 
 
-def _table(parts: list[Segment]) -> str:
-    rows = [("range", "count", "layer", "blob", "shape", "shared with")]
+def _print_segments(parts: list[Segment]) -> None:
+    rows = []
     for part in parts:
         (node, position), *others = part.parameter.users
         blob, span = part.parameter.blob, f"{part.start}:{part.stop}"
         shared = ", ".join(other.name for other, _ in others)
         role = f"{position} {_role(node, position)}"
         rows.append((span, str(blob.count), node.name, role, str(blob.shape), shared))
-    if not any(row[-1] for row in rows[1:]):
-        rows[0] = (*rows[0][:-1], "")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    sharing = "shared with" if any(row[-1] for row in rows) else ""
+    print_table(("range", "count", "layer", "blob", "shape", sharing), rows, numbers=["count"])
 
 
 def _role(node: Node, position: int) -> str:

@@ -7,6 +7,7 @@ import json
 
 import click
 
+from caffelike.cli.tables import print_table
 from caffelike.config import Config, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
@@ -18,8 +19,8 @@ from caffelike.validation.probing import probe
 from caffelike.validation.states import is_sized_for_deployment, states_of
 from caffelike.validation.summary import LayerSummary, summarize
 
-_HEADINGS = ("Layer", "Type", "Output shape", "Parameters", "FLOPs", "Memory")
-_TEXT_COLUMNS = 3
+_NUMBERS = ("Parameters", "FLOPs", "Memory")
+_HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
 
 
 @click.command()
@@ -79,7 +80,7 @@ def command(
         click.echo(json.dumps({"layers": list(map(dataclasses.asdict, layers))}, indent=2))
         return
     click.echo(f"{config.message.name or file}, in {describe(state)}\n")
-    click.echo(_table(layers))
+    _print_layers(layers)
 
 
 def _net_of(file: str, report: Report) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
@@ -91,28 +92,16 @@ def _net_of(file: str, report: Report) -> tuple[Config[pb.NetParameter], list[pb
     return config, states_of(config.message)
 
 
-def _table(layers: list[LayerSummary]) -> str:
+def _print_layers(layers: list[LayerSummary]) -> None:
     known = [layer for layer in layers if layer.parameters is not None]
     parameters = sum(layer.parameters or 0 for layer in known)
     flops = sum(layer.flops or 0 for layer in known)
     top_bytes = sum(layer.top_bytes or 0 for layer in known)
     total = "Total" if len(known) == len(layers) else "Total, where known"
-    rows = [
-        _HEADINGS,
-        *map(_row, layers),
-        (total, "", "", f"{parameters:,}", _scaled(flops), format_bytes(top_bytes)),
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.ljust(width) if index < _TEXT_COLUMNS else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
-    rule = "-" * len(lines[0])
-    memory = f"Weights take {format_bytes(4 * parameters)} and outputs {format_bytes(top_bytes)}."
-    return "\n".join([lines[0], rule, *lines[1:-1], rule, lines[-1], "", memory])
+    totals = (total, "", "", f"{parameters:,}", _scaled(flops), format_bytes(top_bytes))
+    print_table(_HEADINGS, map(_row, layers), numbers=_NUMBERS, totals=totals)
+    weights, outputs = format_bytes(4 * parameters), format_bytes(top_bytes)
+    click.echo(f"\nWeights take {weights} and outputs {outputs}.")
 
 
 def _row(layer: LayerSummary) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import click
 
 from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.tables import print_table
 from caffelike.model import Model
 from caffelike.plan.profile import LayerTime, profile
 from caffelike.proto import pb
@@ -71,17 +72,17 @@ def command(
 
 
 def _print_layers(title: str, layers: dict[str, LayerTime]) -> None:
-    width = max(map(len, [title, *layers]))
-    click.echo(f"{title:{width}} {'ms':>9} {'GFLOP/s':>8}  kernels")
-    for name, layer in layers.items():
-        if layer.kernels:
-            rate = f"{layer.flops / layer.seconds / 1e9:.0f}" if layer.flops else ""
-            row = f"{layer.seconds * 1e3:9.3f} {rate:>8}  {_shares(layer.kernels)}"
-        else:
-            row = f"{'':18}  {'fused into a neighbour' if layer.has_work else 'nothing to do'}"
-        click.echo(f"{name:{width}} {row}")
+    rows = [(name, *_cells(layer)) for name, layer in layers.items()]
+    print_table((title, "ms", "GFLOP/s", "kernels"), rows, numbers=["ms", "GFLOP/s"])
     overall = sum((layer.kernels for layer in layers.values()), Counter[str]())
     click.echo(f"By kernel: {_shares(overall)}\n")
+
+
+def _cells(layer: LayerTime) -> tuple[str, str, str]:
+    if not layer.kernels:
+        return "", "", "fused into a neighbour" if layer.has_work else "nothing to do"
+    rate = f"{layer.flops / layer.seconds / 1e9:.0f}" if layer.flops else ""
+    return f"{layer.seconds * 1e3:.3f}", rate, _shares(layer.kernels)
 
 
 def _shares(kernels: Counter[str]) -> str:

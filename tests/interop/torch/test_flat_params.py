@@ -84,7 +84,7 @@ def test_the_params_command(tmp_path, capsys):
 
     (tmp_path / "net.prototxt").write_text(NET)
     lines = [" ".join(line.split()) for line in run()[1].splitlines()]
-    assert lines[1] == "0:36 36 conv 0 weight (2, 2, 3, 3) twin"
+    assert lines[2] == "0:36 36 conv 0 weight (2, 2, 3, 3) twin"
     assert lines[-2:] == ["42:44 2 twin 1 bias (2,)", "44 parameters"]
     assert "row 1, column 2 of the kernel from input 3 to output 1" in run("--index", "32")[1]
     assert "[0] of blob 1 (bias) of `scale`" in run("--index", "40")[1]
