@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 _CONDITIONS = frozenset({"less", "less_equal", "equal", "and", "or", "not"})
+_HIGHEST_POWER_AS_PRODUCT = 4
 _interned: dict[tuple[object, ...], Expr] = {}
 
 
@@ -35,6 +36,10 @@ class Expr:
             return f"{self.op}({', '.join(map(repr, self.args))})"
         return f"${self.value}" if self.op == "operand" else repr(self.value)
 
+    @property
+    def is_condition(self) -> bool:
+        return self.op in _CONDITIONS
+
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on a value: use where()")
 
@@ -61,6 +66,21 @@ class Expr:
 
     def __rtruediv__(self, other: Term) -> Expr:
         return _apply("divide", other, self)
+
+    def __pow__(self, exponent: Term) -> Expr:
+        """As `power`, but small whole exponents become products."""
+        if exponent == 0.5:
+            return sqrt(self)
+        if isinstance(exponent, Expr) or exponent % 1 or abs(exponent) > _HIGHEST_POWER_AS_PRODUCT:
+            return power(self, exponent)
+        if exponent < 0:
+            return 1 / self**-exponent
+        if exponent <= 1:
+            return number(self if exponent else 1)
+        return self ** (exponent // 2) * self ** (exponent - exponent // 2)
+
+    def __rpow__(self, base: Term) -> Expr:
+        return power(base, self)
 
     def __neg__(self) -> Expr:
         return _apply("negative", self)
@@ -100,11 +120,11 @@ def operand(position: int) -> Expr:
 def number(term: Term) -> Expr:
     if not isinstance(term, Expr):
         return Expr("constant", value=float(term))
-    return where(term, 1, 0) if term.op in _CONDITIONS else term
+    return where(term, 1, 0) if term.is_condition else term
 
 
 def _condition(term: Expr) -> Expr:
-    return term if term.op in _CONDITIONS else Expr("not", (equal(term, 0),))
+    return term if term.is_condition else Expr("not", (equal(term, 0),))
 
 
 def _apply(op: str, *terms: Term) -> Expr:
@@ -149,6 +169,18 @@ def log1p(x: Term) -> Expr:
 
 def tanh(x: Term) -> Expr:
     return _apply("tanh", x)
+
+
+def erf(x: Term) -> Expr:
+    return _apply("erf", x)
+
+
+def sin(x: Term) -> Expr:
+    return _apply("sin", x)
+
+
+def cos(x: Term) -> Expr:
+    return _apply("cos", x)
 
 
 def sqrt(x: Term) -> Expr:

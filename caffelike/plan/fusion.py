@@ -13,10 +13,10 @@ from dataclasses import dataclass, field, replace
 
 from caffelike.engines.calls import Call, Operand, Result, Sweep
 from caffelike.engines.formula import Expr, nodes, operand, substitute
+from caffelike.engines.primitives import PRIMITIVES
 from caffelike.engines.recorder import Recording
 from caffelike.engines.tensor import Memory, Shape, Tensor
 
-_DEAR_OPERATIONS = {"exp", "log", "log1p", "tanh", "power", "sqrt", "divide"}
 _MOST_NODES_TO_REPEAT = 24
 _MOST_STREAMS_TO_REPEAT = 2
 _MOST_TENSORS = 16
@@ -208,7 +208,7 @@ def _is_cheap(sweep: Sweep) -> bool:
     return (
         len(program) <= _MOST_NODES_TO_REPEAT
         and len(_streams(sweep)) <= _MOST_STREAMS_TO_REPEAT
-        and not any(node.op in _DEAR_OPERATIONS for node in program)
+        and not any(PRIMITIVES[node.op].is_expensive for node in program if node.args)
     )
 
 

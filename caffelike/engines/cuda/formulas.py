@@ -7,33 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from caffelike.engines.formula import Expr, nodes
-
-_NUMBERS = {
-    "add": "{} + {}",
-    "subtract": "{} - {}",
-    "multiply": "{} * {}",
-    "divide": "{} / {}",
-    "negative": "-{}",
-    "abs": "fabsf({})",
-    "where": "{} ? {} : {}",
-    "maximum": "maximum({}, {})",
-    "minimum": "minimum({}, {})",
-    "power": "powf({}, {})",
-    "exp": "expf({})",
-    "log": "logf({})",
-    "log1p": "log1pf({})",
-    "tanh": "tanhf({})",
-    "sqrt": "sqrtf({})",
-    "floor": "floorf({})",
-}
-_CONDITIONS = {
-    "less": "{} < {}",
-    "less_equal": "{} <= {}",
-    "equal": "{} == {}",
-    "and": "{} && {}",
-    "or": "{} || {}",
-    "not": "!{}",
-}
+from caffelike.engines.primitives import PRIMITIVES
 
 
 def statements(roots: Sequence[Expr], operands: Mapping[Expr, str]) -> tuple[list[str], list[str]]:
@@ -44,9 +18,9 @@ def statements(roots: Sequence[Expr], operands: Mapping[Expr, str]) -> tuple[lis
         if node.op == "constant":
             names[node] = _literal(node.value)
         elif node.op != "operand":
-            kind, table = ("bool", _CONDITIONS) if node.op in _CONDITIONS else ("float", _NUMBERS)
+            kind = "bool" if node.is_condition else "float"
             names[node] = f"v{len(lines)}"
-            value = table[node.op].format(*(names[arg] for arg in node.args))
+            value = PRIMITIVES[node.op].cuda.format(*(names[arg] for arg in node.args))
             lines.append(f"{kind} {names[node]} = {value};")
     return lines, [names[root] for root in roots]
 

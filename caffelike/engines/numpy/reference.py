@@ -10,10 +10,10 @@ import numpy as np
 from caffelike.engines import calls
 from caffelike.engines.formula import Expr, nodes
 from caffelike.engines.numpy import random, windows
+from caffelike.engines.primitives import PRIMITIVES
 from caffelike.engines.tensor import Array, Tensor
 
 Arrays = Mapping[Tensor, Array]
-_RENAMED = {"and": "logical_and", "or": "logical_or", "not": "logical_not"}
 
 
 def execute(call: calls.Call, arrays: Arrays) -> None:
@@ -86,8 +86,7 @@ def _sweep(call: calls.Sweep, arrays: Arrays) -> tuple[Array, ...]:
             convert: Callable[..., Array] = np.array if len(call.results) > 1 else np.asarray
             values[node] = convert(arrays[item] if isinstance(item, Tensor) else item, dtype)
         else:
-            function = getattr(np, _RENAMED.get(node.op, node.op))
-            values[node] = function(*(values[arg] for arg in node.args))
+            values[node] = PRIMITIVES[node.op].numpy(*(values[arg] for arg in node.args))
     return tuple(_combine(np.broadcast_to(values[r.expr], call.shape), r) for r in call.results)
 
 

@@ -9,7 +9,7 @@ inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosin
 #else
 using size_t = decltype(sizeof 0);
 extern "C" float expf(float), logf(float), log1pf(float), tanhf(float), sqrtf(float), floorf(float),
-    fabsf(float), powf(float, float);
+    fabsf(float), erff(float), sinf(float), cosf(float), powf(float, float);
 #endif
 
 #define __global__

@@ -39,7 +39,8 @@ def _extreme(e: Emitter, relation: str, a: Value, b: Value) -> Value:
     return e.b.select(keeps_a, a, b)
 
 
-_OPERATIONS: dict[str, Callable[..., Value]] = {
+# One for each of `PRIMITIVES`.
+OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": lambda e, a, b: e.b.fadd(a, b),
     "subtract": lambda e, a, b: e.b.fsub(a, b),
     "multiply": lambda e, a, b: e.b.fmul(a, b),
@@ -61,9 +62,12 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "log": vector_math.log,
     "log1p": vector_math.log1p,
     "tanh": vector_math.tanh,
+    "erf": vector_math.erf,
+    "sin": vector_math.sin,
+    "cos": vector_math.cos,
     "power": vector_math.power,
 }
-_COMBINE = {"sum": _OPERATIONS["add"], "max": _OPERATIONS["maximum"]}
+_COMBINE = {"sum": OPERATIONS["add"], "max": OPERATIONS["maximum"]}
 
 
 class _Stream:
@@ -138,7 +142,7 @@ class _Block:
             elif op == "constant":
                 values.append(vector(float(number)))
             else:
-                values.append(_OPERATIONS[op](self.e, *(values[arg] for arg in args)))
+                values.append(OPERATIONS[op](self.e, *(values[arg] for arg in args)))
         for output, stream in self.stores:
             value = values[output.instruction]
             if output.accumulate:

@@ -5,13 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from caffelike.engines.cpu.codegen.vectors import BITS, VECTOR, Emitter, Value, bits, vector
+import numpy as np
+from llvmlite import ir
+
+from caffelike.engines.cpu.codegen.vectors import (
+    BITS,
+    DOUBLES,
+    VECTOR,
+    Emitter,
+    Value,
+    bits,
+    vector,
+)
+from caffelike.engines.cpu.target import LANES
 
 # ln 2 in two parts. The first has few bits, so its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 _SQRT_HALF_BITS = 0x3F3504F3
+# The first 196 bits of 1 / pi, in pieces whose product with a float is exact as a double.
+_INVERSE_PI = (0x517CC1B, 0x727220A, 0x94FE13A, 0xBE8FA9A, 0x6EE06DB, 0x14ACC9E, 0x21C820F)
+_PIECE_BITS = 28
+_PI_HIGH = float(np.float32(math.pi))
+_PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what a double leaves out of pi
+_LARGEST_PLAIN_ANGLE = 2.0**15
 
 
 def _polynomial(e: Emitter, x: Value, coefficients: Sequence[float]) -> Value:
@@ -70,6 +88,76 @@ def tanh(e: Emitter, x: Value) -> Value:
     small = b.fmul(x, _polynomial(e, b.fmul(x, x), coefficients))
     large = b.fsub(vector(1), b.fdiv(vector(2), b.fadd(exp(e, b.fadd(size, size)), vector(1))))
     return _when(e, size, "<", 0.35, small, e.math("copysign", large, x))
+
+
+def erf(e: Emitter, x: Value) -> Value:
+    b, size = e.b, e.math("fabs", x)
+    series = [
+        2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(11)
+    ]
+    small = b.fmul(x, _polynomial(e, b.fmul(x, x), series))
+    # From 1 to 4, where erf rounds to 1, the logarithm of what it lacks is nearly a parabola.
+    log_of_rest = np.vectorize(lambda beyond: math.log(math.erfc(1 + beyond)))
+    fit = np.polynomial.Chebyshev.interpolate(log_of_rest, 8, domain=(0, 3))
+    beyond = b.fsub(_when(e, size, ">", 4, vector(4), size), vector(1))
+    powers = np.asarray(fit.convert(kind=np.polynomial.Polynomial).coef, np.float64)
+    rest = exp(e, _polynomial(e, beyond, powers.tolist()))
+    return _when(e, size, ">=", 1, e.math("copysign", b.fsub(vector(1), rest), x), small)
+
+
+def sin(e: Emitter, x: Value) -> Value:
+    return _sine(e, x, 0)
+
+
+def cos(e: Emitter, x: Value) -> Value:
+    return _sine(e, x, 1)
+
+
+def _sine(e: Emitter, x: Value, quarter_turns_ahead: int) -> Value:
+    b = e.b
+    quarter_turns, angle = _reduced(e, x)
+    square = b.fmul(angle, angle)
+    odd, even = ([(-1) ** n / math.factorial(2 * n + k) for n in range(6 - k)] for k in (1, 0))
+    sine, cosine = b.fmul(angle, _polynomial(e, square, odd)), _polynomial(e, square, even)
+    quadrant = b.add(quarter_turns, bits(quarter_turns_ahead))
+    is_odd, is_below = (b.icmp_signed("!=", b.and_(quadrant, bits(n)), bits(0)) for n in (1, 2))
+    result = b.select(is_odd, cosine, sine)
+    return b.select(is_below, b.fneg(result), result)
+
+
+def _reduced(e: Emitter, x: Value) -> tuple[Value, Value]:
+    """The nearest count of quarter turns, less some whole turns, and the angle that is left."""
+    b, wide = e.b, e.b.fpext(x, DOUBLES)
+    nearest, left = e.math("rint", b.fmul(x, vector(2 / math.pi))), wide
+    for part in (_PI_HIGH, _PI_LOW):
+        left = b.fsub(left, b.fmul(b.fpext(nearest, DOUBLES), _doubles(part / 2)))
+    count, angle = e.variable(nearest), e.variable(b.fptrunc(left, VECTOR))
+    is_huge = b.fcmp_ordered(">", e.math("fabs", x), vector(_LARGEST_PLAIN_ANGLE))
+    lanes = ir.IntType(LANES)
+    with b.if_then(b.icmp_unsigned("!=", b.bitcast(is_huge, lanes), lanes(0)), likely=False):
+        for variable, exact in zip((count, angle), _reduced_exactly(e, wide), strict=True):
+            variable.set(b.select(is_huge, b.fptrunc(exact, VECTOR), variable.get()))
+    # Converting NaN to an integer is undefined; adding this leaves the integer in the low bits.
+    return b.bitcast(b.fadd(count.get(), vector(1.5 * 2**_MANTISSA_BITS)), BITS), angle.get()
+
+
+def _reduced_exactly(e: Emitter, x: Value) -> tuple[Value, Value]:
+    """`_reduced` for floats of any size, held in doubles: Payne and Hanek's method."""
+    b = e.b
+
+    def rounded(value: Value) -> Value:
+        return e.call(f"llvm.rint.v{LANES}f64", DOUBLES, value)
+
+    count = left = _doubles(0)
+    for place, piece in enumerate(_INVERSE_PI, 1):
+        turns = b.fmul(x, _doubles(math.ldexp(piece, -_PIECE_BITS * place) / 2))
+        left = b.fadd(left, b.fmul(b.fsub(turns, rounded(turns)), _doubles(4)))
+        count, left = b.fadd(count, rounded(left)), b.fsub(left, rounded(left))
+    return count, b.fmul(left, _doubles(math.pi / 2))
+
+
+def _doubles(value: float) -> Value:
+    return DOUBLES([float(value)] * LANES)
 
 
 def power(e: Emitter, base: Value, exponent: Value) -> Value:

@@ -14,19 +14,11 @@ from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.lowering.builder import TRANSPOSE, Builder, offsets
 from caffelike.engines.cpu.target import LANES, blocks, round_up
 from caffelike.engines.formula import Expr, nodes, number, operand
+from caffelike.engines.primitives import PRIMITIVES
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 # Longer runs are cut, so that tasks can share them.
 _LONGEST_RUN = 16384
-_DEAR_OPERATIONS = {
-    "exp": 12,
-    "log": 12,
-    "log1p": 16,
-    "tanh": 20,
-    "power": 30,
-    "sqrt": 6,
-    "divide": 4,
-}
 
 
 class Access(NamedTuple):
@@ -77,7 +69,7 @@ def lower_sweep(b: Builder, call: Sweep, in_parts: bool = True) -> None:
     reduced = [result for result in call.results if result.combine != "store"]
     program = nodes(result.expr for result in call.results)
     *outer, rows, columns = _loop_order(call)
-    cost = 2 * len(_items(call)) + sum(_DEAR_OPERATIONS.get(node.op, 0.3) for node in program)
+    cost = 2 * len(_items(call)) + sum(PRIMITIVES[node.op].cost for node in program if node.args)
     cost += sum(LANES for stride in columns.strides if stride not in (0, 1))
     vectors = math.prod(call.shape) // columns.size * blocks(columns.size, LANES)
     tasks = b.tasks_for(vectors * cost, per_thread=4)
