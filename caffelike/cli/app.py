@@ -12,6 +12,7 @@ import click
 
 from caffelike.cli import commands
 from caffelike.diagnostics import DISK_FULL, CaffelikeError
+from caffelike.process.interrupts import exiting_on_termination
 
 # Scripts for Caffe pass these to see the log on standard error, where it always goes.
 _GLOG_SWITCHES = ("logtostderr", "alsologtostderr", "colorlogtostderr")
@@ -34,6 +35,7 @@ class _Commands(click.Group):
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None and not command.context_settings.get("ignore_unknown_options"):
             rest = _respell(rest, command)
+            ctx.with_resource(exiting_on_termination())  # not for a script under `run`
         return name, command, rest
 
 

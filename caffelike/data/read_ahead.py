@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import queue
 import threading
 from collections.abc import Callable
 
 from caffelike.engines.tensor import Array
+from caffelike.process.interrupts import uninterrupted
 
 Batch = list[Array]
 # Small batches are loaded in runs, since waking a thread for each would cost more than the work.
@@ -19,7 +21,8 @@ class ReadAhead:
 
     A batch is a function of its position, so whatever was not loaded ahead, after a jump, a fork
     or an error, is loaded again by the caller, who then meets the error itself. The thread ends
-    whenever the store is full, so none is ever left waiting.
+    whenever the store is full, so none is ever left waiting. The two threads share no lock, which
+    a Ctrl-C could leave taken.
     """
 
     def __init__(self, stride: int, depth: int) -> None:
@@ -32,10 +35,9 @@ class ReadAhead:
         """The batch at a position. `load` never runs in two threads at once."""
         if self._pid != os.getpid():
             self._reset()
-        with self._changed:
-            while not self._ready and self._is_filling():
-                self._changed.wait()
-            batch = self._ready.pop(position, None)
+        while not self._ready and self._is_filling():
+            self._news.get()
+        batch = self._ready.pop(position, None)
         if batch is None:
             self.stop()
             batch = load(position)
@@ -44,40 +46,45 @@ class ReadAhead:
             self._capacity = self._depth and max(self._depth, run)
         is_low = self._capacity and len(self._ready) <= self._capacity // 2
         if is_low and not self._is_filling() and threading.main_thread().is_alive():
-            self._wanted, self._finished = True, False
-            self._thread = threading.Thread(target=self._fill, args=(load,), name="read-ahead")
-            self._thread.start()
+            with uninterrupted():
+                self._wanted, self._finished = True, False
+                thread = threading.Thread(target=self._fill, args=(load,), name="read-ahead")
+                self._thread = None
+                thread.start()
+                self._thread = thread
         return batch
 
     def stop(self) -> None:
         """Wait for the batch in hand, and drop all that were loaded."""
-        self._wanted = False
-        if self._pid == os.getpid() and self._thread is not None and self._thread.is_alive():
-            self._thread.join()
-        self._reset()
+        with uninterrupted():  # an interrupted `join` takes the thread for ended
+            self._wanted = False
+            if self._pid == os.getpid() and self._thread is not None:
+                self._thread.join()
+            self._reset()
 
     def _reset(self) -> None:
         self._pid = os.getpid()
-        self._changed = threading.Condition()
+        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._ready: dict[int, Batch] = {}
         self._thread = None
         self._wanted = self._finished = False
 
     def _is_filling(self) -> bool:
-        return not self._finished and self._thread is not None and self._thread.is_alive()
+        return self._thread is not None and not self._finished
 
     def _fill(self, load: Callable[[int], Batch]) -> None:
         main = threading.main_thread()
         try:
             while self._wanted and len(self._ready) < self._capacity and main.is_alive():
-                batch = load(self._next)
-                with self._changed:
-                    self._ready[self._next] = batch
-                    self._next += self._stride
-                    self._changed.notify()
+                self._ready[self._next] = load(self._next)
+                self._next += self._stride
+                self._wake_reader()
         except Exception:
             pass  # `get` raises it when that batch is due
         finally:
-            with self._changed:
-                self._finished = True
-                self._changed.notify()
+            self._finished = True
+            self._wake_reader()
+
+    def _wake_reader(self) -> None:
+        if self._news.empty():
+            self._news.put(None)

@@ -5,42 +5,95 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import secrets
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from caffelike.config import StrPath
 from caffelike.diagnostics import DISK_FULL, FileError
+from caffelike.process.identity import Process
+from caffelike.process.interrupts import exiting_on_termination, uninterrupted
 
 PARTIAL_SUFFIX = ".partial"
+# The first release did not name the writer.
+_PARTIAL_NAME = re.compile(r"\..+\.(?:([0-9a-f]{8})-([0-9]+)-)?[0-9a-f]{8}\.partial", re.DOTALL)
+_ABANDONED_SECONDS = 7 * 24 * 3600  # for a writer that cannot be asked whether it lives
+_CROWDED = 1000  # a folder of more files is searched only once, since `predict` may be filling it
+_crowded_folders: set[Path] = set()
 
 
 @contextlib.contextmanager
-def atomic_write(path: StrPath) -> Iterator[Path]:
+def atomic_write(path: StrPath, sync: bool = True) -> Iterator[Path]:
     """Yield a temporary path to write. It takes the place of `path` once it is whole and synced.
 
-    On any failure `path` is left as it was. A killed process leaves a hidden `*.partial` file.
+    On any failure `path` is left as it was. A file with a checksum can do without `sync`.
     """
     try:
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
             yield Path(path)  # a pipe or a device, which must not be replaced
             return
         target = Path(os.path.realpath(path))
-        temporary = target.parent / f".{target.name[:60]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}"
-        temporary.touch(exist_ok=False)
-        try:
+        with partial_beside(target) as temporary:
+            temporary.touch(exist_ok=False)
             yield temporary
-            _sync(temporary, os.O_RDWR)
+            if sync:
+                _sync(temporary, os.O_RDWR)
             if target.exists():
                 temporary.chmod(target.stat().st_mode & 0o777)
             os.replace(temporary, target)
-        finally:
-            temporary.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):  # not every file system can sync a folder
-            _sync(target.parent, os.O_RDONLY)
+        if sync:
+            with contextlib.suppress(OSError):  # not every file system can sync a folder
+                _sync(target.parent, os.O_RDONLY)
     except OSError as error:
         raise write_error(path, error) from error
+
+
+@contextlib.contextmanager
+def partial_beside(target: Path) -> Iterator[Path]:
+    """A hidden name for the file or folder that is to become `target`, removed afterwards.
+
+    Only SIGKILL leaves it behind, and then the next writer in that folder removes it.
+    """
+    _remove_abandoned(target.parent)
+    writer = Process.current()
+    mark = f"{writer.machine}-{writer.pid}-{secrets.token_hex(4)}"
+    partial = target.parent / f".{target.name[:50]}.{mark}{PARTIAL_SUFFIX}"
+    with exiting_on_termination():
+        try:
+            yield partial
+        finally:
+            with uninterrupted():
+                _remove(partial)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    try:
+        names = [] if folder in _crowded_folders else os.listdir(folder)
+    except OSError:
+        return
+    if len(names) > _CROWDED:
+        _crowded_folders.add(folder)
+    for found in filter(None, map(_PARTIAL_NAME.fullmatch, names)):
+        path = folder / found[0]
+        is_running = Process(found[1], int(found[2])).is_running() if found[1] else None
+        with contextlib.suppress(OSError):
+            if is_running is False or (is_running is None and _is_long_untouched(path)):
+                _remove(path)
+
+
+def _is_long_untouched(path: Path) -> bool:
+    latest = max(part.stat().st_mtime for part in (path, *path.glob("*")))
+    return time.time() - latest > _ABANDONED_SECONDS
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import secrets
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from caffelike.diagnostics import DISK_FULL, FileError
-from caffelike.formats.atomic import PARTIAL_SUFFIX, check_room, write_error
+from caffelike.formats.atomic import check_room, partial_beside, write_error
 from caffelike.formats.databases import Backend
 from caffelike.process.extras import require
 
@@ -26,7 +24,6 @@ _LEAST_ROOM = 64 << 10
 def create_database(path: Path, backend: Backend) -> Iterator[Callable[[bytes, bytes], None]]:
     """Yield `put(key, value)`. A failure leaves nothing behind, and nothing is ever replaced."""
     target = Path(os.path.realpath(path))
-    partial = target.parent / f".{target.name[:60]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}"
     pending: Records = []
     pending_bytes = 0
 
@@ -42,15 +39,14 @@ def create_database(path: Path, backend: Backend) -> Iterator[Callable[[bytes, b
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise FileError(f"`{path}` already exists", hint="remove it, or choose another name")
-        partial.mkdir(parents=True)
-        with (_lmdb if backend == "lmdb" else _leveldb)(partial) as commit:
-            yield put
-            commit(pending)
-        partial.rename(target)  # which fails on a folder that has been filled meanwhile
+        with partial_beside(target) as partial:
+            partial.mkdir(parents=True)
+            with (_lmdb if backend == "lmdb" else _leveldb)(partial) as commit:
+                yield put
+                commit(pending)
+            partial.rename(target)  # which fails on a folder that has been filled meanwhile
     except OSError as error:
         raise write_error(path, error) from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from caffelike.formats.database_writer import create_database
 from caffelike.formats.databases import Backend
 from caffelike.formats.datums import datum_bytes
 from caffelike.model import Model
+from caffelike.process.interrupts import uninterrupted
 from caffelike.proto import pb
 
 
@@ -74,6 +75,8 @@ def command(
             for name, put, counter in zip(names, puts, counters, strict=True):
                 for record in _records(net.graph.blobs[name]):
                     put(b"%010d" % next(counter), datum_bytes(record))
+        with uninterrupted():  # all the databases, or none
+            stack.close()
     for name, path, counter in zip(names, paths, counters, strict=True):
         click.echo(
             f"Extracted {next(counter)} records of {name} into {click.format_filename(path)}."

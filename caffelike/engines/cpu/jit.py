@@ -11,7 +11,6 @@ import hashlib
 import importlib
 import logging
 import os
-import tempfile
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -21,8 +20,11 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
+from caffelike.diagnostics import FileError
 from caffelike.engines.cache import cache_folder
 from caffelike.engines.cpu import target
+from caffelike.formats.atomic import atomic_write
+from caffelike.process.interrupts import uninterrupted
 
 ENTRY = "entry"
 """What a generator calls its function."""
@@ -43,7 +45,8 @@ class Code:
     @property
     def address(self) -> int:
         if self not in _addresses:
-            with _lock:
+            # Numba and LLVM do not survive an exception at just any point.
+            with uninterrupted(), _lock:
                 if self not in _addresses:
                     _addresses[self] = _load(self)
         return _addresses[self]
@@ -84,11 +87,10 @@ def _read_checked(file: Path) -> bytes | None:
 
 def _write_checked(file: Path, machine_code: bytes) -> None:
     """Other processes may write the same file. Without a writable cache, each start compiles."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, FileError):
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as temporary:
-            temporary.write(hashlib.sha256(machine_code).digest() + machine_code)
-        os.replace(temporary.name, file)
+        with atomic_write(file, sync=False) as temporary:
+            temporary.write_bytes(hashlib.sha256(machine_code).digest() + machine_code)
 
 
 def _machine() -> Any:

@@ -16,6 +16,7 @@ from caffelike.formats.lists import Locator, read_file_list
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.registry import register
+from caffelike.process.interrupts import exiting_on_termination, uninterrupted
 
 _SIGNATURE = b"\x89HDF"
 
@@ -133,8 +134,9 @@ class HDF5Output(Builtin):
             name: blob.tensor().fetch().reshape(*blob.shape, *[1] * (4 - blob.ndim))
             for name, blob in zip(("data", "label"), bottom, strict=False)
         }
-        append_rows(self._path, arrays, self._rows)
-        self._rows = {name: self._rows.get(name, 0) + len(rows) for name, rows in arrays.items()}
+        with exiting_on_termination(), uninterrupted():  # the file is changed in place
+            append_rows(self._path, arrays, self._rows)
+            self._rows = {name: self._rows.get(name, 0) + len(x) for name, x in arrays.items()}
 
     def get_state(self) -> dict[str, Any]:
         return {"rows": dict(self._rows)}
