@@ -20,6 +20,7 @@ _EXPORTS = {
     "model.gradient_check": ("check_gradients",),
     "layers.base": ("Layer",),
     "layers.registry": ("layer_type_list", "register"),
+    "layers.traits": ("Role",),
     "compat.mode": ("cublas_handle", "set_device", "set_mode_cpu", "set_mode_gpu"),
     "compat.net": ("Net",),
     "compat.net_spec": ("NetSpec", "params", "to_proto"),
@@ -42,11 +43,11 @@ __all__ = [
     "NCCL", "TEST", "TRAIN", "AdaDeltaSolver", "AdaGradSolver", "AdamSolver", "AdamWSolver", "Blob",
     "CaffelikeError", "Classifier", "ConfigError", "DataError", "Detector", "Diagnostic",
     "EngineError", "FileError", "Layer", "MissingFileError", "NesterovSolver", "Net", "NetSpec",
-    "RMSPropSolver", "SGDSolver", "ShapeError", "Solver", "Timer", "UsageError", "check_gradients",
-    "cublas_handle", "get_num_threads", "get_solver", "has_nccl", "init_log", "io",
-    "layer_type_list", "layers", "log", "params", "proto", "register", "set_device", "set_mode_cpu",
-    "set_mode_gpu", "set_multiprocess", "set_num_threads", "set_random_seed", "set_solver_count",
-    "set_solver_rank", "solver_count", "solver_rank", "to_proto", "validate",
+    "RMSPropSolver", "Role", "SGDSolver", "ShapeError", "Solver", "Timer", "UsageError",
+    "check_gradients", "cublas_handle", "get_num_threads", "get_solver", "has_nccl", "init_log",
+    "io", "layer_type_list", "layers", "log", "params", "proto", "register", "set_device",
+    "set_mode_cpu", "set_mode_gpu", "set_multiprocess", "set_num_threads", "set_random_seed",
+    "set_solver_count", "set_solver_rank", "solver_count", "solver_rank", "to_proto", "validate",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ if TYPE_CHECKING:
     from caffelike.engines.threads import get_num_threads, set_num_threads
     from caffelike.layers.base import Layer
     from caffelike.layers.registry import layer_type_list, register
+    from caffelike.layers.traits import Role
     from caffelike.model.gradient_check import check_gradients
     from caffelike.process.ranks import set_solver_count, set_solver_rank, solver_count, solver_rank
     from caffelike.process.seeds import set_random_seed

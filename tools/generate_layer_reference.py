@@ -11,6 +11,7 @@ from google.protobuf import descriptor_pb2
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from caffelike.layers.registry import LayerType, layer_types
+from caffelike.layers.traits import CAFFE, TORCH
 from caffelike.proto import pb
 
 PAGE = ROOT / "docs" / "layers.md"
@@ -25,7 +26,7 @@ INTRODUCTION = """\
 
 Every layer has a `name`, a `type`, and its `bottom` and `top` blobs. Its own settings go in the
 blocks listed with it. A layer that works in place may give a top the name of a bottom. A loss's
-first top has the `loss_weight` 1 and may be left out. Fields marked * are not in Caffe.
+first top has the `loss_weight` 1 and may be left out. Types and fields marked * are not in Caffe.
 
 To add a type of your own, see [Writing a layer](writing-a-layer.md).
 """
@@ -78,6 +79,21 @@ def family_of(kind: LayerType) -> str:
     return kind.cls.__module__.split(".")[2].capitalize()
 
 
+def comes_from(kind: LayerType) -> str | None:
+    return vars(kind.cls).get("comes_from")
+
+
+def provenance(kind: LayerType) -> str:
+    source = comes_from(kind)
+    if source is None:
+        return "New in caffelike."
+    return f"From {source}." if source in (CAFFE, TORCH) else f"From the Caffe fork for {source}."
+
+
+def entry(kind: LayerType) -> str:
+    return link(kind.name) + r"\*" * (comes_from(kind) != CAFFE)
+
+
 def count(limits: tuple[int, int | None], noun: str) -> str:
     least, most = limits
     if most is None:
@@ -89,7 +105,7 @@ def count(limits: tuple[int, int | None], noun: str) -> str:
 
 def describe(kind: LayerType, schema: Schema, shared: set[str]) -> list[str]:
     counts = f"{count(kind.bottoms, 'bottom')}, {count(kind.tops, 'top')}.".capitalize()
-    facts = [counts] + ["Works in place."] * (kind.cls.in_place != "refuse")
+    facts = [provenance(kind), counts] + ["Works in place."] * (kind.cls.in_place != "refuse")
     tables = []
     for block in kind.cls.blocks:
         message = BLOCKS[block].message_type
@@ -113,7 +129,7 @@ def render() -> str:
     index, sections = ["| Family | Types |", "|---|---|"], []
     for family in sorted(set(map(family_of, kinds))):
         members = [kind for kind in kinds if family_of(kind) == family]
-        index.append(f"| {family} | {', '.join(link(kind.name) for kind in members)} |")
+        index.append(f"| {family} | {', '.join(map(entry, members))} |")
         sections.append(f"## {family}")
         for kind in members:
             sections += describe(kind, schema, shared)

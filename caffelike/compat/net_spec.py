@@ -156,6 +156,14 @@ def _declare(ends: Iterable[Top | Function], names: dict[Top | Function, str]) -
     return net
 
 
+def settings_of(fn: Function) -> pb.LayerParameter:
+    """One layer's declaration, with nameless bottoms."""
+    layer = pb.LayerParameter(name=fn.type_name, type=fn.type_name, bottom=[""] * len(fn.inputs))
+    for key, value in fn.params.items():
+        _assign_setting(layer, fn.type_name, key, value)
+    return layer
+
+
 def param_name_dict() -> dict[str, str]:
     """The block for each kind of settings: "InnerProduct" has "inner_product"."""
     return {

@@ -69,6 +69,7 @@ def _by_name(table: dict[str, str]) -> dict[str, str]:
 
 FORK_OF_LAYER = _by_name(_LAYERS)
 FORK_OF_FIELD = _by_name(_FIELDS)
+UNKNOWN_LAYER_HINT = "it may come from a fork of Caffe; a `Python` layer can take its place"
 
 
 def fork_layer_error(name: str, kind: str, at: Span | None) -> ConfigError:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from caffelike.config import Config, StrPath
-from caffelike.deploy.crops import warn_of_shifted_crops
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.formats.weights import read_weights
@@ -24,7 +23,6 @@ def build_model(
     context = Context(Ops(create_engine(None)), next_seed())
     state = pb.NetState(phase=pb.TEST, stage=config.message.state.stage)
     model = Model(config, state, context, keep=keep, pretrained=weights is not None)
-    warn_of_shifted_crops(model.graph.nodes)
     if weights is not None and model.graph.parameters:
         model.copy_from(weights)
     elif weights is not None:

@@ -9,24 +9,17 @@ from caffelike.config import Config, Origin
 from caffelike.diagnostics import ConfigError, Report, did_you_mean
 from caffelike.engines.tensor import Shape
 from caffelike.graph.declarations import Declaration, active_layers
-from caffelike.layers.registry import layer_types
+from caffelike.layers.data.input import declare_input
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 _Layers = list[Declaration]
-# What a loss applies to its first bottom, and the name that the result gets.
-_ACTIVATIONS = {
-    "SoftmaxWithLoss": "Softmax",
-    "InfogainLoss": "Softmax",
-    "SigmoidCrossEntropyLoss": "Sigmoid",
-}
-_PROBABILITIES = "prob"
-_SYMMETRIC_LOSSES = ("EuclideanLoss", "SmoothL1Loss", "ScaleInvariantLoss")
-_CONSTANTS = ("Parameter", "DummyData")
+_PROBABILITIES = "prob"  # the name of what a loss makes of its prediction
 
 
 @dataclass
 class Feed:
-    """An input of the deploy net, and the top of the Input or data layer that it stands for."""
+    """An input of the deploy net, and the top of the input or data layer that it stands for."""
 
     source: Declaration
     index: int
@@ -46,11 +39,10 @@ class DeployConfig:
     outputs: list[str]
 
     def with_shapes(self, shapes: Sequence[Shape]) -> Config[pb.NetParameter]:
-        """A net with an Input layer of the given shape for each feed."""
+        """A net with an input layer of the given shape for each feed."""
         net, origins = pb.NetParameter(name=self.whole.message.name), []
         for feed, shape in zip(self.feeds, shapes, strict=True):
-            layer = net.layer.add(name=feed.name, type="Input", top=[feed.name])
-            layer.input_param.shape.add(dim=shape)
+            net.layer.append(declare_input(feed.name, [feed.name], [shape]))
             origins.append(Origin(feed.source.origin.where("top", feed.index)))
         for declaration in self.layers:
             net.layer.append(declaration.param)
@@ -75,12 +67,14 @@ def derive(
     report.raise_errors()
     layers = _borrowed_sources(layers, config) + layers
     sources = [
-        layer for layer in layers if not layer.bottoms and layer.param.type not in _CONSTANTS
+        layer
+        for layer in layers
+        if not layer.bottoms and layer.role not in (Role.CONSTANT, Role.DUMMY)
     ]
-    sources = sources or [layer for layer in layers if layer.param.type == "DummyData"]
-    unsilenced = [layer for layer in layers if layer.param.type != "Silence"]
+    sources = sources or [layer for layer in layers if layer.role is Role.DUMMY]
+    unsilenced = [layer for layer in layers if layer.role is not Role.SINK]
     found = _unread(layers, sources) or _unread(unsilenced, sources)
-    if any(map(_is_judge, layers)) or any(layer.param.type != "Input" for layer in sources):
+    if any(map(_is_judge, layers)) or any(layer.role is not Role.INPUT for layer in sources):
         layers, found = _without_judges(layers, training, sources)
     written = [name for layer in layers for name in layer.param.top]
     for name in outputs:
@@ -125,14 +119,8 @@ def _borrowed_sources(layers: _Layers, config: Config[pb.NetParameter]) -> _Laye
     return borrowed
 
 
-def _scores(layer: Declaration) -> bool:
-    """Whether the layer compares a prediction with a label."""
-    kind = layer_types().get(layer.param.type)
-    return layer.param.type == "Accuracy" or getattr(kind and kind.cls, "is_loss", False)
-
-
 def _is_judge(layer: Declaration) -> bool:
-    return _scores(layer) or any(layer.loss_weights)
+    return layer.role.is_scoring or any(layer.loss_weights)
 
 
 def _unread(layers: _Layers, sources: _Layers) -> list[str]:
@@ -162,11 +150,11 @@ def _main_judges(layers: _Layers, training: _Layers) -> list[tuple[str, Declarat
     judges = [layer for layer in (*training, *layers) if len(layer.bottoms) > 1]
     for judge in sorted(filter(_is_judge, judges), key=lambda layer: sum(layer.loss_weights)):
         prediction, label = judge.bottoms[:2]
-        if judge.param.type in _SYMMETRIC_LOSSES or not _scores(judge):
+        if judge.traits.is_symmetric or not judge.role.is_scoring:
             label, prediction = sorted(
                 (label, prediction), key=lambda name: len(_ancestors(layers, [name]))
             )
-        if prediction in written and (_scores(judge) or judge.param.type == "Python"):
+        if prediction in written and (judge.role.is_scoring or judge.traits.runs_user_code):
             by_label[label] = prediction, judge
     return list(dict(by_label.values()).items())
 
@@ -188,8 +176,8 @@ def _without_judges(
         labels = set()
     kept = []
     for layer in layers:
-        is_python_loss = layer.param.type == "Python" and _is_judge(layer)
-        if _scores(layer) or is_python_loss or labels & set(layer.bottoms):
+        is_python_loss = layer.traits.runs_user_code and _is_judge(layer)
+        if layer.role.is_scoring or is_python_loss or labels & set(layer.bottoms):
             labels.update(layer.param.top)
         else:
             kept.append(layer)
@@ -203,20 +191,16 @@ def _without_judges(
 
 def _activated(layers: _Layers, prediction: str, loss: Declaration) -> str:
     """The blob that holds what the loss makes of a prediction. A layer is added if need be."""
-    kind = _ACTIVATIONS.get(loss.param.type)
-    if kind is None:
+    param = loss.traits.deployed_as(loss.param)
+    if param is None:
         return prediction
     for layer in layers:
-        if layer.param.type == kind and layer.bottoms == [prediction]:
+        if layer.param.type == param.type and layer.bottoms == [prediction]:
             return layer.param.top[0]
     taken = {name for layer in layers for name in (layer.param.name, *layer.param.top)}
     name = _PROBABILITIES
     while name in taken:
         name = f"{prediction}_{name}"
-    param = pb.LayerParameter(name=name, type=kind, bottom=[prediction], top=[name])
-    if kind == "Softmax":
-        is_infogain = loss.param.type == "InfogainLoss"
-        settings = loss.param.infogain_loss_param if is_infogain else loss.param.softmax_param
-        param.softmax_param.axis = settings.axis
+    param.MergeFrom(pb.LayerParameter(name=name, bottom=[prediction], top=[name]))
     layers.append(Declaration(param, Origin(loss.origin.span), [prediction], [0.0]))
     return name

@@ -11,15 +11,14 @@ from caffelike.diagnostics import ConfigError, MissingFileError
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape
-from caffelike.formats.databases import Database
-from caffelike.formats.datums import read_datums
 from caffelike.formats.weights import read_weights
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
+from caffelike.layers.data.base import DataLayer
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 Size = tuple[int, int]  # height and width
-_RECORDS_TO_COMPARE = 16
 
 
 @dataclass
@@ -39,13 +38,19 @@ class ImageInput:
         return (crop, crop) if crop else self.stored_size
 
 
+def reader_of(feed: Feed) -> type[DataLayer]:
+    """The class to ask about a feed's pictures. The base class knows nothing of them."""
+    traits = feed.source.traits
+    return traits if issubclass(traits, DataLayer) else DataLayer
+
+
 def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
-    """The shape of a top of an Input or data layer; None if that takes data that is not there."""
+    """The shape of a top of an input or data layer; None if that takes data that is not there."""
     param = pb.LayerParameter()
     param.CopyFrom(feed.source.param)
     param.ClearField("include")
     param.ClearField("exclude")
-    if not transformed and param.type != "WindowData":  # its windows are warped to `crop_size`
+    if not transformed and not reader_of(feed).warps_to_crop:
         for block in ("transform_param", "data_param", "image_data_param"):
             for name in ("crop_size", "mean_file") if param.HasField(block) else ():
                 getattr(param, block).ClearField(name)
@@ -54,15 +59,15 @@ def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
     graph = Graph(Config(pb.NetParameter(layer=[param]), origin), pb.NetState(), context)
     context.report.raise_errors()
     top = graph.nodes[0].top[feed.index]
-    is_shapeless = param.type == "Input" and not param.input_param.shape
+    is_shapeless = feed.source.role is Role.INPUT and not param.input_param.shape
     return top.shape if top.is_known and not is_shapeless else None
 
 
 def has_placeholder_size(deploy: DeployConfig) -> bool:
     """Whether pictures are declared as one pixel, to be reshaped at run time, as in OpenPose."""
     return (
-        any(layer.param.type == "Convolution" for layer in deploy.layers)
-        and any(feed.source.param.type == "Input" for feed in deploy.feeds[:1])
+        any(layer.role is Role.CONVOLUTION for layer in deploy.layers)
+        and any(feed.source.role is Role.INPUT for feed in deploy.feeds[:1])
         and (declared_shape(deploy.feeds[0]) or ())[1:] in ((1, 1, 1), (3, 1, 1))
     )
 
@@ -74,41 +79,32 @@ def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | N
     transform, origin = transform_settings(param, feed.source.origin)
     if feed.index:
         transform = pb.TransformationParameter()
-    images = param.image_data_param
-    sizes_vary = param.type == "ImageData" and not (images.new_height and images.new_width)
+    images, reader = param.image_data_param, reader_of(feed)
     mean = Transformer(transform, origin=origin, probing=True).mean_image
     if shape := declared_shape(feed, transformed=False):
         if len(shape) != 4:
             return None
         batch, channels, height, width = shape
-        sizes_vary = mean is None and (sizes_vary or _records_differ(feed, transform))
+        sizes_vary = mean is None and reader.sizes_differ(param, feed.source.origin)
         size = None if has_placeholder_size(deploy) else (height, width)
         return ImageInput(batch, channels, size, sizes_vary, transform, origin)
     size = (images.new_height, images.new_width) if images.new_height else None
     if mean is not None:
         return ImageInput(1, len(mean), (mean.shape[1], mean.shape[2]), False, transform, origin)
-    if param.type == "ImageData":
-        channels = 3 if images.is_color else 1
-    else:
-        channels = _channels_of_first_weights(deploy, weights) or (1 if transform.force_gray else 3)
-    return ImageInput(1, channels, size, sizes_vary, transform, origin)
-
-
-def _records_differ(feed: Feed, transform: pb.TransformationParameter) -> bool:
-    if feed.source.param.type != "Data":
-        return False
-    database = Database(feed.source.origin.find(feed.source.param.data_param.source))
-    color = Transformer(transform, probing=True).color
-    images, _ = read_datums(database.run(0, _RECORDS_TO_COMPARE), color, database.bad_record)
-    return len({image.shape for image in images}) > 1
+    channels = (
+        reader.declared_channels(param)
+        or _channels_of_first_weights(deploy, weights)
+        or (1 if transform.force_gray else 3)
+    )
+    return ImageInput(1, channels, size, reader.sizes_may_vary(param), transform, origin)
 
 
 def _channels_of_first_weights(deploy: DeployConfig, weights: StrPath | None) -> int | None:
-    first = next((item.param for item in deploy.layers if item.param.type == "Convolution"), None)
+    first = next((layer for layer in deploy.layers if layer.role is Role.CONVOLUTION), None)
     if first is not None and weights is not None:
         for layer in read_weights(weights):
-            if layer.name == first.name and layer.blobs and layer.blobs[0].ndim == 4:
-                return int(layer.blobs[0].shape[1]) * first.convolution_param.group
+            if layer.name == first.param.name and layer.blobs:
+                return first.traits.input_channels(first.param, layer.blobs[0].shape)
     return None
 
 

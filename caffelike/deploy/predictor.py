@@ -11,10 +11,11 @@ import numpy as np
 from caffelike.blobs.blob import tensor_of
 from caffelike.config import StrPath
 from caffelike.deploy import DeployConfig, build_model
-from caffelike.deploy.inputs import image_input
+from caffelike.deploy.inputs import image_input, reader_of
 from caffelike.deploy.pictures import Overrides, Prepared, Preprocessor
 from caffelike.diagnostics import ShapeError, UsageError
 from caffelike.engines.tensor import Array, Shape
+from caffelike.layers.traits import Role, Traits
 from caffelike.model import Model
 
 logger = logging.getLogger("caffelike")
@@ -63,12 +64,11 @@ class Predictor:
             raise UsageError(
                 f"`predict` needs a net with one input (N, C, H, W), but this one takes {names}",
                 at=deploy.feeds[-1].source.origin.where("top") if deploy.feeds else None,
-                hint="run it from Python, with `caffelike.Net`",
+                hint="run it from a script, with `caffelike.Net`",
             )
-        from_arrays = deploy.feeds[0].source.param.type == "ArrayData"
-        self.preprocess = Preprocessor(expected, overrides, rgb=from_arrays)
+        self.preprocess = Preprocessor(expected, overrides, rgb=reader_of(deploy.feeds[0]).is_rgb)
         self._declared_batch, self._declared_size = expected.batch, expected.size
-        self._writers = {top: item.param.type for item in deploy.layers for top in item.param.top}
+        self._writers = {top: item.traits for item in deploy.layers for top in item.param.top}
         self._model: Model | None = None
         self._batch = 1
         self._labels_checked = False
@@ -89,7 +89,7 @@ class Predictor:
         try:
             blob.reshape(1, *blob.shape[1:])
             model.reshape()
-        except ShapeError:  # a Reshape names the batch size, so the picture fills a whole batch
+        except ShapeError:  # a layer names the batch size, so the picture fills a whole batch
             self._batch = batch
         return model
 
@@ -105,13 +105,17 @@ class Predictor:
         return prediction
 
     def _read(self, name: str, values: Array, prepared: Prepared, into: Prediction) -> None:
-        writer, interpret = self._writers.get(name), not self.reading.as_arrays
-        if interpret and writer == "DetectionOutput":
+        writer, interpret = self._writers.get(name, Traits), not self.reading.as_arrays
+        if interpret and writer.role is Role.DETECTION:
             into.boxes[name] = self._boxes(values[0, 0], prepared)
             return
         item = values[0] if values.shape[:1] == (self._batch,) else values
         is_vector = item.ndim and item.size == len(item) > 1
-        if interpret and is_vector and (writer == "Softmax" or len(self.deploy.outputs) == 1):
+        if (
+            interpret
+            and is_vector
+            and (writer.gives_probabilities or len(self.deploy.outputs) == 1)
+        ):
             into.classes[name] = self._classes(name, item.ravel())
         else:
             into.arrays[name] = item

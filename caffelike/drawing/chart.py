@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from caffelike.layers.registry import role_of_type
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
-_COLOURS = {
-    "Convolution": "#f4a8a0",
-    "Deconvolution": "#f4a8a0",
-    "InnerProduct": "#d7b5f0",
-    "Pooling": "#fad08a",
-}
+_COLOURS = {Role.CONVOLUTION: "#f4a8a0", Role.LINEAR: "#d7b5f0", Role.POOLING: "#fad08a"}
 _LAYER, _IN_PLACE, _BLOB = "#aecbf5", "#b9e6b4", "#e4e4e4"
 
 
@@ -81,7 +78,7 @@ def _may_run(layer: pb.LayerParameter, phase: int) -> bool:
 
 
 def choose_color_by_layertype(layertype: str) -> str:
-    return _COLOURS.get(layertype, _LAYER)
+    return _COLOURS.get(role_of_type(layertype), _LAYER)
 
 
 def describe(layer: pb.LayerParameter) -> list[str]:

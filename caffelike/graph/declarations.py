@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from caffelike.config import Config, Origin
 from caffelike.diagnostics import ConfigError, Report, counted
 from caffelike.graph.layer_names import resolve_type
-from caffelike.layers.registry import layer_types
+from caffelike.layers.registry import layer_types, role_of_type, traits_of
+from caffelike.layers.shaping.split import SPLIT_TYPE
+from caffelike.layers.traits import Role, Traits
 from caffelike.proto import pb
 
 
@@ -22,6 +24,14 @@ class Declaration:
     loss_weights: list[float]
     is_automatic: bool = False
     is_guessed: bool = False  # its type was misspelt, and `param` holds what was surely meant
+
+    @property
+    def role(self) -> Role:
+        return role_of_type(self.param.type)
+
+    @property
+    def traits(self) -> type[Traits]:
+        return traits_of(self.param.type)
 
 
 def meets(state: pb.NetState, rule: pb.NetStateRule) -> bool:
@@ -67,7 +77,7 @@ def active_layers(
 def _loss_weights(param: pb.LayerParameter, origin: Origin, report: Report) -> list[float]:
     """One weight per top, and one for the nameless top of a loss that declares none."""
     kind = layer_types().get(param.type)
-    is_loss = kind is not None and getattr(kind.cls, "is_loss", False)
+    is_loss = role_of_type(param.type) is Role.LOSS
     tops = max(len(param.top), is_loss)
     if param.loss_weight and len(param.loss_weight) != tops and kind and not origin.is_damaged:
         report.add(
@@ -105,7 +115,7 @@ def with_splits(layers: list[Declaration]) -> list[Declaration]:
                 user.bottoms[slot] = branch
             layer.loss_weights[index] = 0.0
             param = pb.LayerParameter(
-                name=split, type="Split", bottom=[name], top=branches, phase=layer.param.phase
+                name=split, type=SPLIT_TYPE, bottom=[name], top=branches, phase=layer.param.phase
             )
             origin = Origin(layer.origin.where("top", index))
             result.append(Declaration(param, origin, [name], weights, is_automatic=True))

@@ -14,6 +14,7 @@ from caffelike.graph.sharing import share_memory
 from caffelike.graph.wiring import Wiring
 from caffelike.layers.base import Context, ShapesUnknown
 from caffelike.layers.registry import layer_types
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 NAMELESS_TOP = "(automatic)"
@@ -43,7 +44,7 @@ class Graph:
             name: values[0] if len(values) == 1 else InPlaceBlob(values)
             for name, values in self._values.items()
         }
-        self.inputs = [v.name for node in self.nodes if node.type == "Input" for v in node.top]
+        self.inputs = [v.name for node in self.nodes if node.role is Role.INPUT for v in node.top]
         self.outputs = sorted(self._unread)
 
     def _add(self, declaration: Declaration) -> None:

@@ -3,25 +3,11 @@
 from __future__ import annotations
 
 from caffelike.config import Origin
-from caffelike.config.forks import FORK_OF_LAYER, fork_layer_error
+from caffelike.config.forks import FORK_OF_LAYER, UNKNOWN_LAYER_HINT, fork_layer_error
+from caffelike.config.other_names import OTHER_NAMES
 from caffelike.diagnostics import ConfigError, Report, closest, did_you_mean, shown
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
-
-# What other libraries call Caffe's layers.
-_OTHER_NAMES = {
-    "InnerProduct": "dense linear fc fullyconnected gemm ip",
-    "Convolution": "conv conv1d conv2d conv3d",
-    "Deconvolution": "deconv convtranspose convtranspose2d conv2dtranspose",
-    "Pooling": "pool maxpool maxpool2d maxpooling avgpool avgpool2d averagepooling",
-    "BatchNorm": "batchnormalization batchnorm2d",
-    "SoftmaxWithLoss": "softmaxloss crossentropy crossentropyloss",
-    "EuclideanLoss": "mse mseloss l2loss",
-    "ReLU": "leakyrelu",
-    "Eltwise": "add sum mul multiply",
-    "Embed": "embedding",
-    "Data": "lmdb leveldb",
-}
 
 
 def resolve_type(param: pb.LayerParameter, origin: Origin, report: Report) -> bool:
@@ -52,8 +38,8 @@ def resolve_type(param: pb.LayerParameter, origin: Origin, report: Report) -> bo
 
 def _hint(kind: str, has_own_settings: bool) -> str:
     plain = kind.casefold().replace("_", "")
-    for ours, theirs in _OTHER_NAMES.items():
+    for ours, theirs in OTHER_NAMES.items():
         if plain in theirs.split():
             return f"did you mean `{ours}`?"
     guess = None if has_own_settings else did_you_mean(kind, layer_types())
-    return guess or "it may come from a fork of Caffe; a `Python` layer can take its place"
+    return guess or UNKNOWN_LAYER_HINT

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from dataclasses import dataclass, field, replace
 
 from caffelike.blobs.value import Value
@@ -9,8 +10,9 @@ from caffelike.config.limits import MAX_DIMENSION
 from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, counted
 from caffelike.graph.declarations import Declaration
 from caffelike.layers.base import Builtin, Context, Layer, Layout, ParameterList
-from caffelike.layers.custom.python import Python, instantiate
+from caffelike.layers.custom.python import instantiate
 from caffelike.layers.registry import layer_types
+from caffelike.layers.traits import Role, Traits, role_of
 
 
 @dataclass(eq=False)
@@ -33,6 +35,16 @@ class Node:
     @property
     def type(self) -> str:
         return self.declaration.param.type
+
+    @property
+    def role(self) -> Role:
+        """That of its type, or of the user's class that the declaration names."""
+        role = self.declaration.role
+        return role_of(type(self.layer)) if role is Role.OTHER else role
+
+    @property
+    def traits(self) -> builtins.type[Traits]:
+        return self.declaration.traits
 
     @property
     def builtin(self) -> Builtin | None:
@@ -86,9 +98,9 @@ class Node:
                     code="in-place",
                     hint="give the top a name of its own",
                 )
-            if not isinstance(builtin, Python):
+            if (named := builtin.load_class()) is None:
                 return
-            cls = builtin.load_class()
+            cls = named
         self._adopt(instantiate(cls, param), context)
 
     def _adopt(self, layer: Layer, context: Context) -> None:
@@ -98,12 +110,11 @@ class Node:
         layer.layer_param, layer.type, layer.phase = param, param.type, param.phase
         layer.param_str = layer.param_str_ = param.python_param.param_str
         for value in self.top:
-            value.set_from_outside = self.is_eager or self.type == "Input"
+            value.set_from_outside = self.is_eager or self.role is Role.INPUT
 
     def _check_dimensions(self) -> None:
-        param = self.declaration.param
-        for block in ("input_param", "dummy_data_param", "reshape_param", "parameter_param"):
-            shapes = getattr(param, block).shape
+        for block in self.traits.blocks:
+            shapes = getattr(getattr(self.declaration.param, block), "shape", ())
             for index, shape in enumerate([shapes] if hasattr(shapes, "dim") else shapes):
                 for axis, size in enumerate(shape.dim):
                     if size > MAX_DIMENSION:
@@ -117,7 +128,7 @@ class Node:
         least, most = limits
         if least <= count and (most is None or count <= most):
             return
-        lacks_labels = self._is_scoring and (side, count, least) == ("bottom", 1, 2)
+        lacks_labels = self.role.is_scoring and (side, count, least) == ("bottom", 1, 2)
         wanted = f"at least {least}" if most is None else f"{least} to {most}"
         raise ConfigError(
             f"`{self.name}` has {counted(count, side)}, but {self.type} takes "
@@ -174,12 +185,8 @@ class Node:
         ranks = [value.ndim for value in self.bottom]
         if first.code == "missing-field" and read and unread:
             hint = f"its settings stand in `{unread[0]}`, but {self.type} reads `{read[0]}`"
-        elif isinstance(error, ShapeError) and self._is_scoring and ranks == [1, 2]:
+        elif isinstance(error, ShapeError) and self.role.is_scoring and ranks == [1, 2]:
             hint = "the scores come first and the labels second: swap the bottoms"
         else:
             return
         error.diagnostics = (replace(first, hint=hint), *error.diagnostics[1:])
-
-    @property
-    def _is_scoring(self) -> bool:
-        return self.type.endswith(("Loss", "Accuracy"))

@@ -8,6 +8,7 @@ from functools import cached_property
 from caffelike.config import Config
 from caffelike.diagnostics import ConfigError, Report, closest, shown
 from caffelike.graph.declarations import Declaration, is_active
+from caffelike.layers.data.input import INPUT_TYPE
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 
@@ -126,7 +127,7 @@ class Wiring:
         if guess := closest(name, unread, likeness=0.7) or closest(name, self.writers):
             return f"did you mean `{guess}`?"
         if not self.writers:
-            return "a net starts with an `Input` layer or a data layer"
+            return f"a net starts with an `{INPUT_TYPE}` layer or a data layer"
         return f"the latest blobs are {', '.join(f'`{b}`' for b in list(self.writers)[-3:])}"
 
     def written_twice(self, layer: Declaration, index: int) -> None:

@@ -18,6 +18,7 @@ from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.layers.traits import Traits
 from caffelike.proto import pb
 
 Blobs = Sequence[Value]
@@ -67,7 +68,8 @@ class Layer:
     """The base of a layer written in Python. Override the four methods.
 
     The net sets these before `setup`: `blobs` (the parameters; see `blobs.add_blob`), `phase`,
-    `param_str`, `type` and `layer_param` (the layer's whole declaration).
+    `param_str`, `type` and `layer_param` (the layer's whole declaration). The class may state its
+    `role`, such as `Role.LOSS`.
     """
 
     blobs: ParameterList
@@ -93,7 +95,7 @@ class Layer:
         """Overwrite the diffs of the wanted bottoms, and add to the parameters' diffs."""
 
 
-class Builtin(Layer):
+class Builtin(Layer, Traits):
     """A layer with one body for all engines.
 
     `configure` checks what needs no shapes, `setup` declares parameters, `reshape` is the shape
@@ -103,14 +105,11 @@ class Builtin(Layer):
     """
 
     eager = False
-    is_loss = False  # the first top has weight 1, and may be left out
     layout = Layout.PLAIN
     # "separate": a top may have its bottom's name. "overwrite": it may also have its memory.
     in_place: Literal["refuse", "separate", "overwrite"] = "refuse"
     backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom", "top")
     shares_data = False  # its tops are views of its bottom
-    # The `*_param` blocks of a declaration that this type reads.
-    blocks: tuple[str, ...] = ()
 
     def __init__(
         self, layer_param: pb.LayerParameter, origin: Origin, context: Context, index: int
@@ -130,6 +129,10 @@ class Builtin(Layer):
 
     def configure(self) -> None:
         """Read and check the settings."""
+
+    def load_class(self) -> type[Layer] | None:
+        """The user's class that takes this layer's place, if it only names one."""
+        return None
 
     def has_gradient(self, index: int) -> bool:
         """Whether that bottom can take a gradient. Labels and indices cannot."""
@@ -245,6 +248,7 @@ class Elementwise(Builtin):
 
     layout = Layout.LIKE_BOTTOM
     in_place = "overwrite"
+    keeps_positions = True
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         top[0].reshape(bottom[0].shape)

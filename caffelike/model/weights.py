@@ -145,7 +145,7 @@ def check_fit(
         )
     for index, blob in blobs.items():
         shape = node.params[index].shape
-        is_fork = node.type in ("BN", "Normalize")
+        is_fork = node.traits.has_padded_vectors
         if _unpadded(shape, is_fork) != _unpadded(blob.shape, is_fork):
             raise ShapeError(
                 f"blob {index} of `{node.name}` has the shape {shape}, but in {source} it has "

@@ -15,6 +15,7 @@ from caffelike.engines.formula import times
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import zero_fill
 from caffelike.graph import Node
+from caffelike.layers.traits import Role
 from caffelike.plan.fusion import Recipes
 from caffelike.plan.program import Passes, Program
 from caffelike.plan.reuse import add_dropped_to_scratch
@@ -40,7 +41,7 @@ class Step(ABC):
 
     def __init__(self, nodes: list[Node], context: StepContext) -> None:
         self.nodes, self.context = nodes, context
-        tops = [value for node in nodes if node.type != "Input" for value in node.top]
+        tops = [value for node in nodes if node.role is not Role.INPUT for value in node.top]
         bottoms = [value for node in nodes for value in node.bottom]
         self._data_ends = self._ends(read=bottoms, written=tops)
         running = [node for node in reversed(nodes) if node.needs_backward]

@@ -61,7 +61,7 @@ def caffe_for_python_layers(net: pb.NetParameter) -> Iterator[None]:
 
     The alias stays, for imports inside their methods, unless it would hide a real Caffe.
     """
-    if _ALIAS in sys.meta_path or not any(layer.type == "Python" for layer in net.layer):
+    if _ALIAS in sys.meta_path or not any(layer.HasField("python_param") for layer in net.layer):
         yield
         return
     hides_another = _is_another_caffe_there()

@@ -11,6 +11,7 @@ from caffelike.engines.formula import Expr, formula
 from caffelike.engines.recorder import Ops
 from caffelike.graph import Graph, Node, Parameter
 from caffelike.layers.base import Context
+from caffelike.layers.data.input import declare_input
 from caffelike.plan import Plan
 from caffelike.plan.program import record
 from caffelike.proto import pb
@@ -108,11 +109,9 @@ def _twin_of(graph: Graph) -> Graph:
     for node in nodes:
         param = node.declaration.param
         if _is_source(node):
-            shapes = [pb.BlobShape(dim=value.shape) for value in node.top]
-            param = pb.LayerParameter(
-                name=node.name, type="Input", top=param.top, loss_weight=param.loss_weight
-            )
-            param.input_param.shape.extend(shapes)
+            weights = param.loss_weight
+            param = declare_input(node.name, param.top, [value.shape for value in node.top])
+            param.loss_weight.extend(weights)
         net.layer.append(param)
     origin = Origin(graph.config.origin.span, {"layer": [n.declaration.origin for n in nodes]})
     context = Context(Ops(graph.context.ops.engine), graph.context.seed, rank=graph.context.rank)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from caffelike.config import Config
 from caffelike.diagnostics import ConfigError, did_you_mean
 from caffelike.graph import Graph, Node
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 from caffelike.solvers.scores import Scores
 
@@ -85,7 +86,7 @@ class Monitor:
                 hint=did_you_mean(wanted, names) or hint,
             )
         for node in graphs[0].nodes:
-            if node.type == "Accuracy" and node.declaration.param.top[0] in graphs[0].outputs:
+            if node.role is Role.METRIC and node.declaration.param.top[0] in graphs[0].outputs:
                 return 0, node.declaration.param.top[0]
         if any(value.loss_weight for node in graphs[0].nodes for value in node.top):
             return 0, None
@@ -102,7 +103,7 @@ class Monitor:
         if self._output is None:
             return False
         writer, name = _writer_of(graph, self._output), self._output.lower()
-        if writer.type == "Accuracy":
+        if writer.role is Role.METRIC:
             return True
         if any(value.loss_weight for value in writer.top) or "loss" in name or "err" in name:
             return False

@@ -47,7 +47,7 @@ def validate(
 
     A solver is followed to its nets, and a net is checked in every phase and stage that it uses.
     `weights` are held against the nets. `overrides`, such as "base_lr=0.1", replace fields of a
-    solver. Python layers are imported, and so run, only with `import_python`.
+    solver. Users' layers are imported, and so run, only with `import_python`.
     """
     paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or ())
     settings = [overrides] if isinstance(overrides, str) else list(overrides)

@@ -9,8 +9,9 @@ from caffelike.graph import Graph
 from caffelike.graph.wiring import describe
 from caffelike.validation.in_place import check_in_place
 from caffelike.validation.layer_checks import check_layers
+from caffelike.validation.lints import check_lints
 from caffelike.validation.memory import check_memory
-from caffelike.validation.training_checks import check_training
+from caffelike.validation.training_checks import check_training, fresh_layers
 from caffelike.validation.view import NetView
 
 
@@ -29,11 +30,13 @@ def check_graph(
         check_not_empty(graph)
     check_memory(graph, training, reuses_memory)
     view = NetView(graph)
+    fresh = fresh_layers(view, pretrained) if training else []
     check_layers(view, training)
+    check_lints(view, training, set(fresh))
     if graph.is_whole:
         check_in_place(view, training)
     if training:
-        check_training(view, pretrained)
+        check_training(view, fresh)
 
 
 def check_not_empty(graph: Graph) -> None:

@@ -1,7 +1,6 @@
 """In-place layers that are right here, but that Caffe refuses or silently gets wrong.
 
-Published weights were trained under Caffe's arithmetic, so the difference is worth knowing. The
-tables hold what Caffe 1.0 does when a net is run with and without the layer being in place.
+Published weights were trained under Caffe's arithmetic, so the difference is worth knowing.
 """
 
 from __future__ import annotations
@@ -9,21 +8,16 @@ from __future__ import annotations
 from collections import defaultdict
 
 from caffelike.blobs.value import Value
+from caffelike.config import caffe_in_place as caffe
 from caffelike.graph import Node
 from caffelike.validation.view import NetView
-
-_WRONG_GRADIENT = {"BNLL", "Eltwise", "Log", "MVN", "Power", "Swish"}
-_GRADIENT_READS_TOP = {"AbsVal", "ELU", "Exp", "LRN", "MVN", "Sigmoid", "Softmax", "Swish", "TanH"}
-_KEEPS_SIGN = {"Dropout", "ELU", "PReLU", "ReLU", "TanH"}
-_NEVER_NEGATIVE = {"AbsVal", "Exp", "Sigmoid", "Softmax"}
-_GRADIENT_READS_BOTTOM = {"Convolution", "Deconvolution", "InnerProduct", "LRN", "PReLU", "Scale"}
 
 
 def check_in_place(view: NetView, training: bool) -> None:
     memory = _CaffeMemory(view)
     found = defaultdict(list)
     for node in view.nodes:
-        if node.in_place and node.builtin and not node.failure and node.type != "Python":
+        if node.in_place and node.builtin and not node.failure and not node.traits.runs_user_code:
             has_gradient = training and node in view.under_loss and node in view.after_learning
             problem = _forward_problem(view, memory, node)
             if problem is None and has_gradient:
@@ -43,8 +37,7 @@ class _CaffeMemory:
         self._views: dict[Value, list[Value]] = {}
         self.viewers: set[Node] = set()
         for node in view.nodes:
-            is_lone = node.type in ("Concat", "Slice") and len(node.bottom) == len(node.top) == 1
-            if node.bottom and (is_lone or node.type in ("Flatten", "Reshape", "Split")):
+            if caffe.is_view(node.declaration.param):
                 self.viewers.add(node)
                 source = view.bottoms(node)[0]
                 group = self._views.setdefault(source, [source])
@@ -58,18 +51,19 @@ class _CaffeMemory:
 def _forward_problem(view: NetView, memory: _CaffeMemory, node: Node) -> str | None:
     source, target = node.in_place[0]
     value = view.bottoms(node)[source]
-    if node.type == "AbsVal":
+    if node.type in caffe.REFUSED:
         return f"which Caffe refuses for {node.type}"
     if source != target:
         return "which Caffe refuses unless the top and the bottom have the same position"
     if others := [reader for reader in view.readers[value] if reader is not node]:
         return f"on a blob that `{others[0].name}` reads as well, which Caffe refuses"
-    eltwise = node.declaration.param.eltwise_param
-    if node.type == "LRN" or (node.type == "Eltwise" and eltwise.operation != eltwise.PROD):
+    if caffe.has_wrong_result(node.declaration.param):
         return f"where Caffe computes {node.type} wrongly"
     for other in memory.other_views(value):
         for reader in view.readers[other]:
-            if memory.order[reader] > memory.order[node] and reader.type != "Silence":
+            if memory.order[reader] > memory.order[node] and caffe.reads_values(
+                reader.declaration.param
+            ):
                 return (
                     f"and in Caffe that also changes `{other.name}`, which shares its memory and "
                     f"which `{reader.name}` reads"
@@ -78,26 +72,20 @@ def _forward_problem(view: NetView, memory: _CaffeMemory, node: Node) -> str | N
 
 
 def _backward_problem(view: NetView, memory: _CaffeMemory, node: Node) -> str | None:
-    if node.type in _WRONG_GRADIENT:
+    if node.type in caffe.WRONG_GRADIENT:
         return f"where Caffe computes the gradient of {node.type} wrongly"
     victim = view.writer(node)
     # Look past layers that neither need their top nor move it.
-    while victim and (victim in memory.viewers or (victim.in_place and victim.type == "Dropout")):
+    while victim and (
+        victim in memory.viewers or (victim.in_place and victim.type in caffe.NEVER_READS_TOP)
+    ):
         victim = view.writer(victim)
-    if victim is None or not _needs_its_top(victim, node):
+    if victim is None or not caffe.spoils_gradient(
+        node.declaration.param, victim.declaration.param
+    ):
         views = memory.other_views(view.bottoms(node)[0])
         readers = (reader for other in views for reader in view.readers[other])
-        victim = next((item for item in readers if item.type in _GRADIENT_READS_BOTTOM), None)
+        victim = next((item for item in readers if item.type in caffe.GRADIENT_READS_BOTTOM), None)
     if victim is None:
         return None
     return f"and in Caffe that spoils the gradient of `{victim.name}`, which needs the old values"
-
-
-def _needs_its_top(writer: Node, follower: Node) -> bool:
-    if writer.type == "ReLU":  # in place, it reads the signs of its own result
-        return bool(writer.in_place) and follower.type not in _KEEPS_SIGN
-    if follower.type == "ReLU" and not follower.declaration.param.relu_param.negative_slope:
-        return writer.type == "MVN"  # elsewhere, what it changes has no gradient anyway
-    if follower.type in ("ReLU", "PReLU", "ELU") and writer.type in _NEVER_NEGATIVE:
-        return False
-    return writer.type in _GRADIENT_READS_TOP

@@ -7,13 +7,7 @@ from collections import defaultdict
 from caffelike.blobs.fillers import check_filler
 from caffelike.diagnostics import ConfigError, counted
 from caffelike.graph import Node
-from caffelike.layers.convolution.convolution import by
-from caffelike.layers.losses.labels import Classifying
-from caffelike.layers.pooling.pooling import Pooling
-from caffelike.validation.view import NetView, fillers_of, has_parameters, weight_block
-
-_WEIGHT_AND_BIAS = {"Convolution", "Deconvolution", "Embed", "InnerProduct"}
-_ACTIVATIONS = {"BatchNorm", "Dropout", "ELU", "PReLU", "ReLU", "Scale", "Swish"}
+from caffelike.validation.view import NetView, fillers_of, has_parameters
 
 
 def check_layers(view: NetView, training: bool) -> None:
@@ -23,13 +17,6 @@ def check_layers(view: NetView, training: bool) -> None:
         if node.failure is None:
             _fillers_without_shapes(view, node)
             _params_without_shapes(view, node)
-            _ignored_fields(view, node)
-            _odd_batch_norm(view, node)
-        if node.is_ready:
-            _window_outside(view, node)
-            _softmax_of_one(view, node)
-            if view.graph.context.probing:  # a script may overwrite these labels before it runs
-                _constant_labels(view, node)
         if view.graph.is_whole:
             _bypassed(view, node, training)
 
@@ -60,7 +47,7 @@ def _clash(earlier: Node, node: Node) -> bool:
 def _ignored_blocks(view: NetView) -> None:
     found = defaultdict(list)
     for node in view.nodes:
-        if node.builtin is None or node.type == "Python" or node.failure:
+        if node.builtin is None or node.traits.runs_user_code or node.failure:
             continue
         for field, value in node.declaration.param.ListFields():
             is_block = field.name.endswith("_param") and value.ListFields()
@@ -74,36 +61,6 @@ def _ignored_blocks(view: NetView) -> None:
         view.warn_each(places, "ignored-setting", message, hint)
 
 
-def _ignored_fields(view: NetView, node: Node) -> None:
-    param = node.declaration.param
-    if node.type == "LRN" and param.lrn_param.norm_region and param.lrn_param.k != 1:
-        message = "ignores `k`, which is always 1 with WITHIN_CHANNEL"
-        view.warn(node, "ignored-setting", message, "lrn_param", "k")
-    if "transform_param" not in (node.builtin.blocks if node.builtin else ()):
-        return
-    for block in ("data_param", "image_data_param", "window_data_param"):
-        for field, _ in getattr(param, block).ListFields():
-            if field.name in ("scale", "mean_file", "crop_size", "mirror"):
-                message = f"has `{field.name}` in its `{block}`, where Caffe ignores it"
-                hint = "it is applied here; in `transform_param` both apply it"
-                if param.transform_param.HasField(field.name):
-                    hint = "the one in `transform_param` counts"
-                view.warn(node, "ignored-setting", message, block, field.name, hint=hint)
-
-
-def _odd_batch_norm(view: NetView, node: Node) -> None:
-    if node.type != "BatchNorm":
-        return
-    block, settings = "batch_norm_param", node.declaration.param.batch_norm_param
-    if settings.eps < 0:
-        message = f"has an `eps` of {settings.eps:g}, so a small variance gives NaN"
-        view.warn(node, "odd-setting", message, block, "eps", hint="the default is 1e-5")
-    if not 0 <= (fraction := settings.moving_average_fraction) <= 1:
-        message = f"has a `moving_average_fraction` of {fraction:g}, which is not from 0 to 1"
-        hint = "the default is 0.999"
-        view.warn(node, "odd-setting", message, block, "moving_average_fraction", hint=hint)
-
-
 def _fillers_without_shapes(view: NetView, node: Node) -> None:
     """A layer checks its fillers when it is set up, which needs shapes."""
     for path, filler in () if node.is_ready else fillers_of(node):
@@ -115,10 +72,10 @@ def _fillers_without_shapes(view: NetView, node: Node) -> None:
 
 def _params_without_shapes(view: NetView, node: Node) -> None:
     """The graph counts `param` blocks against parameter blobs, which exist only with shapes."""
-    block, param = weight_block(node), node.declaration.param
-    if node.is_ready or block is None or node.type not in _WEIGHT_AND_BIAS:
+    param, names = node.declaration.param, node.builtin.param_names() if node.builtin else ()
+    if node.is_ready or not names:
         return
-    blobs = 1 + getattr(param, block).bias_term
+    blobs = len(names)
     if len(param.param) > blobs:
         view.report.add(
             ConfigError(
@@ -126,45 +83,14 @@ def _params_without_shapes(view: NetView, node: Node) -> None:
                 f"{counted(blobs, 'parameter blob')}",
                 code="param-count",
                 at=node.declaration.origin.where("param", blobs),
-                hint="give one for the weights, and one for the bias if there is one",
+                hint=f"give at most one for each of them: {', '.join(names)}",
             )
-        )
-
-
-def _window_outside(view: NetView, node: Node) -> None:
-    if not isinstance(node.layer, Pooling):
-        return
-    window, space = node.layer.window, node.bottom[0].shape[2:]
-    axes = zip(node.top[0].shape[2:], window.stride, window.pad, space, strict=True)
-    if any((steps - 1) * stride - pad >= size for steps, stride, pad, size in axes):
-        view.warn(
-            node,
-            "empty-window",
-            f"has a last window wholly outside the {by(space)} image, because its stride "
-            f"({by(window.stride)}) is above its kernel ({by(window.kernel)}) and sizes round up",
-            *("pooling_param", "stride"),
-            hint="Caffe gives -3.4e38 or NaN there; `round_mode: FLOOR` drops that window",
-        )
-
-
-def _softmax_of_one(view: NetView, node: Node) -> None:
-    if node.type not in ("Softmax", "SoftmaxWithLoss"):
-        return
-    scores, axis = node.bottom[0], node.declaration.param.softmax_param.axis
-    if scores.shape[axis] == 1:
-        view.warn(
-            node,
-            "single-class",
-            f"takes a softmax over one value, on axis {axis} of `{scores.name}` {scores.shape}, "
-            "which always gives 1",
-            "bottom",
-            hint="two classes need two scores, or one score with a sigmoid",
         )
 
 
 def _bypassed(view: NetView, node: Node, training: bool) -> None:
     """A layer whose result nobody reads, while a later one reads its bottom instead."""
-    is_pointless = node.type in _ACTIVATIONS or (training and node.type in ("LRN", "Pooling"))
+    is_pointless = node.traits.is_hidden in (("always", "in training") if training else ("always",))
     if not is_pointless or len(node.top) != 1 or not node.bottom:
         return
     top, bottom = node.top[0], view.bottoms(node)[0]
@@ -177,24 +103,4 @@ def _bypassed(view: NetView, node: Node, training: bool) -> None:
             f"`{bottom.name}` from before it",
             "top",
             hint=f"let `{reader.name}` read `{top.name}`",
-        )
-
-
-def _constant_labels(view: NetView, node: Node) -> None:
-    source = view.writer(node, 1)
-    if not isinstance(node.layer, Classifying) or source is None or source.type != "DummyData":
-        return
-    fillers = source.declaration.param.dummy_data_param.data_filler
-    index = source.top.index(view.bottoms(node)[1]) % max(1, len(fillers))
-    if not fillers or fillers[index].type != "constant":
-        return
-    label, classes = fillers[index].value, node.layer.classes
-    if label != node.layer.ignored and not (label.is_integer() and 0 <= label < classes):
-        view.report.add(
-            ConfigError(
-                f"`{node.name}` gets the label {label:g} from `{source.name}`, but with {classes} "
-                f"classes labels are whole numbers from 0 to {classes - 1}",
-                code="bad-label",
-                at=node.declaration.origin.where("bottom", 1),
-            )
         )

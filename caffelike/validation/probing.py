@@ -11,6 +11,7 @@ from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
+from caffelike.layers.registry import traits_of
 from caffelike.proto import pb
 
 
@@ -19,7 +20,9 @@ def probe(
 ) -> Graph:
     """The graph, with unknown shapes where data is absent. Its mistakes go to the report."""
     context = Context(Ops(create_engine("numpy")), 0, report, probing=True, import_python=False)
-    if import_python and any(layer.type == "Python" for layer in config.message.layer):
+    if import_python and any(
+        traits_of(layer.type).runs_user_code for layer in config.message.layer
+    ):
         graph = _with_python_layers(config, state, context)
     else:
         graph = Graph(config, state, context)
@@ -52,14 +55,14 @@ def _with_python_layers(
         graph = Graph(config, state, context)  # raises again if the user's code is not to blame
         frames = traceback.extract_tb(error.__traceback__)
         files = {Path(frame.filename).stem for frame in frames}
-        nodes = [node for node in graph.nodes if node.type == "Python"]
+        nodes = [node for node in graph.nodes if node.traits.runs_user_code]
         modules = {
             node.declaration.param.python_param.module.split(".")[-1]: node for node in nodes
         }
         node = next((node for module, node in modules.items() if module in files), nodes[0])
         context.report.add(
             ConfigError(
-                f"a Python layer raised {type(error).__name__}: {error}",
+                f"a {node.type} layer raised {type(error).__name__}: {error}",
                 code="python-error",
                 at=node.declaration.origin.where("python_param", "module"),
                 hint=f"it was raised at {frames[-1].filename}:{frames[-1].lineno}",

@@ -6,7 +6,8 @@ import functools
 import itertools
 
 from caffelike.graph.declarations import is_active
-from caffelike.layers.registry import layer_types
+from caffelike.layers.registry import role_of_type
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 from caffelike.validation.training_checks import looks_like_python_loss
 
@@ -66,16 +67,20 @@ def _loose_ends(net: pb.NetParameter, state: pb.NetState) -> int:
 
 
 def is_sized_for_deployment(net: pb.NetParameter, state: pb.NetState) -> bool:
-    """Whether training adds data layers to a net that otherwise runs on `Input` layers alone.
+    """Whether training adds data layers to a net that otherwise runs on input layers alone.
 
     The sizes of those inputs are then the ones for deployment, and training has to change them.
     """
     tested = pb.NetState(phase=pb.TEST, stage=state.stage, level=state.level)
     training, testing = (
-        {layer.type for layer in net.layer if not layer.bottom and is_active(layer, each)}
+        {
+            role_of_type(layer.type)
+            for layer in net.layer
+            if not layer.bottom and is_active(layer, each)
+        }
         for each in (state, tested)
     )
-    return state.phase == pb.TRAIN and testing == {"Input"} and training > testing
+    return state.phase == pb.TRAIN and testing == {Role.INPUT} and training > testing
 
 
 def is_for_training(net: pb.NetParameter, state: pb.NetState) -> bool:
@@ -83,8 +88,7 @@ def is_for_training(net: pb.NetParameter, state: pb.NetState) -> bool:
     if state.phase != pb.TRAIN:
         return False
     for layer in net.layer:
-        kind = layer_types().get(layer.type)
-        has_loss = any(layer.loss_weight) or getattr(kind and kind.cls, "is_loss", False)
+        has_loss = any(layer.loss_weight) or role_of_type(layer.type) is Role.LOSS
         feeds_training = not layer.bottom and any(rule.HasField("phase") for rule in layer.include)
         is_sign = has_loss or looks_like_python_loss(layer) or feeds_training
         if is_sign and is_active(layer, state):

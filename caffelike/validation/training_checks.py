@@ -7,8 +7,11 @@ from collections.abc import Collection
 
 from caffelike.blobs.fillers import FILLERS
 from caffelike.graph import Node
+from caffelike.layers.losses.loss import CLASSIFIER_LOSS
+from caffelike.layers.registry import traits_of
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
-from caffelike.validation.view import NetView, fillers_of, learns, names, weight_block
+from caffelike.validation.view import NetView, fillers_of, learns, names
 
 _FILLER_READS = {
     "constant": ("value",),
@@ -17,29 +20,24 @@ _FILLER_READS = {
     "xavier": ("variance_norm",),
     "msra": ("variance_norm",),
 }
-_SQUASHED_TWICE = {
-    "SoftmaxWithLoss": "Softmax",
-    "InfogainLoss": "Softmax",
-    "SigmoidCrossEntropyLoss": "Sigmoid",
-}
-_NEEDS_LABELS_SECOND = (*_SQUASHED_TWICE, "MultinomialLogisticLoss", "HingeLoss", "Accuracy")
 
 
 def looks_like_python_loss(param: pb.LayerParameter) -> bool:
     words = " ".join([param.name, param.python_param.layer, *param.top]).lower()
-    return param.type == "Python" and bool(param.bottom) and "loss" in words
+    return traits_of(param.type).runs_user_code and bool(param.bottom) and "loss" in words
 
 
-def check_training(view: NetView, pretrained: bool | Collection[str]) -> None:
-    fresh = (
-        [] if pretrained is True else [n for n in view.nodes if n.name not in (pretrained or ())]
-    )
-    fresh = [node for node in fresh if not node.declaration.param.blobs and not node.failure]
+def fresh_layers(view: NetView, pretrained: bool | Collection[str]) -> list[Node]:
+    """The layers that start from their fillers."""
+    if pretrained is True:
+        return []
+    unloaded = (node for node in view.nodes if node.name not in (pretrained or ()))
+    return [node for node in unloaded if not node.declaration.param.blobs and not node.failure]
+
+
+def check_training(view: NetView, fresh: list[Node]) -> None:
     _weight_fillers(view, fresh)
     _ignored_filler_fields(view, fresh)
-    _stored_statistics(view, fresh)
-    for node in view.nodes:
-        _what_the_loss_reads(view, node)
     if view.graph.is_whole and not any(map(_hides_wiring, view.nodes)):
         _losses(view)
 
@@ -56,12 +54,12 @@ def _weight_fillers(view: NetView, nodes: list[Node]) -> None:
     fresh, shared = set(nodes), set[str]()
     feeds_weights: set[Node] = set()
     for node in reversed(view.nodes):
-        if node in feeds_weights or weight_block(node):
+        if node in feeds_weights or node.traits.weight_block():
             feeds_weights.update(
                 filter(None, (view.writer(node, i) for i in range(len(node.bottom))))
             )
     for node in view.nodes:
-        param, block = node.declaration.param, weight_block(node)
+        param, block = node.declaration.param, node.traits.weight_block()
         name = param.param[0].name if param.param else ""
         is_borrowed = name in shared
         shared.update([name] if name else [])
@@ -76,11 +74,13 @@ def _weight_fillers(view: NetView, nodes: list[Node]) -> None:
             is_one_per_input = getattr(settings, "group", 1) >= getattr(settings, "num_output", 0)
             if not is_one_per_input:
                 alike.append((node, (block, "weight_filler")))
-    hint = 'add `weight_filler { type: "xavier" }`, or "msra" before a ReLU'
+    hint = 'add `weight_filler { type: "xavier" }`, or "msra" before a rectifier'
     message = "has no `weight_filler`, so its weights all start at 0 unless they are loaded"
     view.warn_each(unfilled, "no-filler", message, hint)
     message = "has a constant `weight_filler`, so its outputs start alike unless weights are loaded"
-    view.warn_each(alike, "no-filler", message, 'use the type "xavier", or "msra" before a ReLU')
+    view.warn_each(
+        alike, "no-filler", message, 'use the type "xavier", or "msra" before a rectifier'
+    )
 
 
 def _ignored_filler_fields(view: NetView, nodes: list[Node]) -> None:
@@ -97,73 +97,41 @@ def _ignored_filler_fields(view: NetView, nodes: list[Node]) -> None:
         view.warn_each(places, "ignored-setting", message, f'`{name}` goes with `type: "{reader}"`')
 
 
-def _stored_statistics(view: NetView, nodes: list[Node]) -> None:
-    found = [
-        (node, ("batch_norm_param", "use_global_stats"))
-        for node in nodes
-        if node.type == "BatchNorm" and node.declaration.param.batch_norm_param.use_global_stats
-    ]
-    view.warn_each(
-        found,
-        "frozen-statistics",
-        "has `use_global_stats: true` in training, so unless weights are loaded it divides by a "
-        "stored variance of 0 and never updates it",
-        "delete the field: by default training uses the batch and testing the stored statistics",
-    )
-
-
-def _what_the_loss_reads(view: NetView, node: Node) -> None:
-    scorer, labeller = view.writer(node, 0), view.writer(node, 1)
-    if scorer is None or labeller is None or node.failure:
-        return
-    if scorer.type == _SQUASHED_TWICE.get(node.type):
-        view.warn(
-            node,
-            "double-activation",
-            f"applies a {scorer.type.lower()} itself, but reads the result of the {scorer.type} "
-            f"layer `{scorer.name}`, which flattens the gradient",
-            "bottom",
-            hint=f"let it read `{scorer.bottom[0].name}`"
-            if scorer.bottom and not scorer.in_place
-            else f"delete `{scorer.name}`",
-        )
-    elif node.type == "MultinomialLogisticLoss" and weight_block(scorer):
-        message = f"needs probabilities, but reads the raw scores of `{scorer.name}`"
-        view.warn(node, "odd-loss-input", message, "bottom", hint="use `SoftmaxWithLoss`")
-    elif node.type in _NEEDS_LABELS_SECOND and not scorer.bottom and weight_block(labeller):
-        message = f"takes `{node.bottom[0].name}` as scores and `{node.bottom[1].name}` as labels"
-        view.warn(node, "odd-loss-input", message, "bottom", hint="swap the two bottoms")
-
-
 def _losses(view: NetView) -> None:
     unweighted = [
         node
         for node in view.nodes
-        if looks_like_python_loss(node.declaration.param)
+        if node.traits.runs_user_code
+        and (node.role is Role.LOSS or looks_like_python_loss(node.declaration.param))
+        and not any(top.loss_weight for top in node.top)
         and not node.declaration.param.loss_weight
         and not any(view.readers[top] for top in node.top)
     ]
-    if not (unweighted or view.under_loss):  # then any last Python layer is likely to be the loss
+    if not (
+        unweighted or view.under_loss
+    ):  # then any last layer of the user's is likely to be the loss
         last = view.nodes[-1:]
-        unweighted = [node for node in last if node.type == "Python" and len(node.bottom) > 1]
+        unweighted = [node for node in last if node.traits.runs_user_code and len(node.bottom) > 1]
     for node in unweighted:
-        message = "is a Python layer with no `loss_weight`, so it is no loss and gives no gradient"
+        message = (
+            f"is a {node.type} layer with no `loss_weight`, so it is no loss and gives no gradient"
+        )
         view.warn(node, "no-loss-weight", message, hint="add `loss_weight: 1`")
     if unweighted or not view.nodes:
         return
     if not view.under_loss:
-        muted = [node for node in view.nodes if node.builtin and node.builtin.is_loss]
+        muted = [node for node in view.nodes if node.role is Role.LOSS]
         view.warn(
             (muted or view.nodes)[-1],
             "no-loss",
             "has a `loss_weight` of 0, so the net has no loss and learns nothing"
             if muted
             else "ends a net that has no loss in the TRAIN phase, so nothing is learned",
-            hint=None if muted else "add a loss layer, such as `SoftmaxWithLoss`",
+            hint=None if muted else f"add a loss layer, such as `{CLASSIFIER_LOSS}`",
         )
         return
-    weighted = [node for node in view.nodes if weight_block(node)]
-    may_learn = (learns(n) or n.type == "Python" for n in view.nodes)
+    weighted = [node for node in view.nodes if node.traits.weight_block()]
+    may_learn = (learns(n) or n.traits.runs_user_code for n in view.nodes)
     if weighted and not any(may_learn):
         message = "and every other layer have `lr_mult: 0`, so nothing is learned"
         view.warn(weighted[-1], "nothing-learns", message, "param")

@@ -11,6 +11,7 @@ from caffelike.blobs.value import Value
 from caffelike.graph import Graph, Node
 
 _LISTED = 3
+_STATISTICS = {"mean", "variance", "count"}  # parameters of these names are measured, not learned
 
 
 def names(nodes: Sequence[Node]) -> str:
@@ -34,13 +35,8 @@ def fillers_of(node: Node) -> Iterator[tuple[tuple[str | int, ...], Any]]:
                     yield (block, field.name, index), filler
 
 
-def weight_block(node: Node) -> str | None:
-    """The block of a layer that has a weight matrix."""
-    return next((name for name, block in blocks_of(node) if hasattr(block, "weight_filler")), None)
-
-
 def has_parameters(node: Node) -> bool:
-    return bool(node.params or weight_block(node))
+    return bool(node.params or node.traits.weight_block())
 
 
 def learns(node: Node) -> bool:
@@ -50,7 +46,7 @@ def learns(node: Node) -> bool:
         state = node.builtin.state_params if node.builtin else set()
         learned = [index for index in range(len(node.params)) if index not in state]
         return any(index >= len(specs) or specs[index].lr_mult for index in learned)
-    may_have = weight_block(node) or node.type in ("Scale", "Bias", "PReLU", "Parameter")
+    may_have = set(node.builtin.param_names() if node.builtin else ()) - _STATISTICS
     return bool(may_have) and (not specs or any(spec.lr_mult for spec in specs))
 
 
@@ -116,7 +112,7 @@ class NetView:
         found: Sequence[tuple[Node, tuple[str | int, ...]]],
         code: str,
         message: str,
-        hint: str,
+        hint: str | None,
     ) -> None:
         """One warning for each of a few layers. Many share one, since they have one cause."""
         if len(found) > _LISTED:

@@ -13,9 +13,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.graph import Graph, Node
 from caffelike.interop.torch.flat_params import Segment, flat_length, segments
 from caffelike.layers.base import Context
-from caffelike.layers.convolution.convolution import Convolution, Deconvolution
-from caffelike.layers.convolution.convolution_map import ConvolutionMap
-from caffelike.layers.linear.inner_product import InnerProduct
+from caffelike.layers.data.input import INPUT_TYPE
 from caffelike.process.alias import caffe_for_python_layers
 from caffelike.proto import pb
 
@@ -62,7 +60,7 @@ def _shaped_graph(model: str, state: pb.NetState) -> Graph:
             f"the parameters' shapes depend on the data of `{unknown.name}`, which is not there",
             code="missing-file",
             at=unknown.declaration.origin.where("name"),
-            hint="use the net's deploy form, whose `Input` layer states the shapes",
+            hint=f"use the net's deploy form, whose `{INPUT_TYPE}` layer states the shapes",
         )
     return graph
 
@@ -81,15 +79,8 @@ def _print_segments(parts: list[Segment]) -> None:
 
 def _role(node: Node, position: int) -> str:
     """What the blob is to its layer, where that is known."""
-    layer = node.builtin
-    if node.type == "Bias" or (node.type == "Scale" and len(node.bottom) == 2):
-        return "bias"
-    if node.type == "IndexLinear" and position == len(node.params) - 2 > 0:
-        return "shift"
-    has_bias_term = layer is not None and any(
-        hasattr(getattr(layer.layer_param, block), "bias_term") for block in layer.blocks
-    )
-    return ("weight", "bias")[position] if has_bias_term and position < 2 else ""
+    names = node.builtin.param_names() if node.builtin else ()
+    return names[position] if position < len(names) else ""
 
 
 def _describe(part: Segment, index: int) -> str:
@@ -100,23 +91,5 @@ def _describe(part: Segment, index: int) -> str:
         f"parameter {index} is element {element} of blob {position}{role and f' ({role})'} of "
         f"`{node.name}`, whose shape is {blob.shape}"
     )
-    meaning = _meaning(node, element) if position == 0 else None
+    meaning = node.builtin.describe_weight(element) if node.builtin and position == 0 else None
     return f"{text}:\n{meaning}" if meaning else text
-
-
-def _meaning(node: Node, element: list[int]) -> str | None:
-    layer = node.layer
-    if isinstance(layer, InnerProduct):
-        target, source = element[::-1] if layer.settings.transpose else element
-        return f"the weight from input {source} to output {target}"
-    if isinstance(layer, ConvolutionMap):
-        connection, *tap = element
-        source, target = layer.sources[connection], layer.targets[connection]
-    elif isinstance(layer, Convolution):
-        (outer, inner, *tap), shape = element, layer.blobs[0].shape
-        inner += outer // (shape[0] // layer.groups) * shape[1]  # it counts within the group
-        source, target = (outer, inner) if isinstance(layer, Deconvolution) else (inner, outer)
-    else:
-        return None
-    place = f"row {tap[0]}, column {tap[1]}" if len(tap) == 2 else f"position {tap}"
-    return f"{place} of the kernel from input {source} to output {target}"

@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, formula, minimum, times, where
 from caffelike.layers.arithmetic.scale import scale_and_shift
 from caffelike.layers.base import Blobs, Builtin, Elementwise, Flags, Layout
 from caffelike.layers.registry import register
+from caffelike.layers.traits import Role
 
 CEILING = 6
 
@@ -22,8 +23,11 @@ def relu6_gradient(dy: Expr, x: Expr, slope: Expr) -> Expr:
 
 @register("ReLU6", bottoms=1, tops=1)
 class ReLU6(Elementwise):
-    """A ReLU that stops at 6. From MobileNet V2."""
+    """A ReLU that stops at 6."""
 
+    role = Role.ACTIVATION
+    comes_from = "MobileNet V2"
+    is_hidden = "always"
     blocks = ("relu6_param", "relu_param")
 
     def configure(self) -> None:
@@ -43,8 +47,10 @@ class ReLU6(Elementwise):
 
 @register("Axpy", bottoms=3, tops=1)
 class Axpy(Builtin):
-    """`a * x + y`, where `a` has one value per item and channel. From SENet."""
+    """`a * x + y`, where `a` has one value per item and channel."""
 
+    comes_from = "SENet"
+    keeps_positions = True
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
     backward_reads = ("bottom",)

@@ -8,6 +8,7 @@ from caffelike.engines.formula import Expr, exp, formula, log, power
 from caffelike.layers.activations.simple import Activation
 from caffelike.layers.base import Builtin
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 
 @formula
@@ -54,6 +55,7 @@ def raised_shift_gradient(dy: Expr, shift: Expr, exponent: Expr) -> float:
 class Power(Activation):
     """`(shift + scale * x) ** power`."""
 
+    comes_from = CAFFE
     blocks = ("power_param",)
 
     def configure(self) -> None:
@@ -94,6 +96,7 @@ def exponential_gradient(dy: Expr, y: Expr, scale: Expr, shift: Expr) -> Expr:
 class Exp(Activation):
     """`base ** (shift + scale * x)`. A `base` of -1 stands for e."""
 
+    comes_from = CAFFE
     blocks = ("exp_param",)
     function, gradient = exponential, exponential_gradient
     backward_reads = ("top",)
@@ -117,6 +120,7 @@ def logarithm_gradient(dy: Expr, x: Expr, scale: Expr, shift: Expr, factor: Expr
 class Log(Activation):
     """The logarithm of `shift + scale * x`. A `base` of -1 stands for e."""
 
+    comes_from = CAFFE
     blocks = ("log_param",)
     function, gradient = logarithm, logarithm_gradient
 

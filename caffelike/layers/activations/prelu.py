@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, formula, minimum
 from caffelike.layers.activations.relu import leaky_relu, leaky_relu_gradient
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 BLOCK = "prelu_param"
 
@@ -23,6 +26,9 @@ class PReLU(Elementwise):
     With `channel_shared` there is one slope, of shape (). Without a `filler`, slopes start at 0.25.
     """
 
+    role = Role.ACTIVATION
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = (BLOCK,)
     backward_reads = ("bottom",)
 
@@ -55,3 +61,6 @@ class PReLU(Elementwise):
         if propagate_down[0]:
             aligned = slopes.read().along(1, x.ndim)
             self.ops.map(leaky_relu_gradient, dy, x, aligned, out=bottom[0].write_diff())
+
+    def param_names(self) -> Sequence[str]:
+        return ("slope",)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import Expr, formula, maximum, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 @formula
@@ -31,6 +32,9 @@ def leaky_relu_gradient(dy: Expr, x: Expr, slope: Expr) -> Expr:
 class ReLU(Elementwise):
     """`x` where it is above 0, else `negative_slope * x`."""
 
+    role = Role.ACTIVATION
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = ("relu_param",)
 
     def configure(self) -> None:

@@ -18,6 +18,7 @@ from caffelike.engines.formula import (
 )
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 class Activation(Elementwise):
@@ -26,6 +27,7 @@ class Activation(Elementwise):
     `kept` is the bottom or the top, as `backward_reads` says, and is left out if that is empty.
     """
 
+    role = Role.ACTIVATION
     function: Formula
     gradient: Formula
     constants: tuple[float, ...] = ()
@@ -55,6 +57,7 @@ def sigmoid_gradient(dy: Expr, y: Expr) -> Expr:
 class Sigmoid(Activation):
     """`1 / (1 + exp(-x))`."""
 
+    comes_from = CAFFE
     blocks = ("sigmoid_param",)
     function, gradient = sigmoid, sigmoid_gradient
     backward_reads = ("top",)
@@ -74,6 +77,7 @@ def tanh_gradient(dy: Expr, y: Expr) -> Expr:
 class TanH(Activation):
     """The hyperbolic tangent."""
 
+    comes_from = CAFFE
     blocks = ("tanh_param",)
     function, gradient = hyperbolic_tangent, tanh_gradient
     backward_reads = ("top",)
@@ -93,6 +97,7 @@ def magnitude_gradient(dy: Expr, x: Expr) -> Expr:
 class AbsVal(Activation):
     """The absolute value. Its gradient at 0 is 0."""
 
+    comes_from = CAFFE
     function, gradient = magnitude, magnitude_gradient
 
 
@@ -110,6 +115,7 @@ def softplus_gradient(dy: Expr, x: Expr) -> Expr:
 class BNLL(Activation):
     """`log(1 + exp(x))`, also called softplus."""
 
+    comes_from = CAFFE
     function, gradient = softplus, softplus_gradient
 
 
@@ -132,6 +138,8 @@ def elu_gradient_from_bottom(dy: Expr, x: Expr, alpha: Expr) -> Expr:
 class ELU(Activation):
     """`x` where it is above 0, else `alpha * (exp(x) - 1)`."""
 
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = ("elu_param",)
     function, gradient = elu, elu_gradient_from_bottom
 
@@ -157,6 +165,8 @@ def swish_gradient(dy: Expr, x: Expr, beta: Expr) -> Expr:
 class Swish(Activation):
     """`x * sigmoid(beta * x)`."""
 
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = ("swish_param",)
     function, gradient = swish, swish_gradient
 
@@ -178,6 +188,7 @@ def clip_gradient(dy: Expr, x: Expr, low: Expr, high: Expr) -> Expr:
 class Clip(Activation):
     """Limits values to the range from `min` to `max`. Values at its ends get their gradient."""
 
+    comes_from = CAFFE
     blocks = ("clip_param",)
     function, gradient = clip, clip_gradient
 
@@ -210,6 +221,7 @@ def flat_gradient(dy: Expr, threshold: Expr) -> float:
 class Threshold(Activation):
     """1 where `x` is above `threshold`, else 0. Its gradient is 0."""
 
+    comes_from = CAFFE
     blocks = ("threshold_param",)
     function, gradient = exceeds, flat_gradient
     backward_reads = ()

@@ -7,6 +7,8 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE, Role
 
 
 @formula
@@ -37,10 +39,25 @@ def record_softmax(ops: Ops, x: Tensor, axis: int, out: Tensor) -> None:
     ops.map(divided, out, total, out=out)
 
 
+def warn_of_single_class(site: Site, axis: int) -> None:
+    scores = site.bottom[0]
+    if site.has_shapes and scores.shape[axis] == 1:
+        site.warn(
+            "single-class",
+            f"takes a softmax over one value, on axis {axis} of `{scores.name}` {scores.shape}, "
+            "which always gives 1",
+            "bottom",
+            hint="two classes need two scores, or one score with a sigmoid",
+        )
+
+
 @register("Softmax", bottoms=1, tops=1)
 class Softmax(Elementwise):
     """Turns scores into probabilities along `axis`."""
 
+    role = Role.ACTIVATION
+    comes_from = CAFFE
+    gives_probabilities = True
     blocks = ("softmax_param",)
     backward_reads = ("top",)
 
@@ -58,3 +75,6 @@ class Softmax(Elementwise):
             overlap = self.ops.scratch(without(y.shape, self.axis))
             self.ops.sum(times, dy, y, out=overlap)
             self.ops.map(softmax_gradient, dy, y, overlap, out=bottom[0].write_diff())
+
+    def lint(self, site: Site) -> None:
+        warn_of_single_class(site, self.layer_param.softmax_param.axis)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import Expr, formula, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH, Role
 
 
 @formula
@@ -21,6 +22,9 @@ def thresholded_gradient(dy: Expr, x: Expr, threshold: Expr) -> Expr:
 class ThresholdedReLU(Elementwise):
     """`value` where `x` is at most `threshold`, else `x`."""
 
+    role = Role.ACTIVATION
+    comes_from = TORCH
+    is_hidden = "always"
     blocks = ("thresholded_relu_param",)
 
     def configure(self) -> None:

@@ -10,7 +10,13 @@ from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.activations.softmax import without
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import at_label
+from caffelike.layers.positions import (
+    CoordMap,
+    across_channels,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 BLOCK = "argmax_param"
 
@@ -45,6 +51,7 @@ class ArgMax(Builtin):
     With `axis`, that axis shrinks to `top_k` and holds the places, or else the values.
     """
 
+    comes_from = CAFFE
     blocks = (BLOCK,)
     backward_reads = ()
 
@@ -91,3 +98,8 @@ class ArgMax(Builtin):
             if values is not None:
                 ops.sum(at_label, x, positions, place, out=values.narrow(self.axis, rank, 1))
             last = key, place
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.argmax_param
+        return across_channels(settings.axis) if settings.HasField("axis") else None

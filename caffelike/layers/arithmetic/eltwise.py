@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, equal, formula, maximum, plus, times
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 BLOCK = "eltwise_param"
 
@@ -34,6 +35,7 @@ def winner_gradient(dy: Expr, winner: Expr, index: Expr) -> Expr:
 class Eltwise(Elementwise):
     """The sum (weighted by `coeff`), product or maximum of its bottoms."""
 
+    comes_from = CAFFE
     blocks = (BLOCK,)
 
     def configure(self) -> None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH
 
 
 @register("MatMul", bottoms=2, tops=1)
 class MatMul(Builtin):
     """Multiplies matrices (..., M, K) by (..., K, P). Either side may be transposed first."""
 
+    comes_from = TORCH
     blocks = ("matmul_param",)
     backward_reads = ("bottom",)
 

@@ -7,6 +7,7 @@ import math
 from caffelike.engines.formula import Expr, formula, sign, times
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
 
 BLOCK = "reduction_param"
@@ -44,6 +45,7 @@ _TERM_AND_GRADIENT = {
 class Reduction(Builtin):
     """`coeff` times the sum, mean, absolute sum or sum of squares over the axes from `axis` on."""
 
+    comes_from = CAFFE
     blocks = (BLOCK,)
 
     def configure(self) -> None:

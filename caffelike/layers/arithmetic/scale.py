@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, formula, identity, plus, times
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 
 @formula
@@ -61,6 +64,7 @@ class Broadcasting(Elementwise):
 class Bias(Broadcasting):
     """Adds a learned blob, or a second bottom, lined up from `axis` on."""
 
+    comes_from = CAFFE
     blocks = ("bias_param",)
     backward_reads = ()
     initial_value = 0
@@ -76,11 +80,16 @@ class Bias(Broadcasting):
         if propagate_down[0]:
             self.ops.copy(dy, bottom[0].write_diff())
 
+    def param_names(self) -> Sequence[str]:
+        return ("bias",) * (len(self.layer_param.bottom) == 1)
+
 
 @register("Scale", bottoms=(1, 2), tops=1)
 class Scale(Broadcasting):
     """Multiplies by a learned blob, or a second bottom, and may add a learned bias."""
 
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = ("scale_param",)
     backward_reads = ("bottom",)
     initial_value = 1
@@ -115,3 +124,7 @@ class Scale(Broadcasting):
             self.ops.sum(times, dy, bottom[0].read(), out=scale.write_diff(self.aligned))
         if propagate_down[0]:
             self.ops.map(times, dy, scale.read(self.aligned), out=bottom[0].write_diff())
+
+    def param_names(self) -> Sequence[str]:
+        param = self.layer_param
+        return ("weight",) * (len(param.bottom) == 1) + ("bias",) * param.scale_param.bias_term

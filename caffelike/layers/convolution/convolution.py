@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from caffelike.blobs.value import Value
 from caffelike.engines.calls import Window
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.convolution.convolving import Convolving, Pass
+from caffelike.layers.convolution.convolving import Convolving, Pass, describe_tap
+from caffelike.layers.positions import (
+    CoordMap,
+    window_map,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
+from caffelike.proto import pb
 
 BLOCK = "convolution_param"
 _PAIRS = {"kernel_size": "kernel", "stride": "stride", "pad": "pad"}
@@ -96,6 +103,8 @@ def by(sizes: Shape) -> str:
 class Convolution(Windowed, Convolving):
     """Grouped, dilated convolution. Weights are (out, in / group, *kernel); one top per bottom."""
 
+    role = Role.CONVOLUTION
+    comes_from = CAFFE
     backward_reads = ("bottom",)
 
     def configure(self) -> None:
@@ -169,11 +178,27 @@ class Convolution(Windowed, Convolving):
     def record(self, kind: Pass, x: Tensor, weight: Tensor, y: Tensor) -> None:
         self.ops.run(kind(x, weight, y, self.window, self.groups))
 
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return window_map(param.convolution_param, cls.is_transposed)
+
+    @classmethod
+    def input_channels(cls, param: pb.LayerParameter, weight: Shape) -> int | None:
+        if len(weight) != 4:
+            return None
+        return weight[0] if cls.is_transposed else weight[1] * param.convolution_param.group
+
+    def describe_weight(self, element: Sequence[int]) -> str:
+        (outer, inner, *tap), shape = element, self.param_shapes[0]
+        inner += outer // (shape[0] // self.groups) * shape[1]  # it counts within the group
+        return describe_tap(tap, *((outer, inner) if self.is_transposed else (inner, outer)))
+
 
 @register("Deconvolution", bottoms=(1, None), tops=(1, None))
 class Deconvolution(Convolution):
     """The transpose of a convolution. Weights are (in, out / group, *kernel)."""
 
+    comes_from = CAFFE
     is_transposed = True
 
     def check_output_padding(self) -> None:

@@ -7,10 +7,16 @@ from collections.abc import Sequence
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.convolution.convolving import Convolving, Pass
+from caffelike.layers.convolution.convolving import Convolving, Pass, describe_tap
 from caffelike.layers.convolution.windowed import Sliding
 from caffelike.layers.linear.indexed import gathered
+from caffelike.layers.positions import (
+    CoordMap,
+    window_map,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH, Role
+from caffelike.proto import pb
 
 BLOCK = "convolution_map_param"
 
@@ -22,6 +28,8 @@ class ConvolutionMap(Sliding, Convolving):
     Weights are (connections, height, width).
     """
 
+    role = Role.CONVOLUTION
+    comes_from = TORCH
     blocks = (BLOCK,)
 
     def configure(self) -> None:
@@ -94,11 +102,20 @@ class ConvolutionMap(Sliding, Convolving):
     def record(self, kind: Pass, x: Tensor, weight: Tensor, y: Tensor) -> None:
         self.ops.run(kind(x, weight[:, None], y, self.window, len(self.sources)))
 
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return window_map(param.convolution_map_param, cls.is_transposed)
+
+    def describe_weight(self, element: Sequence[int]) -> str:
+        connection, *tap = element
+        return describe_tap(tap, self.sources[connection], self.targets[connection])
+
 
 @register("DeconvolutionMap", bottoms=1, tops=1)
 class DeconvolutionMap(ConvolutionMap):
     """A deconvolution in which kernel `c` joins `in_channel[c]` to `out_channel[c]`."""
 
+    comes_from = TORCH
     is_transposed = True
 
     def output_space(self, x: Value) -> Shape:

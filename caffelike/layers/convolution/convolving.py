@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward
@@ -9,6 +10,11 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Builtin
 
 Pass = type[ConvForward | ConvBackwardData | ConvBackwardWeight]
+
+
+def describe_tap(tap: Sequence[int], source: int, target: int) -> str:
+    place = f"row {tap[0]}, column {tap[1]}" if len(tap) == 2 else f"position {tap}"
+    return f"{place} of the kernel from input {source} to output {target}"
 
 
 class Convolving(Builtin):

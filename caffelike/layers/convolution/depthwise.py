@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs
 from caffelike.layers.convolution.convolution import BLOCK, Convolution, Windowed
 from caffelike.layers.registry import register
+from caffelike.proto import pb
 
 
 @register("ConvolutionDepthwise", bottoms=1, tops=1)
 class ConvolutionDepthwise(Convolution):
     """Convolves each channel by itself. The bottom decides `num_output` and `group`."""
+
+    comes_from = "MobileNet"
 
     def configure(self) -> None:
         Windowed.configure(self)
@@ -28,10 +32,16 @@ class ConvolutionDepthwise(Convolution):
             )
         super().setup(bottom, top)
 
+    @classmethod
+    def input_channels(cls, param: pb.LayerParameter, weight: Shape) -> None:
+        """The bottom decides the groups, so the weights do not tell."""
+
 
 @register("DepthwiseConvolution", bottoms=1, tops=1)
 class DepthwiseConvolution(ConvolutionDepthwise):
     """A Convolution whose `num_output` and `group` default to the bottom's channels."""
+
+    comes_from = "MobileNet"
 
     def outputs_and_groups(self) -> tuple[int, int]:
         groups = self.settings.group if self.settings.HasField("group") else 0

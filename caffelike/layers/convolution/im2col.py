@@ -8,7 +8,13 @@ import math
 from caffelike.engines.tensor import Index, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution.convolution import Windowed
+from caffelike.layers.positions import (
+    CoordMap,
+    window_map,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 ALL = slice(None)
 
@@ -20,6 +26,7 @@ class Im2col(Windowed):
     Of `convolution_param` it reads `axis` and the kernel, stride, pad and dilation fields.
     """
 
+    comes_from = CAFFE
     backward_reads = ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
@@ -61,3 +68,7 @@ class Im2col(Windowed):
             index: tuple[Index, ...] = (*[ALL] * len(self.leading), *tap)
             self.ops.copy(dy[index], windows[index])
         self.ops.copy(padded[self.inside], bottom[0].write_diff())
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return window_map(param.convolution_param)

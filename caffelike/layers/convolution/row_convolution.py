@@ -8,12 +8,15 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution.windowed import Sliding
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH, Role
 
 
 @register("RowConvolution", bottoms=1, tops=1)
 class RowConvolution(Sliding):
     """Convolves each feature over time with a kernel of its own. Weights are (F, 1, kernel)."""
 
+    role = Role.CONVOLUTION
+    comes_from = TORCH
     blocks = ("row_convolution_param",)
 
     def configure(self) -> None:

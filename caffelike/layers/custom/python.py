@@ -9,6 +9,7 @@ import sys
 from caffelike.diagnostics import did_you_mean
 from caffelike.layers.base import Builtin, Layer, ShapesUnknown
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
 
 
@@ -19,6 +20,8 @@ class Python(Builtin):
     The module is looked for on Python's path, then beside the net file.
     """
 
+    comes_from = CAFFE
+    runs_user_code = True
     blocks = ("python_param",)
     in_place = "separate"
 

@@ -21,6 +21,7 @@ class ArrayData(TransformingLayer):
     `transform_param` applies to the first top, which gains a channel axis if it is (N, H, W).
     """
 
+    is_rgb = True
     blocks = (_BLOCK, "transform_param")
     shuffles_in_step = True
 

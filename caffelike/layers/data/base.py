@@ -8,12 +8,16 @@ from typing import Any
 from numpy import float64
 from numpy.typing import NDArray
 
+from caffelike.config import Origin
 from caffelike.data.chance import Chance
 from caffelike.data.read_ahead import Batch, ReadAhead
 from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.diagnostics import CaffelikeError, DataError, EngineError, UsageError
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
+from caffelike.layers.site import Site
+from caffelike.layers.traits import Role
+from caffelike.proto import pb
 
 
 class DataLayer(Builtin):
@@ -23,8 +27,26 @@ class DataLayer(Builtin):
     in order of rank. The first of `blocks` holds `source` and `batch_size`.
     """
 
+    role = Role.DATA
     eager = True
     shuffles_in_step = False  # with other such layers, so that paired sources stay paired
+    is_rgb = False  # its pictures are in that order, not in Caffe's BGR
+    warps_to_crop = False  # `crop_size` is the size of its records, and no cut from them
+
+    @classmethod
+    def declared_channels(cls, param: pb.LayerParameter) -> int | None:
+        """How many channels its pictures have, if the declaration tells."""
+        return None
+
+    @classmethod
+    def sizes_may_vary(cls, param: pb.LayerParameter) -> bool:
+        """Whether the declaration leaves each picture the size that it has."""
+        return False
+
+    @classmethod
+    def sizes_differ(cls, param: pb.LayerParameter, origin: Origin) -> bool:
+        """Whether its pictures are to be taken for being of many sizes. The source must exist."""
+        return cls.sizes_may_vary(param)
 
     def open(self) -> list[Shape]:
         """Open the source, and give the shape of one record for each top."""
@@ -119,3 +141,14 @@ class TransformingLayer(DataLayer):
 
     def draws(self, start: int) -> NDArray[float64] | None:
         return self.chance.draws(start, self.batch_size) if self.transformer.is_random else None
+
+    def lint(self, site: Site) -> None:
+        param = self.layer_param
+        for block in ("data_param", "image_data_param", "window_data_param"):
+            for field, _ in getattr(param, block).ListFields():
+                if field.name in ("scale", "mean_file", "crop_size", "mirror"):
+                    message = f"has `{field.name}` in its `{block}`, where Caffe ignores it"
+                    hint = "it is applied here; in `transform_param` both apply it"
+                    if param.transform_param.HasField(field.name):
+                        hint = "the one in `transform_param` counts"
+                    site.warn("ignored-setting", message, block, field.name, hint=hint)

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.config import Origin
 from caffelike.data.read_ahead import Batch
+from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.diagnostics import DataError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.databases import BACKEND_NAMES, Database, backend_of
 from caffelike.formats.datums import read_datums
 from caffelike.layers.data.base import TransformingLayer
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
+
+_RECORDS_TO_COMPARE = 16
 
 
 @register("Data", bottoms=0, tops=(1, 2))
 class Data(TransformingLayer):
     """Images and labels from the datums of an LMDB or LevelDB, in key order unless shuffled."""
 
+    comes_from = CAFFE
     blocks = ("data_param", "transform_param")
     shuffles_in_step = True
 
@@ -51,3 +57,10 @@ class Data(TransformingLayer):
 
     def release(self) -> None:
         vars(self).pop("_database", None)
+
+    @classmethod
+    def sizes_differ(cls, param: pb.LayerParameter, origin: Origin) -> bool:
+        database = Database(origin.find(param.data_param.source))
+        color = Transformer(transform_settings(param, origin)[0], probing=True).color
+        images, _ = read_datums(database.run(0, _RECORDS_TO_COMPARE), color, database.bad_record)
+        return len({image.shape for image in images}) > 1

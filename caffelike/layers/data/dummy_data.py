@@ -11,6 +11,7 @@ from caffelike.blobs import fillers
 from caffelike.engines.tensor import Memory, Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 from caffelike.proto import pb
 
 _BLOCK = "dummy_data_param"
@@ -24,6 +25,8 @@ class DummyData(Builtin):
     Give one `shape` and one `data_filler` for all tops, or one for each.
     """
 
+    role = Role.DUMMY
+    comes_from = CAFFE
     eager = True
     blocks = (_BLOCK,)
 
@@ -76,6 +79,11 @@ class DummyData(Builtin):
             return tuple(settings.shape[top % len(settings.shape)].dim)
         sizes = (getattr(settings, name) for name in _OLD_SIZES)
         return tuple(given[top % len(given)] for given in sizes)
+
+    def constant(self, top: int) -> float | None:
+        """The value that fills a top, unless it is drawn anew on every pass."""
+        filler = self._fillers[top]
+        return filler.value if filler.type == "constant" else None
 
 
 def _fill(memory: Memory, value: float) -> None:

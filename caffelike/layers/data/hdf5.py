@@ -16,6 +16,7 @@ from caffelike.formats.lists import Locator, read_file_list
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 from caffelike.process.interrupts import exiting_on_termination, uninterrupted
 
 _SIGNATURE = b"\x89HDF"
@@ -28,6 +29,7 @@ class HDF5Data(DataLayer):
     `shuffle` changes the order of the files, and of the rows within each file, every epoch.
     """
 
+    comes_from = CAFFE
     blocks = ("hdf5_data_param",)
 
     def configure(self) -> None:
@@ -109,6 +111,8 @@ def _is_hdf5(path: Path) -> bool:
 class HDF5Output(Builtin):
     """Writes its bottoms to the data sets `data` and `label` of a file. Each pass adds rows."""
 
+    role = Role.SINK
+    comes_from = CAFFE
     eager = True
     blocks = ("hdf5_output_param",)
 

@@ -10,6 +10,8 @@ from caffelike.engines.tensor import Shape
 from caffelike.formats.lists import ImageList, Locator, read_class_folders, read_image_list
 from caffelike.layers.data.base import TransformingLayer
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 _BLOCK = "image_data_param"
 
@@ -18,6 +20,7 @@ _BLOCK = "image_data_param"
 class ImageData(TransformingLayer):
     """Images and labels from a list of `file label` lines, or from a folder for each class."""
 
+    comes_from = CAFFE
     blocks = (_BLOCK, "transform_param")
 
     def configure(self) -> None:
@@ -68,3 +71,11 @@ class ImageData(TransformingLayer):
                 *(_BLOCK, "label_size"),
             )
         return read_class_folders(path)
+
+    @classmethod
+    def declared_channels(cls, param: pb.LayerParameter) -> int:
+        return 3 if param.image_data_param.is_color else 1
+
+    @classmethod
+    def sizes_may_vary(cls, param: pb.LayerParameter) -> bool:
+        return not (param.image_data_param.new_height and param.image_data_param.new_width)

@@ -11,12 +11,15 @@ from caffelike.diagnostics import UsageError
 from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 @register("MemoryData", bottoms=0, tops=2)
 class MemoryData(Builtin):
     """Batches from the arrays given to `net.set_input_arrays`, as they are, round and round."""
 
+    role = Role.DATA
+    comes_from = CAFFE
     eager = True
     blocks = ("memory_data_param",)
 

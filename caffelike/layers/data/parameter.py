@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 @register("Parameter", bottoms=0, tops=1)
 class Parameter(Builtin):
     """Its top is its one learned blob, which has the given `shape` and starts at 0."""
 
+    role = Role.CONSTANT
+    comes_from = CAFFE
     blocks = ("parameter_param",)
     shares_data = True
     backward_reads = ()
@@ -26,3 +31,6 @@ class Parameter(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if self.param_needs_diff[0]:
             self.ops.copy(top[0].read_diff(), self.blobs[0].write_diff())
+
+    def param_names(self) -> Sequence[str]:
+        return ("value",)

@@ -15,6 +15,7 @@ from caffelike.formats.resizing import resize
 from caffelike.formats.window_list import read_window_list
 from caffelike.layers.data.base import TransformingLayer
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 _BLOCK = "window_data_param"
 _f32 = np.float32  # Caffe's precision decides which way the boxes are rounded
@@ -24,6 +25,8 @@ _f32 = np.float32  # Caffe's precision decides which way the boxes are rounded
 class WindowData(TransformingLayer):
     """Random windows of images, warped to `crop_size`: background ones first, then foreground."""
 
+    comes_from = CAFFE
+    warps_to_crop = True
     blocks = (_BLOCK, "transform_param")
 
     def configure(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.registry import register
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 BLOCK = "detection_output_param"
@@ -49,13 +50,15 @@ def _best_first(scores: Array, limit: int) -> Array:
 
 @register("DetectionOutput", bottoms=(3, 4), tops=1)
 class DetectionOutput(Builtin):
-    """Turns offsets, class scores and priors into a list of boxes. From SSD.
+    """Turns offsets, class scores and priors into a list of boxes.
 
     The top is (1, 1, boxes, 7), with rows (image, class, score, left, top, right, bottom) in order
     of image, class and falling score. If nothing is found, each image gets a row that ends in -1s.
     A fourth bottom, the pictures that the fork draws on, is not used.
     """
 
+    role = Role.DETECTION
+    comes_from = "SSD"
     blocks = (BLOCK,)
     eager = True
     backward_reads = ()

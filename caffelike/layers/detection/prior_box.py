@@ -17,11 +17,12 @@ _SAME_RATIO = 1e-6
 
 @register("PriorBox", bottoms=2, tops=1)
 class PriorBox(Builtin):
-    """Boxes around each cell of a feature map, as fractions of an image. From SSD.
+    """Boxes around each cell of a feature map, as fractions of an image.
 
     The top is (1, 2, 4 * boxes): their corners (left, top, right, bottom), then their variances.
     """
 
+    comes_from = "SSD"
     blocks = (BLOCK,)
     backward_reads = ()
 

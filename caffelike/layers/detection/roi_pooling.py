@@ -11,6 +11,7 @@ from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import image_shape
+from caffelike.layers.traits import Role
 
 # A region's number, the bin's row and column, and the image with the rows and columns it covers.
 Bin = tuple[int, int, int, tuple[int, slice, slice]]
@@ -25,6 +26,7 @@ def _round(values: Array) -> Array:
 class RegionPooling(Builtin):
     """The second bottom has a row (image, left, top, right, bottom) for each region."""
 
+    role = Role.POOLING
     backward_reads = ("bottom",)
     grid: tuple[int, int]
     scale: float
@@ -96,8 +98,9 @@ def _channels_last(x: Array) -> Array:
 
 @register("ROIPooling", bottoms=2, tops=1)
 class ROIPooling(RegionPooling):
-    """The maximum of each bin of each region. From Fast R-CNN."""
+    """The maximum of each bin of each region."""
 
+    comes_from = "Fast R-CNN"
     blocks = ("roi_pooling_param",)
 
     def configure(self) -> None:
@@ -129,8 +132,9 @@ class ROIPooling(RegionPooling):
 
 @register("PSROIPooling", bottoms=2, tops=1)
 class PSROIPooling(RegionPooling):
-    """The average of each bin of each region, from channels that belong to that bin. From R-FCN."""
+    """The average of each bin of each region, from channels that belong to that bin."""
 
+    comes_from = "R-FCN"
     blocks = ("psroi_pooling_param",)
 
     def configure(self) -> None:

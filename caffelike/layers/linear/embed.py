@@ -11,6 +11,7 @@ from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.linear.indexed import SKIP, Indexed, gathered, replace_rows
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 BLOCK = "embed_param"
 
@@ -53,6 +54,7 @@ def _inverse_frequencies(indices: Array) -> Array:
 class Embed(Indexed):
     """Replaces each index by that row of the weights (input_dim, num_output), plus the bias."""
 
+    comes_from = CAFFE
     blocks = (BLOCK,)
 
     def configure(self) -> None:

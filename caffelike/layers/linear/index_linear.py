@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.linear.indexed import LARGEST_INDEX, SKIP, Indexed, gathered, replace_rows
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH
 from caffelike.proto import pb
 
 BLOCK = "index_linear_param"
@@ -73,6 +75,7 @@ class IndexLinear(Indexed):
     seen for its key and adds a learned shift.
     """
 
+    comes_from = TORCH
     blocks = (BLOCK,)
 
     def configure(self) -> None:
@@ -181,3 +184,7 @@ class IndexLinear(Indexed):
             values = self.saved("normalized", shape) if normalizes else bottom[1].read()
             ops.map(times, dy, values[:, None], out=dy)
             self.add_to_slices(0, dy, rows)
+
+    def param_names(self) -> Sequence[str]:
+        normalizes = self.layer_param.index_linear_param.normalize
+        return (*super().param_names(), *("shift", "maximum") * normalizes)

@@ -13,6 +13,7 @@ from caffelike.engines.formula import Expr, equal, floor, formula, identity, plu
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Builtin
+from caffelike.layers.traits import Role
 
 LARGEST_INDEX = 2**24  # float32 holds every whole number up to here
 SKIP = -1.0  # an index that `gather` and `scatter_add` pass over
@@ -62,6 +63,7 @@ class SparseTable(Value):
 class Indexed(Builtin):
     """A layer with a table of `input_dim` slices of `num_output` weights, and a bias."""
 
+    role = Role.LINEAR
     backward_reads = ("bottom",)
 
     def configure(self) -> None:

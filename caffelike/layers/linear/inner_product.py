@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 BLOCK = "inner_product_param"
 
@@ -16,6 +18,8 @@ BLOCK = "inner_product_param"
 class InnerProduct(Builtin):
     """Flattens from `axis` on and multiplies by weights (out, in), or (in, out) if `transpose`."""
 
+    role = Role.LINEAR
+    comes_from = CAFFE
     blocks = (BLOCK,)
     backward_reads = ("bottom",)
 
@@ -61,3 +65,7 @@ class InnerProduct(Builtin):
             self.ops.gemm(dy.T, bottom[0].read(flat), self._out_by_in(self.blobs[0].write_diff()))
         if propagate_down[0]:
             self.ops.gemm(dy, self._out_by_in(self.blobs[0].read()), bottom[0].write_diff(flat))
+
+    def describe_weight(self, element: Sequence[int]) -> str:
+        target, source = element[::-1] if self.settings.transpose else element
+        return f"the weight from input {source} to output {target}"

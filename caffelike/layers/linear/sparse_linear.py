@@ -10,6 +10,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.linear.indexed import SKIP, Indexed, gathered
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH
 
 BLOCK = "sparse_linear_param"
 
@@ -26,6 +27,7 @@ class SparseLinear(Indexed):
     An entry whose value is 0 is padding. Weights are (num_output, input_dim).
     """
 
+    comes_from = TORCH
     blocks = (BLOCK,)
 
     def configure(self) -> None:

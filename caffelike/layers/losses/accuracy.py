@@ -7,6 +7,7 @@ from caffelike.layers.base import Blobs
 from caffelike.layers.losses.labels import Classifying, at_label, is_counted
 from caffelike.layers.losses.loss import normalized
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 BLOCK = "accuracy_param"
 
@@ -35,6 +36,8 @@ def hits_and_labels_by_class(
 class Accuracy(Classifying):
     """The share of labels among the `top_k` scores. A second top holds it for each class."""
 
+    role = Role.METRIC
+    comes_from = CAFFE
     blocks = (BLOCK,)
     backward_reads = ()
 

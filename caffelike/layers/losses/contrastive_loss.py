@@ -10,6 +10,7 @@ from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.labels import is_bad_label
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 _SMALL_DISTANCE = 1e-4  # Caffe adds it so that equal items have a finite gradient
 
@@ -47,6 +48,7 @@ class ContrastiveLoss(Loss):
     `max(margin - d ** 2, 0) / 2`. The loss is the mean over the pairs.
     """
 
+    comes_from = CAFFE
     blocks = ("contrastive_loss_param",)
 
     def has_gradient(self, index: int) -> bool:

@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, formula
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 
 @formula
@@ -21,6 +22,9 @@ def gap_gradient(x: Expr, y: Expr, dloss: Expr, scale: Expr) -> Expr:
 @register("EuclideanLoss", bottoms=2, tops=1)
 class EuclideanLoss(Loss):
     """Half the squared distance between two bottoms, averaged over the batch."""
+
+    comes_from = CAFFE
+    is_symmetric = True
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         self.check_paired(bottom)

@@ -15,6 +15,8 @@ from caffelike.layers.losses.labels import is_counted
 from caffelike.layers.losses.loss import normalized
 from caffelike.layers.losses.softmax_loss import SoftmaxLoss
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 BLOCK = "infogain_loss_param"
 
@@ -41,6 +43,7 @@ class InfogainLoss(SoftmaxLoss):
     probabilities, and passes no gradient back.
     """
 
+    comes_from = CAFFE
     blocks = (BLOCK, "loss_param")
 
     def configure(self) -> None:
@@ -120,3 +123,8 @@ class InfogainLoss(SoftmaxLoss):
             *(top[0].read_diff(), self.divisor()),
             out=dx,
         )
+
+    @classmethod
+    def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        axis = param.infogain_loss_param.axis
+        return pb.LayerParameter(type="Softmax", softmax_param={"axis": axis})

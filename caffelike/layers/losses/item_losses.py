@@ -7,6 +7,8 @@ from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.labels import Classifying, at_label
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE
 
 LOG_THRESHOLD = 1e-20  # Caffe's floor under probabilities
 
@@ -74,6 +76,7 @@ class HingeLoss(ItemLoss):
     With `norm: L2` these distances are squared.
     """
 
+    comes_from = CAFFE
     blocks = ("hinge_loss_param",)
     cost, gradient = hinge, hinge_gradient
 
@@ -102,4 +105,11 @@ class MultinomialLogisticLoss(ItemLoss):
     It takes probabilities. `SoftmaxWithLoss` takes scores, and is more accurate.
     """
 
+    comes_from = CAFFE
     cost, gradient = log_loss, log_loss_gradient
+
+    def lint(self, site: Site) -> None:
+        super().lint(site)
+        if site.in_training and (scorer := site.writers[0]) and scorer.traits.weight_block():
+            message = f"needs probabilities, but reads the raw scores of `{scorer.param.name}`"
+            site.warn("odd-loss-input", message, "bottom", hint="use `SoftmaxWithLoss`")

@@ -9,6 +9,8 @@ from caffelike.engines.formula import Expr, equal, floor, formula, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.activations.softmax import without
 from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.data.dummy_data import DummyData
+from caffelike.layers.site import Site
 
 
 @formula
@@ -26,6 +28,16 @@ def is_bad_label(label: Expr, classes: Expr, ignored: Expr) -> Expr:
     return ~(
         ((label >= 0) & (label < classes) & equal(label, floor(label))) | equal(label, ignored)
     )
+
+
+def warn_of_swapped_bottoms(site: Site) -> None:
+    """The scores come straight from the data, and the labels from a layer with weights."""
+    scorer, labeller = site.writers[:2]
+    if not (site.in_training and scorer and labeller):
+        return
+    if not scorer.bottom and labeller.traits.weight_block():
+        message = f"takes `{site.bottom[0].name}` as scores and `{site.bottom[1].name}` as labels"
+        site.warn("odd-loss-input", message, "bottom", hint="swap the two bottoms")
 
 
 class Classifying(Builtin):
@@ -75,3 +87,20 @@ class Classifying(Builtin):
         labels = bottom[1].read(self.label_shape)
         self.ops.check(is_bad_label, labels, classes, self.ignored, error=error)
         return labels
+
+    def lint(self, site: Site) -> None:
+        warn_of_swapped_bottoms(site)
+        # Outside validation, a script may overwrite constant labels before it runs the net.
+        source = site.writers[1]
+        if not (site.has_shapes and self.context.probing and source):
+            return
+        if not isinstance(source.layer, DummyData):
+            return
+        label, classes = source.layer.constant(source.top.index(site.bottom[1])), self.classes
+        if label is None or label == self.ignored or (label.is_integer() and 0 <= label < classes):
+            return
+        message = (
+            f"gets the label {label:g} from `{source.param.name}`, but with {classes} classes "
+            f"labels are whole numbers from 0 to {classes - 1}"
+        )
+        self.context.report.add(self.error(message, "bottom", 1, code="bad-label"))

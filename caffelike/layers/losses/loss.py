@@ -6,8 +6,11 @@ from caffelike.engines.formula import Expr, formula, identity, maximum
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import is_counted
+from caffelike.layers.site import Site
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
+CLASSIFIER_LOSS = "SoftmaxWithLoss"  # the one that hints propose
 Normalization = pb.LossParameter.NormalizationMode
 
 
@@ -19,7 +22,7 @@ def normalized(total: Expr, divisor: Expr) -> Expr:
 class Loss(Builtin):
     """A layer whose first top is a scalar with loss weight 1."""
 
-    is_loss = True
+    role = Role.LOSS
     backward_reads = ("bottom",)
 
     def check_paired(self, bottom: Blobs) -> None:
@@ -30,9 +33,24 @@ class Loss(Builtin):
                 f"needs bottoms of equal batch and item size, but `{y.name}` is {y.shape} and "
                 f"`{x.name}` is {x.shape}",
                 *("bottom", 1),
-                hint="a label of class numbers goes with `SoftmaxWithLoss`"
+                hint=f"a label of class numbers goes with `{CLASSIFIER_LOSS}`"
                 if y.count == x.batch
                 else None,
+            )
+
+    def lint(self, site: Site) -> None:
+        super().lint(site)
+        scorer, own = site.writers[0], self.deployed_as(self.layer_param)
+        if site.in_training and scorer and own and scorer.param.type == own.type:
+            name, before = scorer.param.name, scorer.param.bottom[:1]
+            site.warn(
+                "double-activation",
+                f"applies a {own.type.lower()} itself, but reads the result of the {own.type} "
+                f"layer `{name}`, which flattens the gradient",
+                "bottom",
+                hint=f"let it read `{before[0]}`"
+                if before and before != scorer.param.top[:1]
+                else f"delete `{name}`",
             )
 
 

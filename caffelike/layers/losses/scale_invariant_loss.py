@@ -53,6 +53,7 @@ class ScaleInvariantLoss(Loss):
     Where the optional third bottom, the mask, is 0, even a NaN does no harm.
     """
 
+    is_symmetric = True
     blocks = (BLOCK,)
 
     def configure(self) -> None:

@@ -6,9 +6,11 @@ from caffelike.diagnostics import DataError
 from caffelike.engines.formula import Expr, exp, formula, log1p, maximum, where
 from caffelike.layers.activations.simple import sigmoid
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.losses.labels import is_counted
+from caffelike.layers.losses.labels import is_counted, warn_of_swapped_bottoms
 from caffelike.layers.losses.loss import NormalizedLoss, normalized
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
 
 # Pixels scaled by a rounded 1/255, such as 0.004, are meant as probabilities.
@@ -41,6 +43,7 @@ class SigmoidCrossEntropyLoss(NormalizedLoss):
     Unless `normalization` says otherwise, the sum is divided by the batch size.
     """
 
+    comes_from = CAFFE
     blocks = ("loss_param",)
     default_normalization = pb.LossParameter.BATCH_SIZE
 
@@ -76,3 +79,11 @@ class SigmoidCrossEntropyLoss(NormalizedLoss):
             pairs = bottom[0].read(), bottom[1].read(bottom[0].shape)
             operands = *pairs, self.ignored, top[0].read_diff(), self.divisor()
             self.ops.map(cross_entropy_gradient, *operands, out=bottom[0].write_diff())
+
+    @classmethod
+    def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return pb.LayerParameter(type="Sigmoid")
+
+    def lint(self, site: Site) -> None:
+        super().lint(site)
+        warn_of_swapped_bottoms(site)

@@ -29,9 +29,11 @@ def smooth_l1_gradient(
 class SmoothL1Loss(Loss):
     """Quadratic in small differences and linear in large ones, averaged over the batch.
 
-    A third bottom weights the differences, and a fourth weights the losses. From Fast R-CNN.
+    A third bottom weights the differences, and a fourth weights the losses.
     """
 
+    comes_from = "Fast R-CNN"
+    is_symmetric = True
     blocks = (BLOCK,)
 
     def configure(self) -> None:

@@ -9,11 +9,14 @@ import numpy as np
 from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
 from caffelike.engines.tensor import Tensor
-from caffelike.layers.activations.softmax import record_softmax
+from caffelike.layers.activations.softmax import record_softmax, warn_of_single_class
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.labels import Classifying, at_label, is_counted
 from caffelike.layers.losses.loss import NormalizedLoss, normalized
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float32).tiny)
 
@@ -66,6 +69,7 @@ class SoftmaxWithLoss(SoftmaxLoss):
     With `class_weight` each label's cost is multiplied by its class's weight; the divisor stays.
     """
 
+    comes_from = CAFFE
     blocks = ("loss_param", "softmax_param")
 
     def check_class_weights(self) -> None:
@@ -114,3 +118,11 @@ class SoftmaxWithLoss(SoftmaxLoss):
             *(top[0].read_diff(), self.divisor()),
             out=dx,
         )
+
+    @classmethod
+    def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return pb.LayerParameter(type="Softmax", softmax_param={"axis": param.softmax_param.axis})
+
+    def lint(self, site: Site) -> None:
+        super().lint(site)
+        warn_of_single_class(site, self.layer_param.softmax_param.axis)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.engines.formula import Expr, equal, formula, maximum, sqrt, times, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE, Role
 from caffelike.proto import pb
 
 
@@ -63,6 +67,9 @@ class BatchNorm(Elementwise):
     Its blobs are running sums of the mean and the variance, and the count to divide them by.
     """
 
+    role = Role.NORMALIZATION
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = ("batch_norm_param",)
 
     def configure(self) -> None:
@@ -121,3 +128,25 @@ class BatchNorm(Elementwise):
         moments = [self.ops.scratch(self.per_channel) for _ in range(2)]
         self.ops.sum(gradient_moments, *operands, out=moments)
         self.ops.map(normalize_gradient, *operands, *moments, 1 / max(1, self.samples), out=dx)
+
+    def param_names(self) -> Sequence[str]:
+        return ("mean", "variance", "count")
+
+    def lint(self, site: Site) -> None:
+        (block,), settings = self.blocks, self.settings
+        if settings.eps < 0:
+            message = f"has an `eps` of {settings.eps:g}, so a small variance gives NaN"
+            site.warn("odd-setting", message, block, "eps", hint="the default is 1e-5")
+        if not 0 <= (fraction := settings.moving_average_fraction) <= 1:
+            message = f"has a `moving_average_fraction` of {fraction:g}, which is not from 0 to 1"
+            hint = "the default is 0.999"
+            site.warn("odd-setting", message, block, "moving_average_fraction", hint=hint)
+        if site.is_fresh and settings.use_global_stats:
+            site.warn(
+                "frozen-statistics",
+                "has `use_global_stats: true` in training, so unless weights are loaded it divides "
+                "by a stored variance of 0 and never updates it",
+                *(block, "use_global_stats"),
+                hint="delete the field: by default training uses the batch and testing the stored "
+                "statistics",
+            )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.engines.formula import Expr, formula, maximum, sqrt
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
@@ -13,6 +15,7 @@ from caffelike.layers.normalization.batch_norm import (
 )
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 BLOCK = "bn_param"
@@ -57,12 +60,16 @@ def batch_statistics_gradient(
 
 @register("BN", bottoms=1, tops=(1, 3))
 class BN(Elementwise):
-    """Batch normalization with a learned scale and shift. From SegNet and PSPNet.
+    """Batch normalization with a learned scale and shift.
 
     SegNet's has those two blobs. PSPNet's adds the moving mean and variance. When the batch's
     statistics are used, a second and third top can show its mean and variance.
     """
 
+    role = Role.NORMALIZATION
+    comes_from = "SegNet and PSPNet"
+    is_hidden = "always"
+    has_padded_vectors = True
     blocks = (BLOCK,)
     backward_reads = ("bottom",)
 
@@ -151,3 +158,7 @@ class BN(Elementwise):
             self.ops.map(batch_statistics_gradient, *operands, *sums, scale, out=dx)
         else:
             self.ops.map(fixed_statistics_gradient, dy, inverse_std, scale, out=dx)
+
+    def param_names(self) -> Sequence[str]:
+        is_segnet = any(map(self.layer_param.bn_param.HasField, _SEGNET_FIELDS))
+        return ("scale", "shift") if is_segnet else ("scale", "shift", "mean", "variance")

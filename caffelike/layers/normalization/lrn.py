@@ -7,6 +7,8 @@ from caffelike.engines.formula import Expr, Formula, formula, power, sqrt
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE, Role
 
 BLOCK = "lrn_param"
 
@@ -52,6 +54,10 @@ def lrn_within_gradient(x: Expr, direct: Expr, mean_pull: Expr, weight: Expr) ->
 class LRN(Builtin):
     """Divides by a power of the squares nearby, across channels or within each one."""
 
+    role = Role.NORMALIZATION
+    comes_from = CAFFE
+    is_hidden = "in training"
+    keeps_positions = True
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
@@ -108,3 +114,8 @@ class LRN(Builtin):
         self.ops.map(self.terms, x, dy, mean_square, alpha, beta, out=(direct, pull))
         self._local_mean(pull, mean_pull)
         return self.ops.map(lrn_within_gradient, x, direct, mean_pull, 2 * alpha * beta, out=dx)
+
+    def lint(self, site: Site) -> None:
+        if self.within and self.settings.k != 1:
+            message = "ignores `k`, which is always 1 with WITHIN_CHANNEL"
+            site.warn("ignored-setting", message, BLOCK, "k")

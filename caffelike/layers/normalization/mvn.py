@@ -7,6 +7,7 @@ import math
 from caffelike.engines.formula import Expr, formula, identity, sqrt, times, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 @formula
@@ -43,6 +44,8 @@ class MVN(Elementwise):
     With `across_channels` it treats an item as a whole. The top has at least four axes.
     """
 
+    role = Role.NORMALIZATION
+    comes_from = CAFFE
     blocks = ("mvn_param",)
 
     def configure(self) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.engines.formula import Expr, formula, sqrt, times
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
+from caffelike.layers.traits import Role
 
 BLOCK = "norm_param"
 
@@ -27,8 +30,11 @@ def l2_gradient(dy: Expr, x: Expr, scale: Expr, inverse: Expr, aligned: Expr) ->
 
 @register("Normalize", bottoms=1, tops=1)
 class Normalize(Elementwise):
-    """Divides by the L2 norm of each item or position, then applies a learned scale. From SSD."""
+    """Divides by the L2 norm of each item or position, then applies a learned scale."""
 
+    role = Role.NORMALIZATION
+    comes_from = "SSD"
+    has_padded_vectors = True
     blocks = (BLOCK,)
     backward_reads = ("bottom",)
 
@@ -62,3 +68,6 @@ class Normalize(Elementwise):
             scale, aligned = self.blobs[0].read(self.per_channel), self.ops.scratch(self.per_norm)
             self.ops.sum(product, dy, x, scale, out=aligned)
             self.ops.map(l2_gradient, dy, x, scale, inverse, aligned, out=bottom[0].write_diff())
+
+    def param_names(self) -> Sequence[str]:
+        return ("scale",)

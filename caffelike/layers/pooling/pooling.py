@@ -12,7 +12,14 @@ from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.convolution.convolution import by
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
+from caffelike.layers.positions import (
+    CoordMap,
+    window_map,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE, Role
+from caffelike.proto import pb
 
 BLOCK = "pooling_param"
 _SCALAR_FIELDS = {"kernel": "kernel_size", "stride": "stride", "pad": "pad"}
@@ -37,6 +44,9 @@ class Pooling(Builtin):
     proportion to it, and gives the expected draw in TEST.
     """
 
+    role = Role.POOLING
+    comes_from = CAFFE
+    is_hidden = "in training"
     blocks = (BLOCK,)
     layout = Layout.IMAGE
     backward_reads: tuple[Literal["bottom", "top"], ...] = ()
@@ -130,3 +140,22 @@ class Pooling(Builtin):
             StochasticPool(self, self.window, bottom[0].read(), top[0].read()).backward(dy, dx)
         else:
             self.ops.run(PoolBackward(dx, dy, self._argmax(top), self.window, self.method))
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return window_map(param.pooling_param)
+
+    def lint(self, site: Site) -> None:
+        if not site.has_shapes:
+            return
+        window, space = self.window, site.bottom[0].shape[2:]
+        axes = zip(site.top[0].shape[2:], window.stride, window.pad, space, strict=True)
+        if any((steps - 1) * stride - pad >= size for steps, stride, pad, size in axes):
+            site.warn(
+                "empty-window",
+                f"has a last window wholly outside the {by(space)} image, because its stride "
+                f"({by(window.stride)}) is above its kernel ({by(window.kernel)}) and sizes "
+                "round up",
+                *(BLOCK, "stride"),
+                hint="Caffe gives -3.4e38 or NaN there; `round_mode: FLOOR` drops that window",
+            )

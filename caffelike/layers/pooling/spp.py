@@ -14,6 +14,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 BLOCK = "spp_param"
 ALL = slice(None)
@@ -48,6 +49,8 @@ class SPP(Builtin):
     rounded outwards.
     """
 
+    role = Role.POOLING
+    comes_from = CAFFE
     blocks = (BLOCK,)
 
     def configure(self) -> None:

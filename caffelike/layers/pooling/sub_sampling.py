@@ -8,7 +8,13 @@ from caffelike.engines.calls import PoolBackward, PoolForward
 from caffelike.engines.formula import Expr, formula
 from caffelike.layers.base import Blobs, Flags, Layout
 from caffelike.layers.convolution.windowed import Sliding
+from caffelike.layers.positions import (
+    CoordMap,
+    window_map,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH, Role
+from caffelike.proto import pb
 
 
 @formula
@@ -20,6 +26,8 @@ def scaled_product(a: Expr, b: Expr, scale: Expr) -> Expr:
 class SubSampling(Sliding):
     """The sum of each window, times its channel's weight, plus its channel's bias."""
 
+    role = Role.POOLING
+    comes_from = TORCH
     blocks = ("sub_sampling_param",)
     backward_reads = ()
 
@@ -55,3 +63,7 @@ class SubSampling(Sliding):
             dmeans, dx = self.ops.scratch(dy), bottom[0].write_diff(self.batched(bottom[0]))
             self.ops.map(scaled_product, dy, weight.read().along(1, 4), self.area, out=dmeans)
             self.ops.run(PoolBackward(dx, dmeans, None, self.window, "average"))
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return window_map(param.sub_sampling_param)

@@ -8,6 +8,7 @@ from caffelike.layers.activations.simple import sigmoid, sigmoid_gradient, tanh_
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.recurrent.recurrent import Recurrent, Tensors, carry
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 GATES = 4
 
@@ -55,6 +56,7 @@ class LSTM(Recurrent):
     the cell state are instead the last two bottoms and tops, each (1, N, size).
     """
 
+    comes_from = CAFFE
     gates = GATES
     state_names = ("hidden", "cell")
     backward_reads = ("bottom",)
@@ -78,6 +80,7 @@ class LSTMUnit(Builtin):
     (1, N, 4 * size), and `cont` (1, N).
     """
 
+    comes_from = CAFFE
     in_place = "separate"
     backward_reads = ("bottom",)
 

@@ -235,6 +235,12 @@ class Recurrent(Builtin):
                 ops.gemm(gradient, weights.read(), x.write_diff(matrix))
                 ops.flush()  # before another bottom adds to the same diff
 
+    def param_names(self) -> Sequence[str]:
+        param = self.layer_param
+        exposed = len(self.state_names) * param.recurrent_param.expose_hidden
+        static = ("static weight",) * (len(param.bottom) == 3 + exposed)
+        return ("input weight", "bias", *static, "hidden weight")
+
 
 def _rows(over_time: Tensor) -> Tensor:
     steps, streams, width = over_time.shape

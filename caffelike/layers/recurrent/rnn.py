@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, formula, identity, tanh
 from caffelike.engines.tensor import Tensor
@@ -9,6 +11,7 @@ from caffelike.layers.activations.simple import hyperbolic_tangent, tanh_gradien
 from caffelike.layers.base import Blobs
 from caffelike.layers.recurrent.recurrent import BLOCK, Recurrent, Tensors
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 
 @formula
@@ -30,6 +33,7 @@ class RNN(Recurrent):
     outlives a pass; with `expose_hidden` it is instead a last bottom and a last top, (1, N, size).
     """
 
+    comes_from = CAFFE
     gates = 1
     state_names = ("hidden",)
 
@@ -60,3 +64,6 @@ class RNN(Recurrent):
         if self.param_needs_diff[-1]:
             ops.sum(identity, dsums, out=bias.write_diff()[None])
         ops.gemm(dsums, weights.read(), dhidden)
+
+    def param_names(self) -> Sequence[str]:
+        return (*super().param_names(), "output weight", "output bias")

@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, formula, times, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
 
 BLOCK = "dropout_param"
@@ -23,6 +24,8 @@ class Dropout(Elementwise):
     With `scale_train: false`, TEST scales down instead. With `sample_weights_test`, TEST drops too.
     """
 
+    comes_from = CAFFE
+    is_hidden = "always"
     blocks = (BLOCK,)
     backward_reads = ()
 

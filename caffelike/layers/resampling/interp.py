@@ -7,8 +7,12 @@ import numpy as np
 from caffelike.engines.formula import Expr, formula
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.positions import (
+    CoordMap,
+)
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import image_shape
+from caffelike.proto import pb
 
 BLOCK = "interp_param"
 
@@ -27,14 +31,21 @@ def _leading(tensor: Tensor, axis: int) -> Tensor:
     return tensor.transpose(axis, *(other for other in range(tensor.ndim) if other != axis))
 
 
+def _goes_by_factors(settings: pb.InterpParameter) -> bool:
+    factors = settings.HasField("zoom_factor") + settings.HasField("shrink_factor")
+    return factors == 1 or (factors == 2 and not (settings.height and settings.width))
+
+
 @register("Interp", bottoms=(1, 2), tops=1)
 class Interp(Builtin):
-    """Resizes bilinearly, corner onto corner. From DeepLab and PSPNet.
+    """Resizes bilinearly, corner onto corner.
 
     The size comes from a lone factor, else from `height` and `width`, else from both factors, else
     from a second bottom.
     """
 
+    comes_from = "DeepLab and PSPNet"
+    sizing_bottom = 1
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -43,10 +54,7 @@ class Interp(Builtin):
         self.settings = settings = self.layer_param.interp_param
         self.zoom = self.positive(BLOCK, "zoom_factor")
         self.shrink = self.positive(BLOCK, "shrink_factor")
-        factors = settings.HasField("zoom_factor") + settings.HasField("shrink_factor")
-        self.by_factors = factors == 1 or (
-            factors == 2 and not (settings.height and settings.width)
-        )
+        self.by_factors = _goes_by_factors(settings)
         self.size = None
         if not self.by_factors and (settings.height or settings.width):
             self.size = self.positive(BLOCK, "height"), self.positive(BLOCK, "width")
@@ -113,3 +121,15 @@ class Interp(Builtin):
             halfway = self.ops.scratch((*dx.shape[:3], dy.shape[3]))
             self._spread(dy, self.ops.zeroed(halfway), axis=2)
             self._spread(halfway, dx, axis=3)
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.interp_param
+        # With a fixed size, or with cells left over by shrinking, the scale depends on the bottom.
+        if (
+            not _goes_by_factors(settings)
+            or settings.shrink_factor != 1
+            or settings.zoom_factor < 1
+        ):
+            return None
+        return 1, settings.zoom_factor, settings.zoom_factor * settings.pad_beg

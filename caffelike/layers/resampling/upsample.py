@@ -11,8 +11,12 @@ from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.convolution.convolution import by
+from caffelike.layers.positions import (
+    CoordMap,
+)
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import image_shape
+from caffelike.proto import pb
 
 BLOCK = "upsample_param"
 _PAD_FIELDS = ("pad_out_h", "pad_out_w")
@@ -23,6 +27,7 @@ _SIZE_FIELDS = ("upsample_h", "upsample_w")
 class Upsample(Builtin):
     """Repeats each value (Darknet), or puts it where a MAX Pooling's mask says (SegNet)."""
 
+    comes_from = "Darknet and SegNet"
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
 
@@ -105,3 +110,10 @@ class Upsample(Builtin):
         else:
             dx = bottom[0].write_diff(self.spread)
             self.ops.sum(identity, top[0].read_diff(self.tiles), out=dx)
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.upsample_param
+        common = settings.scale if len(param.bottom) > 1 or settings.HasField("scale") else 1
+        scale = np.array([settings.scale_h or common, settings.scale_w or common])
+        return (1, scale, (scale - 1) / 2) if scale.all() else None

@@ -6,13 +6,20 @@ import itertools
 
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.positions import (
+    CoordMap,
+    across_channels,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 
 @register("Concat", bottoms=(1, None), tops=1)
 class Concat(Builtin):
     """Joins bottoms that agree on every axis but `axis`."""
 
+    comes_from = CAFFE
     blocks = ("concat_param",)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
@@ -51,3 +58,10 @@ class Concat(Builtin):
         for index, blob in enumerate(bottom):
             if propagate_down[index]:
                 self.ops.copy(self.part_of_top(index, top[0].read_diff()), blob.write_diff())
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.concat_param
+        return across_channels(
+            settings.concat_dim if settings.HasField("concat_dim") else settings.axis
+        )

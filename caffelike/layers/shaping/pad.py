@@ -5,10 +5,16 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
+import numpy as np
+
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.positions import (
+    CoordMap,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.traits import TORCH
 from caffelike.proto import pb
 
 BLOCK = "pad_param"
@@ -19,6 +25,7 @@ _SIDES = (("pad_top", "pad_bottom"), ("pad_left", "pad_right"))
 class Pad(Builtin):
     """Pads the last two axes with a constant, the edge (REPLICATE) or a mirror image (REFLECT)."""
 
+    comes_from = TORCH
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -89,3 +96,11 @@ class Pad(Builtin):
                 self.ops.copy(dy, dx.adding() if number else dx)
             elif dx is not None:
                 self.ops.sum(identity, dy, out=dx.adding())
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.pad_param
+        before = [
+            getattr(settings, side if settings.HasField(side) else "pad") for side, _ in _SIDES
+        ]
+        return 1, 1, np.array(before)

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.positions import (
+    CoordMap,
+)
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
+from caffelike.proto import pb
 
 
 @register("Permute", bottoms=1, tops=1)
 class Permute(Builtin):
-    """Puts the axes in another `order`. From SSD."""
+    """Puts the axes in another `order`."""
 
+    comes_from = "SSD"
     blocks = ("permute_param",)
     in_place = "separate"
     backward_reads = ()
@@ -40,8 +47,10 @@ class Permute(Builtin):
 
 @register("ShuffleChannel", bottoms=1, tops=1)
 class ShuffleChannel(Builtin):
-    """Interleaves `group` equal runs of channels. From ShuffleNet."""
+    """Interleaves `group` equal runs of channels."""
 
+    comes_from = "ShuffleNet"
+    keeps_positions = True
     blocks = ("shuffle_channel_param",)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
@@ -77,8 +86,9 @@ class ShuffleChannel(Builtin):
 
 @register("CropCenter", bottoms=1, tops=1)
 class CropCenter(Builtin):
-    """Cuts `crop_size` cells from both ends of each axis. From waifu2x."""
+    """Cuts `crop_size` cells from both ends of each axis."""
 
+    comes_from = "waifu2x"
     blocks = ("crop_center_param",)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -109,3 +119,8 @@ class CropCenter(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             self.ops.copy(top[0].read_diff(), self.ops.zeroed(bottom[0].write_diff())[self.centre])
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        margins = param.crop_center_param.crop_size[2:]
+        return (1, 1, -np.array(margins)) if margins else None

@@ -8,6 +8,7 @@ from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 BLOCK = "reshape_param"
 COPY, INFER = 0, -1
@@ -31,6 +32,7 @@ class View(Builtin):
 class Flatten(View):
     """Merges the axes from `axis` to `end_axis` into one."""
 
+    comes_from = CAFFE
     blocks = ("flatten_param",)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
@@ -53,6 +55,7 @@ class Reshape(View):
     In `shape`, 0 copies the bottom's size at that place and one -1 stands for what is left over.
     """
 
+    comes_from = CAFFE
     blocks = (BLOCK,)
 
     def configure(self) -> None:

@@ -11,12 +11,14 @@ from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.losses.labels import is_bad_label
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
 
 
 @register("BatchReindex", bottoms=2, tops=1)
 class BatchReindex(Builtin):
     """The items of the first bottom that the second one names, in its order. They may repeat."""
 
+    comes_from = CAFFE
     backward_reads = ("bottom",)
 
     def has_gradient(self, index: int) -> bool:
@@ -61,6 +63,7 @@ class Filter(Builtin):
     The tops' batch size changes from pass to pass, and may be 0.
     """
 
+    comes_from = CAFFE
     eager = True  # the shapes of its tops depend on values
     in_place = "separate"
     backward_reads = ()

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE, Role
 
 
 @register("Silence", bottoms=(1, None), tops=0)
 class Silence(Builtin):
     """Reads its bottoms, so that they are not outputs of the net. Their gradient is 0."""
 
+    role = Role.SINK
+    comes_from = CAFFE
     backward_reads = ()
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:

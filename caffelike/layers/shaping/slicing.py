@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import itertools
 
+import numpy as np
+
+from caffelike.blobs.value import Value
+from caffelike.diagnostics import ConfigError
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.positions import (
+    CoordMap,
+    across_channels,
+    crop_offsets,
+    map_between,
+)
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 
 @register("Slice", bottoms=1, tops=(1, None))
 class Slice(Builtin):
     """Cuts its bottom along `axis` at each `slice_point`, or else into equal parts."""
 
+    comes_from = CAFFE
     blocks = ("slice_param",)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -70,14 +84,26 @@ class Slice(Builtin):
             for out, part in zip(top, self.parts, strict=True):
                 self.ops.copy(out.read_diff(), dx.narrow(self.axis, *part))
 
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        settings = param.slice_param
+        return across_channels(
+            settings.slice_dim if settings.HasField("slice_dim") else settings.axis
+        )
 
-@register("Crop", bottoms=2, tops=1)
+
+CROP_TYPE = "Crop"
+
+
+@register(CROP_TYPE, bottoms=2, tops=1)
 class Crop(Builtin):
     """Cuts the first bottom to the size of the second on all axes from `axis` on.
 
     Give one `offset` for all of these axes, or one for each.
     """
 
+    comes_from = CAFFE
+    sizing_bottom = 1
     blocks = ("crop_param",)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -127,11 +153,31 @@ class Crop(Builtin):
             dx = self.ops.zeroed(bottom[0].write_diff())
             self.ops.copy(top[0].read_diff(), dx[self.window])
 
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return param.crop_param.axis - 1, 1, -np.array(param.crop_param.offset or [0])
+
+    def lint(self, site: Site) -> None:
+        """The forks of HED and early FCN worked out the offsets, so their nets state none."""
+        if self.layer_param.HasField("crop_param"):
+            return
+        _, offsets = _alignment(site, _parents(site))
+        if any(offsets):
+            settings = " ".join(f"offset: {offset}" for offset in offsets)
+            site.warn(
+                "shifted-crop",
+                f"crops `{site.bottom[0].name}` from the corner, which shifts it against "
+                f"`{site.bottom[1].name}`",
+                "type",
+                hint=f"for a net from HED or early FCN, add `crop_param {{ {settings} }}`",
+            )
+
 
 @register("Tile", bottoms=1, tops=1)
 class Tile(Builtin):
     """Lays `tiles` copies of its bottom end to end along `axis`."""
 
+    comes_from = CAFFE
     blocks = ("tile_param",)
     layout = Layout.LIKE_BOTTOM
     backward_reads = ()
@@ -156,3 +202,34 @@ class Tile(Builtin):
         if propagate_down[0]:
             dy = self._by_copy(top[0].read_diff(), self.tiles)
             self.ops.sum(identity, dy, out=self._by_copy(bottom[0].write_diff(), 1))
+
+    @classmethod
+    def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
+        return across_channels(param.tile_param.axis)
+
+
+_Parents = dict[Value, list[tuple[Value, CoordMap]]]
+
+
+def _alignment(crop: Site, parents: _Parents) -> tuple[int, list[int]]:
+    """The axis and offsets that line a Crop's bottoms up. If none do, it cuts at the corner."""
+    source, target = crop.bottom
+    try:
+        return crop_offsets(map_between(source, target, lambda blob: parents.get(blob, ())))
+    except ConfigError:
+        return 2, [0]
+
+
+def _parents(last: Site) -> _Parents:
+    """Whence each blob before a layer has its positions, once every bare Crop is lined up."""
+    parents: _Parents = {}
+    for site in last.upstream():
+        step = site.traits.coord_map(site.param)
+        if site.traits is Crop and len(site.bottom) == 2 and not site.param.HasField("crop_param"):
+            axis, offsets = _alignment(site, parents)
+            step = axis - 1, 1, -np.array(offsets)
+        if step is not None:
+            sizing = site.traits.sizing_bottom
+            sources = [(blob, step) for index, blob in enumerate(site.bottom) if index != sizing]
+            parents.update(dict.fromkeys(site.top, sources))
+    return parents

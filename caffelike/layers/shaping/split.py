@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.registry import register
+from caffelike.layers.traits import CAFFE
+
+SPLIT_TYPE = "Split"
 
 
-@register("Split", bottoms=1, tops=(1, None))
+@register(SPLIT_TYPE, bottoms=1, tops=(1, None))
 class Split(Builtin):
     """Shows its bottom under several names and adds up their gradients.
 
     The net inserts one wherever a blob has more than one reader.
     """
 
+    comes_from = CAFFE
+    keeps_positions = True
     layout = Layout.LIKE_BOTTOM
     shares_data = True
     backward_reads = ()

@@ -14,6 +14,7 @@ from caffelike.deploy import derive
 from caffelike.interop.onnx.builder import CONVERTERS
 from caffelike.interop.onnx.export import export
 from caffelike.layers.registry import layer_types
+from caffelike.layers.traits import Role
 from tests.layers.random_cases import MAKERS, write_net
 from tests.support import assert_close
 
@@ -165,7 +166,7 @@ def test_every_layer_that_a_deploy_net_can_hold_has_a_converter():
         name
         for name, kind in types.items()
         if kind.cls.__module__.startswith("caffelike.layers")
-        and not (name in CONVERTERS or kind.bottoms == (0, 0) or kind.cls.is_loss)
+        and not (name in CONVERTERS or kind.bottoms == (0, 0) or kind.cls.role is Role.LOSS)
     }
     assert left == {"Accuracy", "HDF5Output", "Silence", "Python", "IndexLinear", "SparseLinear"}
 

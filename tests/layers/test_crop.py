@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import caffelike
 from caffelike import dnn
 
 # The padding moves the picture by 5 - 1 cells, and halving then doubling by 1 more.
@@ -23,6 +24,13 @@ layer { name: "coarse" type: "Crop" bottom: "up" bottom: "data" top: "coarse" %s
     ("pad", "settings", "offsets"),
     [(5, "", ["4", "5"]), (1, "", ["1"]), (1, "crop_param { offset: 0 }", [])],
 )
-def test_a_crop_that_shifts_the_picture_is_given_its_offset(caplog, pad, settings, offsets):
-    dnn.readNetFromCaffe((NET % (pad, settings)).encode())
-    assert re.findall(r"add `crop_param \{ offset: (\d+) \}`", caplog.text) == offsets
+def test_a_crop_that_shifts_the_picture_is_given_its_offset(
+    caplog, tmp_path, pad, settings, offsets
+):
+    (path := tmp_path / "net.prototxt").write_text(NET % (pad, settings))
+    hint = r"add `crop_param \{ offset: (\d+) \}`"
+    assert re.findall(hint, " ".join(item.hint for item in caffelike.validate(path))) == offsets
+    for build in (dnn.readNetFromCaffe, lambda path: caffelike.Net(path, caffelike.TEST)):
+        caplog.clear()
+        build(str(path))
+        assert re.findall(hint, caplog.text) == offsets
