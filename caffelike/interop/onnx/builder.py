@@ -46,12 +46,15 @@ def unsupported(layer: Declaration, reason: str, *path: str) -> ConfigError:
 
 
 class Builder:
-    """An ONNX model in the making. `node` is the layer whose turn it is."""
+    """An ONNX model in the making. `node` is the layer whose turn it is.
+
+    `from_calls(builder, *bottoms)` converts a layer that has no converter of its own.
+    """
 
     node: Node
 
-    def __init__(self, axes: FreeAxes) -> None:
-        self.axes = axes
+    def __init__(self, axes: FreeAxes, from_calls: Converter) -> None:
+        self.axes, self.from_calls = axes, from_calls
         self.model = onnx.ModelProto()
         self.tensors: dict[Value, str] = {}
         self.value_dependent: set[Value] = set()  # tops whose shape no shape rule knows
@@ -68,7 +71,11 @@ class Builder:
             raise self.refuse("the shape of its bottom depends on what the net finds", "bottom")
         if self.value_dependent.intersection(node.bottom):
             self.value_dependent.update(node.top)
-        made = CONVERTERS[node.type](self, node.layer, *map(self.tensors.get, node.bottom))
+        bottoms = [self.tensors[value] for value in node.bottom]
+        converter = CONVERTERS.get(node.type)
+        made = (
+            converter(self, node.layer, *bottoms) if converter else self.from_calls(self, *bottoms)
+        )
         self.tensors.update(zip(node.top, [made] if isinstance(made, str) else made, strict=False))
 
     def expose(self, value: Value) -> str:

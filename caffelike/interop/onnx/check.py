@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,22 +9,11 @@ import onnx
 
 from caffelike.blobs.blob import tensor_of
 from caffelike.blobs.value import Value
-from caffelike.diagnostics import DataError, EngineError, ShapeError
+from caffelike.diagnostics import DataError, ShapeError
 from caffelike.engines.tensor import Array
 from caffelike.interop.onnx.builder import Builder, unsupported
+from caffelike.interop.onnx.runtime import TOLERANCE, relative_error, run
 from caffelike.model import Model
-
-TOLERANCE = 1e-4  # of a blob's largest value
-
-
-def relative_error(got: Array, want: Array) -> float:
-    """The largest difference over the largest expected value, of those that are finite."""
-    if got.shape != want.shape:
-        return math.inf
-    finite = np.isfinite(want)
-    gap = np.abs(got[finite].astype(np.float64) - want[finite]).max(initial=0)
-    error = float(gap / np.abs(want[finite]).max(initial=np.finfo(np.float32).tiny))
-    return math.inf if math.isnan(error) else error
 
 
 def compare_with_runtime(
@@ -50,7 +38,7 @@ def compare_with_runtime(
         if node.type == "DetectionOutput":
             wanted |= {builder.tensors[x]: x.tensor().fetch() for x in node.bottom}
     wanted = {name: values for name, values in wanted.items() if name not in feeds}
-    error = max(map(relative_error, _run(model, list(wanted), feeds), wanted.values()))
+    error = max(map(relative_error, run(model, list(wanted), feeds), wanted.values()))
     if error <= TOLERANCE and all(np.isfinite(values).all() for values in wanted.values()):
         return f"ONNX Runtime agrees with the net to {error:.1g} on random input."
     for layer, state in states:
@@ -80,35 +68,12 @@ def _run_on_random_input(net: Model) -> dict[str, Array] | None:
     return None
 
 
-def _run(model: onnx.ModelProto, names: list[str], feeds: Mapping[str, Array]) -> list[Array]:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # errors arrive as exceptions
-    declared = len(model.graph.output)
-    try:
-        for name in set(names) - {output.name for output in model.graph.output}:
-            model.graph.output.add(name=name)
-        session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
-        return list(session.run(names, feeds))
-    except Exception as error:  # its exceptions share no other base
-        raise EngineError(
-            f"ONNX Runtime cannot run the exported model: {error}",
-            code="not-exportable",
-            hint="`--no-check` writes the model all the same",
-        ) from None
-    finally:
-        del model.graph.output[declared:]
-
-
 def _compare_layers(
     net: Model, model: onnx.ModelProto, builder: Builder, feeds: Mapping[str, Array]
 ) -> float:
     """Give each layer the runtime's bottoms, so that no rounding adds up or tips a decision."""
     computed = [name for name in dict.fromkeys(builder.tensors.values()) if name not in feeds]
-    arrays = {**feeds, **dict(zip(computed, _run(model, computed, feeds), strict=True))}
+    arrays = {**feeds, **dict(zip(computed, run(model, computed, feeds), strict=True))}
 
     def theirs(value: Value) -> Array:
         return arrays[builder.tensors[value]]

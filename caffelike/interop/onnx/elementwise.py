@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 
-from caffelike.engines.formula import Expr, Formula, nodes, operand
+from caffelike.engines.formula import Formula, nodes, operand
 from caffelike.interop.onnx.builder import Builder, converts
+from caffelike.interop.onnx.formulas import expressions
 from caffelike.layers.activations.pointwise import CEILING, Axpy, ReLU6
 from caffelike.layers.activations.relu import ReLU
 from caffelike.layers.activations.simple import Activation
@@ -16,24 +17,11 @@ from caffelike.layers.base import Builtin
 from caffelike.layers.regularization.dropout import Dropout
 
 _SAME_OP = {"Sigmoid": "Sigmoid", "TanH": "Tanh", "AbsVal": "Abs", "BNLL": "Softplus"}
-_FORMULA_OPS = {
-    "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "negative": "Neg",
-    "abs": "Abs", "maximum": "Max", "minimum": "Min", "power": "Pow", "exp": "Exp", "log": "Log",
-    "tanh": "Tanh", "sqrt": "Sqrt", "floor": "Floor", "where": "Where", "less": "Less",
-    "less_equal": "LessOrEqual", "equal": "Equal", "and": "And", "or": "Or", "not": "Not",
-}  # fmt: skip
 
 
 def evaluate(onnx: Builder, formula: Formula, *operands: str | float) -> list[str]:
     """A formula's results as tensors, so that its maths is not written a second time."""
-    tensors: dict[Expr, str] = {}
-    for node in nodes(formula.results):
-        if node.args:
-            tensors[node] = onnx.op(_FORMULA_OPS[node.op], *(tensors[arg] for arg in node.args))
-        else:
-            leaf = operands[int(node.value)] if node.op == "operand" else node.value
-            tensors[node] = leaf if isinstance(leaf, str) else onnx.constant(leaf)
-    return [tensors[result] for result in formula.results]
+    return expressions(onnx, formula.results, operands)
 
 
 @converts(*_SAME_OP)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import importlib.util
 from dataclasses import dataclass, field
 
 import onnx
 
-from caffelike import __version__
 from caffelike.config import StrPath
 from caffelike.data.transformer import transform_settings
 from caffelike.deploy import DeployConfig, build_model
@@ -26,13 +24,12 @@ from caffelike.interop.onnx import (  # noqa: F401  (they fill CONVERTERS)
     resampling,
     windows,
 )
-from caffelike.interop.onnx.builder import CONVERTERS, Builder, unsupported
+from caffelike.interop.onnx.builder import Builder
 from caffelike.interop.onnx.check import compare_with_runtime
-from caffelike.interop.onnx.free_axes import Dims, FreeAxes
-from caffelike.layers.registry import layer_types
+from caffelike.interop.onnx.free_axes import BATCH, Dims, FreeAxes, NotFree
+from caffelike.interop.onnx.recorded.convert import from_calls
+from caffelike.interop.onnx.runtime import declare, has_onnx_runtime
 from caffelike.model import Model
-
-OPSET, IR_VERSION = 17, 8
 
 
 @dataclass
@@ -52,16 +49,13 @@ def export(
     check: bool = True,
 ) -> Summary:
     """Convert, check and write. Unless all of that succeeds, `path` is left as it was."""
-    _refuse_unknown_types(deploy)
     net = build_model(deploy.with_shapes(input_shapes(deploy, weights, size)), weights)
     if (
         sum(4 * blob.count for node in net.graph.nodes for blob in node.params)
         > wire.MAX_MESSAGE_BYTES
     ):
         raise FileError("the weights pass the 2 GB that an ONNX file holds", code="too-large")
-    axes = FreeAxes(net)
-    builder = Builder(axes)
-    _convert_layers(net, builder)
+    builder, fixed = _convert(net)
     model, summary = _assemble(net, builder, deploy.outputs)
     if preprocessing := _preprocessing(deploy):
         onnx.helper.set_model_props(model, {"preprocessing": preprocessing})
@@ -70,9 +64,13 @@ def export(
         summary.notes.append("No weights were given, so the model holds the fillers' values.")
     if size is None and has_placeholder_size(deploy):
         summary.notes.append("The net declares pictures of 1x1. Give their real size with --size.")
-    if not axes.groups and net.graph.inputs:
+    summary.notes += [
+        f"The size of `{axis}` is fixed, because `{layer}` cannot be written for every size."
+        for axis, layer in fixed.items()
+    ]
+    if not (builder.axes.groups or fixed) and net.graph.inputs:
         summary.notes.append("The batch size is fixed, because the net itself takes no other.")
-    if check and importlib.util.find_spec("onnxruntime"):
+    if check and has_onnx_runtime():
         outputs = dict(zip(summary.outputs, deploy.outputs, strict=True))
         summary.notes.append(compare_with_runtime(net, model, builder, outputs))
     elif check:
@@ -82,14 +80,17 @@ def export(
     return summary
 
 
-def _refuse_unknown_types(deploy: DeployConfig) -> None:
-    """Before the net is built, so that no Python layer is imported in vain."""
-    report = Report()
-    for layer in deploy.layers:
-        if layer.param.type in layer_types() and layer.param.type not in CONVERTERS:
-            reason = f"ONNX has nothing for a {layer.param.type} layer"
-            report.add(unsupported(layer, reason))
-    report.raise_errors()
+def _convert(net: Model) -> tuple[Builder, dict[str, str]]:
+    """The converted net, and the axes that had to be fixed, each with the layer that needed it."""
+    fixed: dict[str, str] = {}
+    while True:
+        builder = Builder(FreeAxes(net, fixed), from_calls)
+        try:
+            _convert_layers(net, builder)
+        except NotFree as stop:  # the batch is the last to be given up
+            fixed[min(stop.axes, key=lambda name: name == BATCH)] = stop.layer
+        else:
+            return builder, fixed
 
 
 def _convert_layers(net: Model, builder: Builder) -> None:
@@ -112,15 +113,8 @@ def _assemble(net: Model, builder: Builder, outputs: list[str]) -> tuple[onnx.Mo
         top.name: axes.dims(top) for node in nodes if node.type == "Input" for top in node.top
     }
     named = {builder.expose(latest[name]): axes.dims(latest[name]) for name in outputs}
-    model = builder.model
-    model.ir_version = IR_VERSION
-    model.opset_import.add(domain="", version=OPSET)
-    model.producer_name, model.producer_version = "caffelike", __version__
-    model.graph.name = net.name or "net"
-    for listed, shapes in ((model.graph.input, inputs), (model.graph.output, named)):
-        for name, dims in shapes.items():
-            listed.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, dims))
-    return model, Summary(inputs, named)
+    declare(builder.model, net.name or "net", inputs, named)
+    return builder.model, Summary(inputs, named)
 
 
 def _preprocessing(deploy: DeployConfig) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Collection, Mapping, Sequence
 
 from caffelike.blobs.value import Value
 from caffelike.diagnostics import ShapeError
@@ -13,12 +14,23 @@ from caffelike.model import Model
 Dims = tuple[int | str, ...]  # a name stands for a size that is free
 Group = Mapping[Value, int]  # an axis of each of some inputs, which change together
 BATCH = "batch"
+_PRIMES = [n for n in range(11, 1000) if all(n % divisor for divisor in range(2, min(n, 32)))]
+
+
+class NotFree(Exception):
+    """A layer cannot be written for every size of these axes at once."""
+
+    def __init__(self, layer: str, axes: Sequence[str]) -> None:
+        super().__init__(layer, axes)
+        self.layer, self.axes = layer, axes
 
 
 class FreeAxes:
     """`groups` has the free input axes by name. The net keeps its declared shapes."""
 
-    def __init__(self, net: Model) -> None:
+    def __init__(self, net: Model, fixed: Collection[str] = ()) -> None:
+        self._fixed = fixed
+        self._shapes: dict[object, dict[Value, Shape] | None] = {}
         self._net, nodes = net, net.graph.nodes
         self._inputs = [top for node in nodes if node.type == "Input" for top in node.top]
         self._declared = {top: top.shape for node in nodes for top in node.top}
@@ -41,6 +53,8 @@ class FreeAxes:
         return {value: int(value.shape[:2] in starts) for value in self._inputs if value.ndim}
 
     def _try(self, name: str, group: Group) -> bool:
+        if name in self._fixed:
+            return False
         self.groups[name] = group
         try:
             self.resize({name: 2 * max(1, self.size(name))})
@@ -71,6 +85,44 @@ class FreeAxes:
         for value, shape in shapes.items():
             value.reshape(shape)
         self._net.reshape()
+
+    def shapes_at(self, sizes: Mapping[str, int]) -> Mapping[Value, Shape] | None:
+        """Every top's shape after such a `resize`, or None if the net refuses it."""
+        key = frozenset(sizes.items())
+        if key not in self._shapes:
+            try:
+                self.resize(sizes)
+                self._shapes[key] = {value: value.shape for value in self._declared}
+            except ShapeError:
+                self._shapes[key] = None
+            self.resize({})
+        return self._shapes[key]
+
+    def reaching(self, values: Sequence[Value]) -> list[str]:
+        """The free axes on which the shape of any of these values depends."""
+        doubled = {
+            name: self.shapes_at({name: 2 * max(1, self.size(name))}) for name in self.groups
+        }
+        return [
+            name
+            for name, shapes in doubled.items()
+            if shapes is None or any(shapes[value] != self._declared[value] for value in values)
+        ]
+
+    def probes(self, names: Sequence[str]) -> list[tuple[int, ...]]:
+        """Several sizes for these axes that the net takes; none if it takes too few.
+
+        They are built on primes that divide no declared size, so that nothing is equal by chance.
+        """
+        taken = {size for shape in self._declared.values() for size in shape if size}
+        primes = [prime for prime in _PRIMES if all(size % prime for size in taken)]
+        count = len(names)
+        for units in ([1] * count, [self.size(name) for name in names]):
+            rows = (primes[row * count :] for row in range(count + 4))
+            probes = [tuple(map(operator.mul, units, row)) for row in rows]
+            if all(self.shapes_at(dict(zip(names, sizes, strict=True))) for sizes in probes):
+                return probes
+        return []
 
     def dims(self, value: Value) -> Dims:
         return tuple(self._dims[value])

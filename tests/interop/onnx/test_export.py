@@ -207,10 +207,14 @@ def test_size_and_blob_choose_the_input_and_the_output(tmp_path):
 INPUT = 'input: "x" input_shape { dim: [2, 6] }\n'
 
 
+class InNumPy(caffelike.Layer):
+    def reshape(self, bottom, top):
+        top[0].reshape(*bottom[0].shape)
+
+
 def test_a_layer_that_onnx_lacks_is_named_and_no_file_is_touched(tmp_path, capsys):
-    layer = (
-        'layer { name: "mine" type: "Python" bottom: "x" top: "y" python_param { module: "m" } }'
-    )
+    layer = f"""layer {{ name: "mine" type: "Python" bottom: "x" top: "y"
+                        python_param {{ module: "{__name__}" layer: "InNumPy" }} }}"""
     assert export_text(tmp_path, INPUT + layer) == 1
     assert (
         "net.prototxt:2:28: error[not-exportable]: cannot export `mine`" in capsys.readouterr().err

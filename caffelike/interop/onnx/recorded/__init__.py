@@ -1,0 +1,1 @@
+"""Exporting a layer that has no converter, from the calls that its `forward` records."""
