@@ -7,6 +7,7 @@ import gzip
 import math
 import os
 import struct
+import sys
 import tempfile
 import tokenize
 import zipfile
@@ -19,10 +20,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import FileError
+from caffelike.formats.opened_file import COPIED_WHOLE, OpenedFile, stamp_of, unchanged
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_INFLATED_IN_MEMORY = 256 << 20  # a larger compressed array is inflated into a temporary file
+_INFLATED_IN_MEMORY = 256 << 20  # a larger array that must be copied goes into a temporary file
 _PIECE = 1 << 20
+_LONGEST_READ = 1 << 30
 
 
 class ArrayFile:
@@ -34,34 +37,49 @@ class ArrayFile:
         self.shape: tuple[int, ...]
         self.dtype: np.dtype[Any]
         self._order: Literal["C", "F"] = "C"
+        self._stamp = stamp_of(path)
         with self._open() as (stream, _):
             self._read_header(stream)
         if self.dtype.kind not in "buif":
             raise FileError(f"{self.name} holds values of type {self.dtype}, not real numbers")
 
     def load(self) -> NDArray[Any]:
-        """The values, read-only, and mapped from the file unless it is compressed."""
-        size = math.prod(self.shape) * self.dtype.itemsize
-        with self._open() as (stream, extent):
+        """A read-only copy of the values."""
+        with self._open() as (stream, _):
             self._read_header(stream)
-            if extent is None or not size:
-                raw = _inflate(stream, size)
-            else:
-                raw = np.memmap(self.path, mode="r")[extent][stream.tell() :][:size]
-        if raw.size < size:
-            raise FileError(
-                f"{self.name} is cut short: shape {self.shape} takes {size} bytes, "
-                f"but there are {raw.size}"
-            )
+            raw = _copy(stream, self._size)
+            self._require(raw.size)
         return np.asarray(raw).view(self.dtype).reshape(self.shape, order=self._order)
+
+    def rows(self) -> NDArray[Any] | StoredRows:
+        """The values, to be indexed by row numbers. Large ones stay in the file if they can."""
+        with self._open() as (stream, extent):
+            if extent is None or self._order == "F" or self._size <= COPIED_WHOLE:
+                return self.load()
+            self._read_header(stream)
+            file = OpenedFile(self.path)
+            start = extent.start + stream.tell()
+            self._require(min(extent.stop, file.size) - start)
+            return StoredRows(file, start, self.shape, self.dtype)
+
+    @property
+    def _size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def _require(self, present: int) -> None:
+        if present < self._size:
+            raise FileError(
+                f"{self.name} is cut short: shape {self.shape} takes {self._size} bytes, "
+                f"but there are {present}"
+            )
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], slice | None]]:
         """The array's bytes, and where they lie in the file if they are not compressed."""
-        with _plain_stream(self.path) as stream:
+        with unchanged(self.path, self._stamp), _plain_stream(self.path) as stream:
             is_plain = not isinstance(stream, gzip.GzipFile)
             if self.key is None:
-                yield stream, slice(None) if is_plain else None
+                yield stream, slice(0, sys.maxsize) if is_plain else None
                 return
             with zipfile.ZipFile(stream) as archive, archive.open(f"{self.key}.npy") as member:
                 entry = archive.getinfo(member.name)
@@ -85,9 +103,30 @@ class ArrayFile:
             )
 
 
+class StoredRows:
+    """An array in a file, whose rows are read as they are asked for."""
+
+    def __init__(
+        self, file: OpenedFile, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self._file, self._start, self._shape, self._dtype = file, start, shape, dtype
+        self._row_size = math.prod(shape[1:]) * dtype.itemsize
+
+    def __len__(self) -> int:
+        return self._shape[0]
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        starts = self._start + rows.astype(np.int64) * self._row_size
+        stops = starts + self._row_size
+        if len(rows) * self._row_size < _LONGEST_READ and (starts[1:] == stops[:-1]).all():
+            starts, stops = starts[:1], stops[-1:]
+        raw = b"".join(self._file.pieces(starts, stops))
+        return np.frombuffer(raw, self._dtype).reshape(len(rows), *self._shape[1:])
+
+
 def archive_keys(path: Path) -> list[str] | None:
     """The names of the arrays in an .npz, or None for any other file."""
-    with _plain_stream(path) as stream:
+    with unchanged(path), _plain_stream(path) as stream:
         if stream.read(2) != b"PK":
             return None
         with zipfile.ZipFile(stream) as archive:
@@ -124,11 +163,11 @@ def _extent(archive: IO[bytes], entry: zipfile.ZipInfo) -> slice:
     return slice(start, start + entry.file_size)
 
 
-def _inflate(stream: IO[bytes], size: int) -> NDArray[np.uint8]:
+def _copy(stream: IO[bytes], size: int) -> NDArray[np.uint8]:
     if size <= _INFLATED_IN_MEMORY:
         # Asking for one byte more reaches the end, where the checksum is tested.
         return np.frombuffer(stream.read(size + 1), np.uint8)[:size]
-    with tempfile.TemporaryFile() as spill:
+    with tempfile.TemporaryFile() as spill:  # it has no name, so nobody can cut its mapping short
         while spill.tell() <= size and (piece := stream.read(_PIECE)):
             spill.write(piece)
         spill.flush()

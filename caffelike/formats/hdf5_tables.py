@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError, Span, did_you_mean
 from caffelike.formats.atomic import check_room, write_error
+from caffelike.formats.opened_file import OpenedFile, changed_error, stamp_of, unchanged
 
 # Files up to these sizes are read whole. Single rows are slow to get, if they are compressed.
 _WHOLE_IN_ORDER, _WHOLE_SHUFFLED = 16 << 20, 256 << 20
@@ -27,7 +28,9 @@ class Table:
     def __init__(self, path: Path, names: Sequence[str], at: Span | None = None) -> None:
         self.path, self._names, self._at = path, names, at
         self._columns: list[Any] = []
-        with self._reading(), self._open() as file:
+        self._watched: OpenedFile | None = None  # while the columns are left in the file
+        self._absolute, self._stamp = path.absolute(), stamp_of(path)
+        with unchanged(path), self._reading(), self._open() as file:
             shapes = [self._data_set(file, name).shape for name in names]
         self.rows: int = shapes[0][0]
         self.row_shapes: list[tuple[int, ...]] = [shape[1:] for shape in shapes]
@@ -39,34 +42,44 @@ class Table:
 
     def read(self, rows: slice | NDArray[np.intp]) -> list[NDArray[np.float32]]:
         """Those rows of each data set. The file, or its content, is held until `release`."""
-        with self._reading():
-            if not self._columns:
-                limit = _WHOLE_IN_ORDER if isinstance(rows, slice) else _WHOLE_SHUFFLED
-                self._columns = self._load(limit)
-            return [_take(column, rows).astype(np.float32) for column in self._columns]
+        if not self._columns:
+            limit = _WHOLE_IN_ORDER if isinstance(rows, slice) else _WHOLE_SHUFFLED
+            with unchanged(self._absolute, self._stamp), self._reading():
+                columns, self._watched = self._load(limit)
+            self._columns = columns
+        self._check()  # HDF5 can crash on another file's bytes
+        try:
+            with self._reading():
+                return [_take(column, rows).astype(np.float32) for column in self._columns]
+        finally:
+            self._check()
 
     def release(self) -> None:
-        self._columns = []  # h5py closes a file with its last data set
+        self._columns, self._watched = [], None  # h5py closes a file with its last data set
 
     def error(self, reason: str, hint: str | None = None) -> FileError:
         return FileError(f"the HDF5 file `{self.path}` {reason}", at=self._at, hint=hint)
 
-    def _load(self, limit: int) -> list[Any]:
+    def _check(self) -> None:
+        if self._watched:
+            self._watched.check()
+
+    def _load(self, limit: int) -> tuple[list[Any], OpenedFile | None]:
         file = self._open()
         columns = [self._data_set(file, name) for name in self._names]
         if [column.shape for column in columns] != [(self.rows, *s) for s in self.row_shapes]:
-            raise self.error("was changed while it was being read")
+            raise changed_error(self.path)  # as when it links to another file
         if sum(column.size * column.dtype.itemsize for column in columns) > limit:
-            return columns
+            return columns, OpenedFile(self._absolute)
         with file:
-            return [column[...] for column in columns]
+            return [column[...] for column in columns], None
 
     def _open(self) -> Any:
         import h5py
 
-        if not h5py.is_hdf5(self.path) and os.access(self.path, os.R_OK):
+        if not h5py.is_hdf5(self._absolute) and os.access(self._absolute, os.R_OK):
             raise FileError(f"`{self.path}` is not an HDF5 file", at=self._at)
-        return h5py.File(self.path, "r", rdcc_nbytes=_CHUNK_CACHE)
+        return h5py.File(self._absolute, "r", rdcc_nbytes=_CHUNK_CACHE)
 
     def _data_set(self, file: Any, name: str) -> Any:
         found = file.get(name)

@@ -43,6 +43,7 @@ FORMATS = {
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_batch(name, wrap, in_memory, monkeypatch):
     monkeypatch.setattr(arrays, "_INFLATED_IN_MEMORY", in_memory)
+    monkeypatch.setattr(arrays, "COPIED_WHOLE", in_memory)
     Path("x").write_bytes(wrap(FORMATS[name](IMAGES)))
     Path("y").write_bytes(wrap(FORMATS[name](LABELS)))
     text = layer("ArrayData", 'source: "x" source: "y" batch_size: 4', "scale: 0.5")
@@ -61,12 +62,13 @@ def test_keys_choose_arrays_and_only_the_first_top_is_transformed():
 
 
 @pytest.mark.parametrize(("name", "save"), [("x.npy", np.save), ("x.npz", np.savez)])
-def test_an_uncompressed_array_is_not_read_into_memory(name, save):
+def test_a_large_uncompressed_array_is_not_read_into_memory(name, save, monkeypatch):
+    monkeypatch.setattr(arrays, "COPIED_WHOLE", 1 << 20)
     save(name, np.ones((1 << 16, 256), np.uint8))
     file = arrays.ArrayFile(Path(name), "arr_0" if save is np.savez else None)
     tracemalloc.start()
     try:
-        assert file.load()[-2:].sum() == 512
+        assert file.rows()[np.array([65535, 7])].sum() == 512
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()
@@ -94,9 +96,11 @@ def test_bad_files_are_named(content, message):
         make_net(layer("ArrayData", 'source: "x" batch_size: 1'))
 
 
+@pytest.mark.parametrize("in_memory", [0, 1 << 20])
 @pytest.mark.parametrize("wrap", [bytes, gzip.compress])
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_cut_file_is_refused(name, wrap):
+def test_a_cut_file_is_refused(name, wrap, in_memory, monkeypatch):
+    monkeypatch.setattr(arrays, "COPIED_WHOLE", in_memory)
     Path("x").write_bytes(wrap(FORMATS[name](IMAGES))[:-5])
     with pytest.raises(CaffelikeError, match=r"`x`.*cut short"):
         make_net(layer("ArrayData", 'source: "x" batch_size: 1', tops=["x"]))

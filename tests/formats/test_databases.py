@@ -1,5 +1,7 @@
+import gc
 import os
 import random
+import weakref
 from pathlib import Path
 
 import cv2
@@ -10,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import caffelike
 from caffelike.diagnostics import CaffelikeError, ConfigError, DataError, FileError
+from caffelike.formats import leveldb_reader, opened_file
 from caffelike.formats.databases import Database
 from caffelike.formats.lmdb_reader import LmdbReader
 from caffelike.proto import pb
@@ -146,6 +149,16 @@ def test_a_damaged_leveldb_is_named():
         take(data_net(), 10)
 
 
+def test_a_leveldb_in_a_reference_cycle_is_closed_in_order():
+    write_database("db", GOOD, "LEVELDB")
+    database = Database(Path("db"))
+    assert database.run(0, 2) == GOOD[:2]
+    database.cycle, alive = database, weakref.ref(database)
+    del database
+    gc.collect()
+    assert alive() is None
+
+
 def test_an_lmdb_may_be_open_in_the_users_own_code():
     write_database("db", GOOD)
     with lmdb.open("db"):
@@ -179,7 +192,50 @@ def test_an_lmdb_with_a_history_is_read_as_by_the_library(options, seed):
     assert [reader.key(number) for number in reversed(range(reader.size))] == list(keys[::-1])
 
 
-def test_a_damaged_lmdb_gives_records_or_one_of_our_errors():
+@pytest.mark.parametrize("options", LMDB_OPTIONS)
+def test_an_lmdb_that_ends_before_its_freed_pages_is_whole(options):
+    short = 0
+    for seed in range(30):
+        chance = random.Random(seed)
+        with lmdb.open(f"db{seed}", map_size=1 << 26, sync=False, **options) as env:
+            for _ in range(4):
+                with env.begin(write=True) as transaction:
+                    keys = [chance.randbytes(8) for _ in range(40)]
+                    for key in keys:
+                        transaction.put(key, chance.randbytes(chance.choice([900, 9000])))
+                    for key in keys[chance.choice([1, 5]) :]:
+                        transaction.delete(key)
+            with env.begin() as transaction:
+                values = list(transaction.cursor().iternext(keys=False))
+            extent = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
+        short += os.path.getsize(f"db{seed}/data.mdb") < extent
+        assert list(Database(Path(f"db{seed}"))) == values
+    assert short
+
+
+def test_an_lmdb_with_named_databases_is_not_called_damaged():
+    with lmdb.open("db", max_dbs=1) as env, env.begin(write=True) as transaction:
+        transaction.put(b"a", GOOD[0], db=env.open_db(b"images", transaction))
+    with pytest.raises(DataError, match="holds named databases"):
+        data_net()
+
+
+def test_a_table_that_a_leveldbs_writer_left_unfinished_is_not_written_to(monkeypatch):
+    plyvel = pytest.importorskip("plyvel")
+    monkeypatch.setattr(leveldb_reader, "COPIED_WHOLE", 0)
+    write_database("db", GOOD[:5], "LEVELDB")
+    with plyvel.DB("db") as db:
+        db.put(b"last", GOOD[5])  # it stays in the log, of which a reader makes a table
+    last = max(int(file.stem) for file in Path("db").glob("0*"))
+    for number in range(last + 1, last + 5):
+        Path(f"db/{number:06}.ldb").write_bytes(b"unfinished")
+    before = {file: file.read_bytes() for file in Path("db").iterdir()}
+    assert list(Database(Path("db"))) == GOOD
+    assert {file: file.read_bytes() for file in Path("db").iterdir()} == before
+
+
+def test_a_damaged_lmdb_gives_records_or_one_of_our_errors(monkeypatch):
+    monkeypatch.setattr(opened_file, "_CLOCK_TICK", 0)
     write_database("db", [*GOOD * 30, raw_datum(pixels(1, 80, 80))])
     file, chance, refusals = Path("db/data.mdb"), random.Random(0), 0
     whole = file.read_bytes()

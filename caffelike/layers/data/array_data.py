@@ -6,7 +6,7 @@ import numpy as np
 
 from caffelike.data.read_ahead import Batch
 from caffelike.diagnostics import FileError, did_you_mean
-from caffelike.engines.tensor import Array, Shape
+from caffelike.engines.tensor import Shape
 from caffelike.formats.arrays import ArrayFile, archive_keys
 from caffelike.layers.data.base import TransformingLayer
 from caffelike.layers.registry import register
@@ -50,7 +50,7 @@ class ArrayData(TransformingLayer):
         first, *others = (file.shape[1:] for file in files)
         self._record_shape = (1, *first) if len(first) == 2 else first
         shapes = [self.transformer.output_shape(self._record_shape), *others]
-        self._arrays: list[Array] = [] if self.context.probing else [file.load() for file in files]
+        self._arrays = [] if self.context.probing else [file.rows() for file in files]
         return shapes
 
     def load(self, start: int) -> Batch:
