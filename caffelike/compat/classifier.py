@@ -1,4 +1,4 @@
-"""Classifying whole images."""
+"""ClassScoring whole images."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ from caffelike.layers.positions import (
     window_of,
 )
 from caffelike.layers.registry import layer_type_list, traits_of
-from caffelike.layers.shaping.slicing import CROP_TYPE
+from caffelike.layers.shaping.crop import CROP_TYPE
 
 __all__ = [
     "PASS_THROUGH_LAYERS",

@@ -1,4 +1,4 @@
-"""Classifying windows of images, as in R-CNN (Girshick et al., arXiv:1311.2524)."""
+"""ClassScoring windows of images, as in R-CNN (Girshick et al., arXiv:1311.2524)."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ from caffelike.engines.tensor import Array
 from caffelike.formats.images import read_image
 from caffelike.formats.mean import read_mean
 from caffelike.formats.resizing import resize
-from caffelike.layers.convolution.convolution import by
+from caffelike.layers.shape_checks import by
 from caffelike.proto import pb
 
 logger = logging.getLogger("caffelike")

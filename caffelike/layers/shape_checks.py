@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin
 
 
@@ -28,3 +29,8 @@ def channels_of(layer: Builtin, bottom: Blobs, expected: int | None = None) -> i
             f"has parameters for {expected} channels, but `{blob.name}` is {blob.shape}", "bottom"
         )
     return blob.shape[1]
+
+
+def by(sizes: Shape) -> str:
+    """A size as messages give it, such as 3x5."""
+    return "x".join(map(str, sizes))

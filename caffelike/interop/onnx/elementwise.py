@@ -7,12 +7,13 @@ import functools
 from caffelike.engines.formula import Formula, nodes, operand
 from caffelike.interop.onnx.builder import Builder, converts
 from caffelike.interop.onnx.formulas import expressions
-from caffelike.layers.activations.pointwise import CEILING, Axpy, ReLU6
+from caffelike.layers.activations.activation import Activation
 from caffelike.layers.activations.relu import ReLU
-from caffelike.layers.activations.simple import Activation
+from caffelike.layers.activations.relu6 import CEILING, ReLU6
 from caffelike.layers.activations.softmax import Softmax
+from caffelike.layers.arithmetic.axpy import Axpy
+from caffelike.layers.arithmetic.broadcasting import Broadcasting
 from caffelike.layers.arithmetic.eltwise import Eltwise
-from caffelike.layers.arithmetic.scale import Broadcasting
 from caffelike.layers.base import Builtin
 from caffelike.layers.regularization.dropout import Dropout
 

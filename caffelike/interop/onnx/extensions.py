@@ -10,7 +10,8 @@ from caffelike.interop.onnx.builder import INT64, Builder, converts
 from caffelike.interop.onnx.elementwise import evaluate
 from caffelike.layers.activations.thresholded_relu import ThresholdedReLU, thresholded
 from caffelike.layers.arithmetic.matmul import MatMul
-from caffelike.layers.convolution.convolution_map import ConvolutionMap, DeconvolutionMap
+from caffelike.layers.convolution.convolution_map import ConvolutionMap
+from caffelike.layers.convolution.deconvolution_map import DeconvolutionMap
 from caffelike.layers.convolution.row_convolution import RowConvolution
 from caffelike.layers.linear.embed import Embed
 from caffelike.layers.pooling.sub_sampling import SubSampling

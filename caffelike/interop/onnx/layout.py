@@ -11,8 +11,12 @@ from caffelike.layers.arithmetic.argmax import ArgMax
 from caffelike.layers.arithmetic.reduction import Reduction
 from caffelike.layers.base import Builtin
 from caffelike.layers.shaping.concat import Concat
-from caffelike.layers.shaping.rearrange import CropCenter, Permute, ShuffleChannel
-from caffelike.layers.shaping.slicing import Crop, Slice, Tile
+from caffelike.layers.shaping.crop import Crop
+from caffelike.layers.shaping.crop_center import CropCenter
+from caffelike.layers.shaping.permute import Permute
+from caffelike.layers.shaping.shuffle_channel import ShuffleChannel
+from caffelike.layers.shaping.slice import Slice
+from caffelike.layers.shaping.tile import Tile
 
 
 @converts("Split")

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from caffelike.interop.onnx.builder import Builder, converts
-from caffelike.layers.convolution.convolution import Convolution, Deconvolution
+from caffelike.layers.convolution.convolution import Convolution
+from caffelike.layers.convolution.deconvolution import Deconvolution
 from caffelike.layers.linear.inner_product import InnerProduct
 
 

@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from caffelike.interop.onnx.builder import FLOAT, INT64, Builder, converts
-from caffelike.layers.detection.roi_pooling import SMALLEST_SIDE, PSROIPooling, ROIPooling
+from caffelike.layers.detection.psroi_pooling import SMALLEST_SIDE, PSROIPooling
+from caffelike.layers.detection.roi_pooling import ROIPooling
 from caffelike.layers.resampling.interp import Interp
 from caffelike.layers.resampling.upsample import Upsample
 

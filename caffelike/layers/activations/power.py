@@ -1,12 +1,9 @@
-"""Powers, exponentials and logarithms of `shift + scale * x`."""
+"""Powers of `shift + scale * x`."""
 
 from __future__ import annotations
 
-import math
-
-from caffelike.engines.formula import Expr, exp, formula, log, power
-from caffelike.layers.activations.simple import Activation
-from caffelike.layers.base import Builtin
+from caffelike.engines.formula import Expr, formula, power
+from caffelike.layers.activations.activation import Activation
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -71,61 +68,3 @@ class Power(Activation):
         else:
             self.function, self.gradient = raised, raised_gradient
             self.constants += (settings.power,)
-
-
-def _log_of_base(layer: Builtin, block: str) -> float:
-    base = getattr(layer.layer_param, block).base
-    if base == -1:
-        return 1
-    if not 0 < base < math.inf:
-        raise layer.error(f"needs a `base` above 0, or -1 for e, not {base:g}", block, "base")
-    return math.log(base)
-
-
-@formula
-def exponential(x: Expr, scale: Expr, shift: Expr) -> Expr:
-    return exp(affine(x, scale, shift))
-
-
-@formula
-def exponential_gradient(dy: Expr, y: Expr, scale: Expr, shift: Expr) -> Expr:
-    return dy * y * scale
-
-
-@register("Exp", bottoms=1, tops=1)
-class Exp(Activation):
-    """`base ** (shift + scale * x)`. A `base` of -1 stands for e."""
-
-    comes_from = CAFFE
-    blocks = ("exp_param",)
-    function, gradient = exponential, exponential_gradient
-    backward_reads = ("top",)
-
-    def configure(self) -> None:
-        settings, rate = self.layer_param.exp_param, _log_of_base(self, "exp_param")
-        self.constants = (rate * settings.scale, rate * settings.shift)
-
-
-@formula
-def logarithm(x: Expr, scale: Expr, shift: Expr, factor: Expr) -> Expr:
-    return log(affine(x, scale, shift)) * factor
-
-
-@formula
-def logarithm_gradient(dy: Expr, x: Expr, scale: Expr, shift: Expr, factor: Expr) -> Expr:
-    return dy * (scale * factor) / affine(x, scale, shift)
-
-
-@register("Log", bottoms=1, tops=1)
-class Log(Activation):
-    """The logarithm of `shift + scale * x`. A `base` of -1 stands for e."""
-
-    comes_from = CAFFE
-    blocks = ("log_param",)
-    function, gradient = logarithm, logarithm_gradient
-
-    def configure(self) -> None:
-        settings, rate = self.layer_param.log_param, _log_of_base(self, "log_param")
-        if rate == 0:
-            raise self.error("cannot take logarithms to the `base` 1", "log_param", "base")
-        self.constants = (settings.scale, settings.shift, 1 / rate)

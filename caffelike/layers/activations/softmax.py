@@ -26,13 +26,13 @@ def softmax_gradient(dy: Expr, y: Expr, overlap: Expr) -> Expr:
     return (dy - overlap) * y
 
 
-def without(shape: Shape, axis: int) -> Shape:
+def reduced_shape(shape: Shape, axis: int) -> Shape:
     """The shape that a reduction along `axis` leaves."""
     return (*shape[:axis], 1, *shape[axis + 1 :])
 
 
 def record_softmax(ops: Ops, x: Tensor, axis: int, out: Tensor) -> None:
-    peak, total = (ops.scratch(without(x.shape, axis)) for _ in range(2))
+    peak, total = (ops.scratch(reduced_shape(x.shape, axis)) for _ in range(2))
     ops.max(identity, x, out=peak)
     ops.map(shifted_exp, x, peak, out=out)
     ops.sum(identity, out, out=total)
@@ -72,7 +72,7 @@ class Softmax(Elementwise):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             dy, y = top[0].read_diff(), top[0].read()
-            overlap = self.ops.scratch(without(y.shape, self.axis))
+            overlap = self.ops.scratch(reduced_shape(y.shape, self.axis))
             self.ops.sum(times, dy, y, out=overlap)
             self.ops.map(softmax_gradient, dy, y, overlap, out=bottom[0].write_diff())
 

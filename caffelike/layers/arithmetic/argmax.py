@@ -7,13 +7,10 @@ import math
 from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, equal, formula, where
 from caffelike.engines.tensor import Shape, Tensor
-from caffelike.layers.activations.softmax import without
+from caffelike.layers.activations.softmax import reduced_shape
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import at_label
-from caffelike.layers.positions import (
-    CoordMap,
-    across_channels,
-)
+from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
@@ -91,7 +88,7 @@ class ArgMax(Builtin):
         positions = ops.positions(x.shape, self.axis)
         last: tuple[Operand, Operand] = (math.inf, math.inf)
         for rank in range(self.top_k):
-            key, place = (ops.scratch(without(x.shape, self.axis)) for _ in range(2))
+            key, place = (ops.scratch(reduced_shape(x.shape, self.axis)) for _ in range(2))
             ops.max(remaining_key, x, positions, *last, out=key)
             ops.max(remaining_place, x, positions, *last, key, out=place)
             ops.copy(place, places.narrow(self.axis, rank, 1))

@@ -1,4 +1,4 @@
-"""Convolution and deconvolution along a table of connections between channels."""
+"""Convolution along a table of connections between channels."""
 
 from __future__ import annotations
 
@@ -7,13 +7,10 @@ from collections.abc import Sequence
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.convolution.convolving import Convolving, Pass, describe_tap
-from caffelike.layers.convolution.windowed import Sliding
+from caffelike.layers.convolution.passes import ConvolutionPasses, Pass, describe_tap
+from caffelike.layers.convolution.torch_window import TorchWindow
 from caffelike.layers.linear.indexed import gathered
-from caffelike.layers.positions import (
-    CoordMap,
-    window_map,
-)
+from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
 from caffelike.proto import pb
@@ -22,7 +19,7 @@ BLOCK = "convolution_map_param"
 
 
 @register("ConvolutionMap", bottoms=1, tops=1)
-class ConvolutionMap(Sliding, Convolving):
+class ConvolutionMap(TorchWindow, ConvolutionPasses):
     """A convolution in which kernel `c` joins `in_channel[c]` to `out_channel[c]`, and no others.
 
     Weights are (connections, height, width).
@@ -109,18 +106,6 @@ class ConvolutionMap(Sliding, Convolving):
     def describe_weight(self, element: Sequence[int]) -> str:
         connection, *tap = element
         return describe_tap(tap, self.sources[connection], self.targets[connection])
-
-
-@register("DeconvolutionMap", bottoms=1, tops=1)
-class DeconvolutionMap(ConvolutionMap):
-    """A deconvolution in which kernel `c` joins `in_channel[c]` to `out_channel[c]`."""
-
-    comes_from = TORCH
-    is_transposed = True
-
-    def output_space(self, x: Value) -> Shape:
-        steps = zip(x.shape[-2:], self.window.kernel, self.window.stride, strict=True)
-        return tuple((size - 1) * stride + kernel for size, kernel, stride in steps)
 
 
 def _swap(images: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs
-from caffelike.layers.convolution.convolution import BLOCK, Convolution, Windowed
+from caffelike.layers.convolution.convolution import Convolution
+from caffelike.layers.convolution.sliding_window import BLOCK, SlidingWindow
 from caffelike.layers.registry import register
 from caffelike.proto import pb
 
@@ -16,7 +17,7 @@ class ConvolutionDepthwise(Convolution):
     comes_from = "MobileNet"
 
     def configure(self) -> None:
-        Windowed.configure(self)
+        SlidingWindow.configure(self)
         self.check_output_padding()
 
     def outputs_and_groups(self) -> tuple[int, int]:

@@ -7,11 +7,8 @@ import math
 
 from caffelike.engines.tensor import Index, Tensor
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.convolution.convolution import Windowed
-from caffelike.layers.positions import (
-    CoordMap,
-    window_map,
-)
+from caffelike.layers.convolution.sliding_window import SlidingWindow
+from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
@@ -20,7 +17,7 @@ ALL = slice(None)
 
 
 @register("Im2col", bottoms=1, tops=1)
-class Im2col(Windowed):
+class Im2col(SlidingWindow):
     """Copies each window into one position of the top: channel by channel, then tap by tap.
 
     Of `convolution_param` it reads `axis` and the kernel, stride, pad and dilation fields.

@@ -6,13 +6,13 @@ from caffelike.blobs.value import Value
 from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward, Window
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.convolution.windowed import Sliding
+from caffelike.layers.convolution.torch_window import TorchWindow
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
 
 
 @register("RowConvolution", bottoms=1, tops=1)
-class RowConvolution(Sliding):
+class RowConvolution(TorchWindow):
     """Convolves each feature over time with a kernel of its own. Weights are (F, 1, kernel)."""
 
     role = Role.CONVOLUTION

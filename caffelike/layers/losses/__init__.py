@@ -1,1 +1,1 @@
-"""Losses and metrics."""
+"""Layers whose first top is what training makes smaller."""

@@ -10,9 +10,9 @@ from caffelike.engines.tensor import Array, Tensor
 from caffelike.formats import wire
 from caffelike.formats.blobs import decode_blob
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.losses.item_losses import LOG_THRESHOLD
 from caffelike.layers.losses.labels import is_counted
 from caffelike.layers.losses.loss import normalized
+from caffelike.layers.losses.multinomial_logistic_loss import LOG_THRESHOLD
 from caffelike.layers.losses.softmax_loss import SoftmaxLoss
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE

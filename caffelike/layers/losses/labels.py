@@ -7,7 +7,7 @@ import math
 from caffelike.diagnostics import DataError
 from caffelike.engines.formula import Expr, equal, floor, formula, where
 from caffelike.engines.tensor import Shape, Tensor
-from caffelike.layers.activations.softmax import without
+from caffelike.layers.activations.softmax import reduced_shape
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.dummy_data import DummyData
 from caffelike.layers.site import Site
@@ -40,7 +40,7 @@ def warn_of_swapped_bottoms(site: Site) -> None:
         site.warn("odd-loss-input", message, "bottom", hint="swap the two bottoms")
 
 
-class Classifying(Builtin):
+class ClassScoring(Builtin):
     """Bottom 0 holds scores with the classes along `axis`, and bottom 1 a label per position."""
 
     ignored = math.nan  # the label to pass over; NaN equals none
@@ -59,7 +59,7 @@ class Classifying(Builtin):
     def _line_up(self, bottom: Blobs, score_shape: Shape, axis: int) -> None:
         scores, labels = bottom[0], bottom[1]
         self.axis, self.classes = axis, score_shape[axis]
-        self.score_shape, self.label_shape = score_shape, without(score_shape, axis)
+        self.score_shape, self.label_shape = score_shape, reduced_shape(score_shape, axis)
         wanted = math.prod(self.label_shape)
         if labels.count != wanted:
             raise self.shape_error(

@@ -11,7 +11,7 @@ from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.activations.softmax import record_softmax, warn_of_single_class
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.losses.labels import Classifying, at_label, is_counted
+from caffelike.layers.losses.labels import ClassScoring, at_label, is_counted
 from caffelike.layers.losses.loss import NormalizedLoss, normalized
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
@@ -36,7 +36,7 @@ def softmax_loss_gradient(
     return where(is_counted(label, ignored), slope, 0)
 
 
-class SoftmaxLoss(NormalizedLoss, Classifying):
+class SoftmaxLoss(NormalizedLoss, ClassScoring):
     """A loss on the softmax of the scores, which a second top shows."""
 
     def record_cost(

@@ -10,13 +10,10 @@ from caffelike.blobs.value import Value
 from caffelike.engines.calls import PoolBackward, PoolForward, Window
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.convolution.convolution import by
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
-from caffelike.layers.positions import (
-    CoordMap,
-    window_map,
-)
+from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
+from caffelike.layers.shape_checks import by
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
 from caffelike.proto import pb

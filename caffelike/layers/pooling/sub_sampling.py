@@ -7,11 +7,8 @@ import math
 from caffelike.engines.calls import PoolBackward, PoolForward
 from caffelike.engines.formula import Expr, formula
 from caffelike.layers.base import Blobs, Flags, Layout
-from caffelike.layers.convolution.windowed import Sliding
-from caffelike.layers.positions import (
-    CoordMap,
-    window_map,
-)
+from caffelike.layers.convolution.torch_window import TorchWindow
+from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
 from caffelike.proto import pb
@@ -23,7 +20,7 @@ def scaled_product(a: Expr, b: Expr, scale: Expr) -> Expr:
 
 
 @register("SubSampling", bottoms=1, tops=1)
-class SubSampling(Sliding):
+class SubSampling(TorchWindow):
     """The sum of each window, times its channel's weight, plus its channel's bias."""
 
     role = Role.POOLING

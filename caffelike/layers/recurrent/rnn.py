@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, formula, identity, tanh
 from caffelike.engines.tensor import Tensor
-from caffelike.layers.activations.simple import hyperbolic_tangent, tanh_gradient
+from caffelike.layers.activations.tanh import hyperbolic_tangent, tanh_gradient
 from caffelike.layers.base import Blobs
 from caffelike.layers.recurrent.recurrent import BLOCK, Recurrent, Tensors
 from caffelike.layers.registry import register

@@ -7,9 +7,7 @@ import numpy as np
 from caffelike.engines.formula import Expr, formula
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.positions import (
-    CoordMap,
-)
+from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import image_shape
 from caffelike.proto import pb

@@ -10,12 +10,9 @@ from caffelike.diagnostics import DataError
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.convolution.convolution import by
-from caffelike.layers.positions import (
-    CoordMap,
-)
+from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
-from caffelike.layers.shape_checks import image_shape
+from caffelike.layers.shape_checks import by, image_shape
 from caffelike.proto import pb
 
 BLOCK = "upsample_param"

@@ -6,10 +6,7 @@ import itertools
 
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.positions import (
-    CoordMap,
-    across_channels,
-)
+from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb

@@ -10,9 +10,7 @@ import numpy as np
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.positions import (
-    CoordMap,
-)
+from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH
 from caffelike.proto import pb

@@ -1,4 +1,4 @@
-"""Layers that show the same values in another shape."""
+"""Showing the same values in another shape."""
 
 from __future__ import annotations
 
@@ -26,26 +26,6 @@ class View(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             self.ops.copy(top[0].read_diff(bottom[0].shape), bottom[0].write_diff())
-
-
-@register("Flatten", bottoms=1, tops=1)
-class Flatten(View):
-    """Merges the axes from `axis` to `end_axis` into one."""
-
-    comes_from = CAFFE
-    blocks = ("flatten_param",)
-
-    def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        x, settings = bottom[0], self.layer_param.flatten_param
-        start = self.axis_of(x, settings.axis, "flatten_param", "axis")
-        stop = self.axis_of(x, settings.end_axis, "flatten_param", "end_axis") + 1
-        if stop < start:
-            raise self.shape_error(
-                f"has its `end_axis` ({stop - 1}) before its `axis` ({start}) in `{x.name}` "
-                f"{x.shape}",
-                *("flatten_param", "end_axis"),
-            )
-        top[0].reshape(*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:])
 
 
 @register("Reshape", bottoms=1, tops=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from caffelike.diagnostics import DataError
 from caffelike.engines.formula import Expr, exp, formula, log1p, maximum, where
-from caffelike.layers.activations.simple import sigmoid
+from caffelike.layers.activations.sigmoid import sigmoid
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.labels import is_counted, warn_of_swapped_bottoms
 from caffelike.layers.losses.loss import NormalizedLoss, normalized

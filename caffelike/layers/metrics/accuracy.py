@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, equal, formula
 from caffelike.layers.base import Blobs
-from caffelike.layers.losses.labels import Classifying, at_label, is_counted
+from caffelike.layers.losses.labels import ClassScoring, at_label, is_counted
 from caffelike.layers.losses.loss import normalized
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
@@ -33,7 +33,7 @@ def hits_and_labels_by_class(
 
 
 @register("Accuracy", bottoms=2, tops=(1, 2))
-class Accuracy(Classifying):
+class Accuracy(ClassScoring):
     """The share of labels among the `top_k` scores. A second top holds it for each class."""
 
     role = Role.METRIC

@@ -17,7 +17,7 @@ def describe_tap(tap: Sequence[int], source: int, target: int) -> str:
     return f"{place} of the kernel from input {source} to output {target}"
 
 
-class Convolving(Builtin):
+class ConvolutionPasses(Builtin):
     """Its first blob is the weight. Transposed, the bottom and the top change places."""
 
     is_transposed: ClassVar[bool] = False

@@ -10,10 +10,10 @@ from caffelike.engines.calls import Window
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Builtin
-from caffelike.layers.convolution.convolution import by
+from caffelike.layers.shape_checks import by
 
 
-class Sliding(Builtin):
+class TorchWindow(Builtin):
     """A layer with a weight, a bias per output channel, and a batch axis that may be absent."""
 
     backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom",)

@@ -1,0 +1,1 @@
+"""Layers that score a prediction, and give no gradient."""
