@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -35,7 +36,8 @@ def read_datums(
         return block, labels
     images: list[NDArray[Any]] = []
     try:
-        images.extend(_values_of(datum, color) for datum in datums)
+        for index, datum in enumerate(datums):
+            images.append(_values_of(datum, color, functools.partial(blame, index)))
     except BadContent as reason:
         raise blame(len(images), str(reason)) from None
     return images, labels
@@ -50,9 +52,11 @@ def _as_one_block(datums: list[pb.Datum]) -> NDArray[np.uint8] | None:
     return np.frombuffer(b"".join(parts), np.uint8).reshape(-1, *shape)
 
 
-def _values_of(datum: pb.Datum, color: bool | None) -> NDArray[Any]:
+def _values_of(
+    datum: pb.Datum, color: bool | None, blame: Callable[[str], DataError]
+) -> NDArray[Any]:
     if datum.encoded:
-        return decode_image(datum.data, color)
+        return decode_image(datum.data, color, blame)
     shape = (datum.channels, datum.height, datum.width)
     if min(shape) <= 0:
         raise BadContent(f"has the shape {shape} and is not marked as `encoded`")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import functools
 import os
 import re
 import unicodedata
@@ -125,10 +126,11 @@ class ImageList:
             raise self.bad_record(number, f"cannot be read: {error.strerror}") from None
 
     def read(self, number: int, color: bool | None, size: tuple[int, int] | None) -> images.Pixels:
+        blame = functools.partial(self.bad_record, number)
         try:
-            image = images.decode_image(self.content(number), color)
+            image = images.decode_image(self.content(number), color, blame)
         except images.BadContent as reason:
-            raise self.bad_record(number, str(reason)) from None
+            raise blame(str(reason)) from None
         return resize(image, *size) if size else image
 
     def bad_record(self, number: int, reason: str) -> DataError:
@@ -189,38 +191,3 @@ def _label_fault(word: str, float_labels: bool) -> tuple[str, str] | None:
     if not (float_labels or value.is_integer()):
         return "is not a whole number", "for such labels, use ImageData with `float_labels: true`"
     return None
-
-
-def _class_names(folder: Path) -> list[str]:
-    """The sub-folders in the order of their class numbers."""
-    try:
-        entries = [entry for entry in folder.iterdir() if entry.is_dir()]
-    except OSError as error:
-        raise FileError(f"cannot read the folder `{folder}`: {error.strerror}") from None
-    return sorted(entry.name for entry in entries if not entry.name.startswith("."))
-
-
-def read_class_folders(folder: Path) -> ImageList:
-    """The images at any depth in each sub-folder, labelled with its place in sorted order."""
-
-    def refuse(error: OSError) -> None:
-        raise FileError(f"cannot read the folder `{error.filename}`: {error.strerror}")
-
-    names, labels = [], []
-    for label, name in enumerate(_class_names(folder)):
-        found = []
-        for parent, folders, files in os.walk(folder / name, onerror=refuse):
-            folders[:] = [child for child in folders if not child.startswith(".")]
-            found += [os.path.join(parent, file) for file in files if _is_image_name(file)]
-        names += sorted(found)
-        labels += [label] * len(found)
-    if not names:
-        raise FileError(
-            f"the folder `{folder}` has no sub-folders with images",
-            hint="put the images of each class in a folder of its own",
-        )
-    return ImageList(names, np.array(labels, np.float64)[:, None], Locator([]))
-
-
-def _is_image_name(name: str) -> bool:
-    return not name.startswith(".") and os.path.splitext(name)[1].lower() in images.SUFFIXES

@@ -1,60 +1,23 @@
-"""Decoding and resizing, against OpenCV; and lists and folders of images."""
+"""Resizing, against OpenCV; and lists of images."""
 
 import unicodedata
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from PIL import Image
 
 from caffelike.diagnostics import CaffelikeError, DataError
-from caffelike.formats.images import read_image
 from caffelike.formats.resizing import resize
 from tests.data.files import layer, make_net, pixels, probe, take, write_image, write_image_list
 
 IMAGES = pixels(3, 3, 4, 5)
-FLAGS = {True: cv2.IMREAD_COLOR, False: cv2.IMREAD_GRAYSCALE, None: cv2.IMREAD_UNCHANGED}
-
-
-def by_opencv(path, color):
-    return np.atleast_3d(cv2.imread(path, FLAGS[color])).transpose(2, 0, 1)
 
 
 def list_net(settings="", source="list.txt"):
     return make_net(layer("ImageData", f'source: "{source}" batch_size: 3 {settings}'))
-
-
-@pytest.mark.parametrize("color", FLAGS)
-@pytest.mark.parametrize(
-    "kind", ["RGB.png", "RGBA.png", "L.png", "LA.png", "P.png", "1.png", "RGB.bmp", "L.pgm"]
-)
-def test_lossless_images_are_read_as_by_opencv(kind, color):
-    Image.fromarray(pixels(9, 11, 4)).convert("RGB" if kind == "P.png" else "RGBA").convert(
-        kind.split(".")[0]
-    ).save(kind)
-    rounds_differently = kind == "RGB.bmp" and color is False
-    got, want = read_image(kind, color).astype(int), by_opencv(kind, color)
-    np.testing.assert_allclose(got, want, atol=rounds_differently)
-
-
-@pytest.mark.parametrize("color", [True, False])
-def test_sixteen_bits_keep_their_upper_half(color):
-    cv2.imwrite("deep.png", np.arange(0, 65536, 1024, np.uint16).reshape(8, 8))
-    assert_array_equal(read_image("deep.png", color), by_opencv("deep.png", color))
-
-
-@pytest.mark.parametrize("color", FLAGS)
-@pytest.mark.parametrize("mode", ["RGB", "L"])
-def test_jpegs_and_their_orientation_are_read_as_by_opencv(mode, color):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(pixels(20, 33, 3)).convert(mode).save("photo.jpg", exif=exif)
-    got = read_image("photo.jpg", color).astype(int)
-    np.testing.assert_allclose(got, by_opencv("photo.jpg", color), atol=1)
 
 
 @given(*[st.integers(1, 40)] * 4)
@@ -154,20 +117,6 @@ def test_images_are_also_looked_for_beside_their_list():
     write_image("set/0.png", IMAGES[0])
     Path("set/list.txt").write_text("0.png 1")
     assert_array_equal(take(list_net(source="set/list.txt"), 1)[0][0], IMAGES[0])
-
-
-def test_folders_are_classes_in_sorted_order():
-    for name, image in zip(["ant/z.PNG", "cat/deep/a.bmp", "cat/x.png"], IMAGES, strict=True):
-        write_image(f"set/{name}", image)
-    Path("set/bee").mkdir()
-    for clutter in ("cat/._x.png", "cat/.checkpoints/x.png", ".git/x.png", "loose.png"):
-        write_image(f"set/{clutter}", IMAGES[0])
-    Path("set/cat/notes.txt").touch()
-    data, labels = take(list_net(source="set"), 2)
-    assert_array_equal(data, [*IMAGES, *IMAGES])
-    assert_array_equal(labels, [0, 2, 2] * 2)
-    with pytest.raises(CaffelikeError, match="no sub-folders with images"):
-        list_net(source="set/ant")
 
 
 def test_a_probe_knows_the_shape_of_resized_images_that_are_absent():

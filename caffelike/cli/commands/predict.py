@@ -128,12 +128,15 @@ def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any
 
 
 def _pictures(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from caffelike.formats.images import SUFFIXES
+    from caffelike.formats.images import has_image_suffix, is_image_file
+
+    def is_picture(path: Path) -> bool:
+        return (has_image_suffix(path.name) and path.name[0] != ".") or is_image_file(path)
 
     for path in paths:
         if not path.is_dir():
             yield path
-        elif found := sorted(item for item in path.glob("*") if item.suffix.lower() in SUFFIXES):
+        elif found := sorted(filter(is_picture, path.glob("*"))):
             yield from found
         else:
             raise MissingFileError(f"the folder `{path}` holds no pictures")

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from caffelike.data.read_ahead import Batch
-from caffelike.diagnostics import DataError, MissingFileError
+from caffelike.diagnostics import DataError, FileError, MissingFileError
 from caffelike.engines.tensor import Shape
-from caffelike.formats.lists import ImageList, Locator, read_class_folders, read_image_list
+from caffelike.formats.class_folders import ClassFolders
+from caffelike.formats.lists import ImageList, Locator, read_image_list
 from caffelike.layers.data.base import TransformingLayer
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -22,6 +26,7 @@ class ImageData(TransformingLayer):
 
     comes_from = CAFFE
     blocks = (_BLOCK, "transform_param")
+    _unusual: Sequence[str] = ()
 
     def configure(self) -> None:
         super().configure()
@@ -70,7 +75,22 @@ class ImageData(TransformingLayer):
                 f"reads the folder `{path}`, which gives one label for each image",
                 *(_BLOCK, "label_size"),
             )
-        return read_class_folders(path)
+        folders = ClassFolders(path)
+        self._unusual = folders.unusual
+        return folders.read(self.context.report)
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | ({"counts_unusual": True} if self._unusual else {})
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if self._unusual and state.get("position") and not state.get("counts_unusual"):
+            raise FileError(
+                f"the saved run did not train on `{self._unusual[0]}`, which is read now, so its "
+                "place in the images is lost",
+                code="state-mismatch",
+                hint="move such files away, or start a new run from its weights with `--weights`",
+            )
+        super().set_state(state)
 
     @classmethod
     def declared_channels(cls, param: pb.LayerParameter) -> int:

@@ -1,0 +1,1 @@
+"""A class for each format of pictures. `formats.images` is the way in."""
