@@ -82,6 +82,7 @@ def test_inference_packs_and_folds_weights_only_when_they_change():
     assert [call.name for call in stretch.forward_program().calls] == [
         "transpose",
         "winograd F(4,3)",
+        "uneven tiles",
     ]
 
 

@@ -51,6 +51,9 @@ class Pack(NamedTuple):
 
 B_PACKED, B_PACK_BLOCKS, B_IN_PLACE = range(3)
 
+GAP = 2.0**-126
+"""Stands in a matrix where there is no element. A zero would not do: times NaN it gives NaN."""
+
 
 class Product(NamedTuple):
     """`c[c_rows[m] + n] = sum over k of a[a_rows[m] + a_depths[k]] * b[k, n]`, for each batch."""
@@ -107,6 +110,10 @@ class Transposes(NamedTuple):
     transpose: Routine
 
 
+# The tests that a tile must pass for Winograd's method; see `kernels.screening`.
+WINDOWS, CORNERS = 1, 2
+
+
 class Tiling(NamedTuple):
     """A channels-last image cut into tiles, and their transforms as planes of (tile, channel)."""
 
@@ -126,6 +133,12 @@ class Tiling(NamedTuple):
     plane_stride: int
     span: int  # a transformed tile is span x span
     transform: Routine
+    size: int  # and comes from size x size pixels
+    outputs_down: int
+    outputs_across: int
+    tests: int  # none on the way back from the planes
+    marks: Address  # per tile, a bit for each of its outputs that is left to the direct method
+    veto: Address  # if given: whether the weights leave every output to it
 
 
 class TileStage(NamedTuple):
@@ -175,6 +188,34 @@ class WinogradWeights(NamedTuple):
     scratch_stride: int
     transform: Routine
     transpose: Routine
+    energies: Address  # per task and tap, the sum of the squares of the weights
+
+
+class Veto(NamedTuple):
+    energies: Address
+    parts: int
+    taps: int
+    veto: Address
+
+
+PIXELS_AT_ONCE = 96
+
+
+class Mending(NamedTuple):
+    """The direct method, for the outputs that the tilings' marks name."""
+
+    source: Tiling
+    target: Tiling
+    tiles: int
+    tasks: int
+    weights: Address  # or their gradient: `weights[weight_rows[target channel] + weight_depths[k]]`
+    weight_rows: Table
+    weight_depths: Table  # `k` counts (source channel, tap)
+    rows: Table  # of the target's channels: in the sums or, for the gradient, in the target
+    finish: Finish
+    scratch: Address
+    scratch_stride: int
+    multiply: Routine
 
 
 QUAD_WORDS = 10
@@ -201,7 +242,8 @@ class Stencil(NamedTuple):
     advance: int  # this much further with each quad,
     lines: int  # and this many cache lines with each vector of channels
     tasks: int
-    extra: Address  # weights as (tap, channel), their gradient per task, or the argmax
+    group: int  # how many neighbouring channels a convolution mixes
+    extra: Address  # weights as (tap, member of a group, channel), their gradients, or the argmax
     extra_size: int  # of one set of weights, or of one image's argmax
     finish: Finish
 

@@ -151,6 +151,10 @@ class Emitter:
         hints = INT32(int(for_writing)), INT32(3 if to_nearest else 2), INT32(1)
         self.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(address), *hints)
 
+    def magnitude(self, value: Value) -> Value:
+        """The bits without the sign. As integers they order as the sizes do, with NaN on top."""
+        return self.b.and_(self.b.bitcast(value, BITS), bits(0x7FFFFFFF))
+
     def rectified(self, value: Value, floor: Value) -> Value:
         """The larger of the two; a NaN `value` stays."""
         return self.b.select(self.b.fcmp_ordered(">", floor, value), floor, value)

@@ -6,9 +6,22 @@ With the matrices `data` (B^T), `weights` (G) and `outputs` (A), a tile of the c
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
-from caffelike.engines.cpu.codegen.vectors import VECTOR, Emitter, Finisher, Value, vector, word
+from caffelike.engines.cpu.codegen.vectors import (
+    BITS,
+    INT32,
+    VECTOR,
+    Emitter,
+    Finisher,
+    Value,
+    bits,
+    vector,
+    word,
+)
+from caffelike.engines.cpu.target import LANES
 from caffelike.engines.tensor import Array
 
 # Per span, the points besides 0 and infinity, each taken with both signs. For a span of 6 these
@@ -72,13 +85,17 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
 
     One side is a small square of pixels, of which only rows `top` to `bottom` and columns `left`
     to `right` exist; the other is the planes. `is_back` goes from the planes to the pixels.
+
+    For an image, `mark` is on the way to the planes an address, which gets the tile's largest
+    `magnitude`; on the way back it has a bit for each pixel, row by row, that is not to be stored.
     """
     matrix = matrices(step, kernel)[name]
     span, size = matrix.shape
-    e = Emitter.function(14)
+    e = Emitter.function(15)
     pixels, row_stride, pixel_stride, top, bottom, left, right, *rest = e.arguments
-    planes, plane_stride, channels, *finish = rest
-    between = e.stack(VECTOR, span * size)
+    planes, plane_stride, channels, mark, *finish = rest
+    between, is_image = e.stack(VECTOR, span * size), name != "weights"
+    peak = e.variable(bits(0))
 
     def halfway(point: Value, column: Value) -> Value:
         return e.b.gep(between, [e.at(column, point, size)])
@@ -97,6 +114,9 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
     def row_exists(row: int) -> Value:
         return e.b.and_(e.less(e.at(top, -1), row), e.less(row, bottom))
 
+    def larger(a: Value, b: Value) -> Value:
+        return e.call(f"llvm.smax.v{LANES}i32", BITS, a, b)
+
     def spread(channel: Value, count: Value) -> None:
         with e.loop(0, size) as column:
             column_exists = e.b.and_(e.less(e.at(left, -1), column), e.less(column, right))
@@ -105,8 +125,11 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
                 for row, value in enumerate(values):
                     with e.b.if_then(row_exists(row), likely=True):
                         value.set(e.load(pixel(row, column, channel), count))
-                        if name != "weights":
+                        if is_image:
                             e.prefetch(pixel(row, e.at(column, step), channel), to_nearest=False)
+                if is_image:
+                    sizes = [e.magnitude(value.get()) for value in values]
+                    peak.set(functools.reduce(larger, [*sizes, peak.get()]))
             for point, value in enumerate(_expand(e, matrix, [each.get() for each in values])):
                 e.b.store(value, halfway(point, column))
         with e.loop(0, span) as point:
@@ -122,14 +145,21 @@ def transform(step: int, kernel: int, name: str, is_back: bool) -> str:
             for column, value in enumerate(_contract(e, matrix, across)):
                 e.b.store(value, halfway(point, column))
         finisher = Finisher(e, tuple(finish), channel, count)
+        below = e.b.shl(word(-1), e.b.mul(e.smaller(bottom, size), word(size)))
         with e.loop(0, e.smaller(right, size)) as column:
             down = [e.b.load(halfway(word(point), column)) for point in range(span)]
+            left_out = e.b.lshr(e.b.or_(mark, below), column)
             for row, value in enumerate(_contract(e, matrix, down)):
-                with e.b.if_then(e.less(row, bottom), likely=True):
+                is_left_out = e.is_set(e.b.and_(left_out, word(1 << row * size)))
+                with e.b.if_then(e.b.not_(is_left_out), likely=True):
                     finisher.store(pixel(row, column, channel), value)
-                    if name != "weights":
+                    if is_image:
                         e.prefetch(pixel(row, e.at(column, step), channel), to_nearest=False)
 
     for channel, count in e.vectors(channels):
         (collect if is_back else spread)(channel, count)
+    if is_image and not is_back:
+        e.b.store(
+            e.call(f"llvm.vector.reduce.smax.v{LANES}i32", INT32, peak.get()), e.pointer(mark)
+        )
     return e.finish()

@@ -144,6 +144,11 @@ def entry(e: Emitter, table: int) -> int:
 
 
 @primitive
+def store_entry(e: Emitter, table: int, value: int) -> None:
+    e.b.store(value, e.word_pointer(table))
+
+
+@primitive
 def float_entry(e: Emitter, table: int) -> float:
     return e.float_entry(table)
 
@@ -231,6 +236,25 @@ def lane_sum(e: Emitter, value: Vec) -> Vec:
 
 
 @primitive
+def group_sum(e: Emitter, value: Vec, group: int) -> Vec:
+    """The same within each run of `group` lanes, a power of two from 2 to half of LANES."""
+    total = e.variable(value)
+    for distance in (2**n for n in range(LANES.bit_length() - 2)):
+        with e.b.if_then(e.less(distance, group)):
+            partners, value = BITS([lane ^ distance for lane in range(LANES)]), total.get()
+            total.set(e.b.fadd(value, e.b.shuffle_vector(value, value, partners)))
+    return total.get()
+
+
+@primitive
+def if_member(e: Emitter, member: int, group: int, then: Vec, otherwise: Vec) -> Vec:
+    """`then` in one lane of each run of `group` lanes."""
+    member, last = (e.splat(e.b.trunc(x, INT32)) for x in (member, e.at(group, -1)))
+    is_member = e.b.icmp_signed("==", e.b.and_(BITS(list(range(LANES))), last), member)
+    return e.b.select(is_member, then, otherwise)
+
+
+@primitive
 def sqrt(e: Emitter, value: Vec) -> Vec:
     return e.math("sqrt", value)
 
@@ -245,6 +269,13 @@ def if_beats(e: Emitter, value: Vec, best: Vec, then: Vec, otherwise: Vec) -> Ve
     """`then` in the lanes where `value` is larger than `best`, or is NaN."""
     wins = e.b.or_(e.b.fcmp_ordered(">", value, best), e.b.fcmp_unordered("uno", value, value))
     return e.b.select(wins, then, otherwise)
+
+
+@primitive
+def any_exceeds(e: Emitter, value: Vec, floor: int) -> bool:
+    """Whether a lane is NaN, or larger in size than the float whose bits are `floor`."""
+    exceeds = e.b.icmp_signed(">", e.magnitude(value), e.splat(e.b.trunc(floor, INT32)))
+    return e.call(f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), exceeds)
 
 
 @primitive
@@ -330,11 +361,11 @@ def transpose(
 def transform(
     e: Emitter, routine: int, pixels: int, row_stride: int, pixel_stride: int,
     top: int, bottom: int, left: int, right: int,
-    planes: int, plane_stride: int, channels: int, finish: Finish,
+    planes: int, plane_stride: int, channels: int, mark: int, finish: Finish,
 ) -> None:  # fmt: skip
     """Calls a `codegen.winograd.transform`."""
     square = pixels, row_stride, pixel_stride, top, bottom, left, right
-    _call(e, routine, *square, planes, plane_stride, channels, finish)
+    _call(e, routine, *square, planes, plane_stride, channels, mark, finish)
 
 
 @primitive

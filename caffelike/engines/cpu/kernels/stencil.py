@@ -1,4 +1,4 @@
-"""Pooling and depthwise convolution. Tables say which source pixels feed each target pixel.
+"""Pooling, and convolution in thin groups. Tables say which source pixels feed each target pixel.
 
 Gradients are gathered in the same way, so no two tasks ever write one place. Each body handles one
 vector of channels for a quad of pixels, which share the loop's overhead and hide its latency.
@@ -16,7 +16,9 @@ from caffelike.engines.cpu.kernels.simd import (
     blocks,
     entry,
     float_entry,
+    group_sum,
     if_beats,
+    if_member,
     if_same_integer,
     inlined,
     kernel,
@@ -25,6 +27,7 @@ from caffelike.engines.cpu.kernels.simd import (
     load_float,
     load_uint32,
     prefetch,
+    round_up,
     splat,
     splat_integer,
     store,
@@ -108,23 +111,77 @@ def weighted_sums(a: Stencil, task: int, image: int, quad: int, channel: int, la
     store_targets(a, image, quad, channel, lanes, (y0, y1, y2, y3))
 
 
+@over_quads
+def group_sums(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    """A depthwise convolution for each member of a group, and then the sum over the group."""
+    at, group = sources(a, image, quad, channel), a.group
+    y0 = y1 = y2 = y3 = splat(0)
+    for member in range(group):
+        weights = a.extra + member * round_up(a.channels) + channel
+        s0 = s1 = s2 = s3 = splat(0)
+        for tap in taps_of(a, quad):
+            w = load_all(weights + entry(tap + 1))
+            x0, x1, x2, x3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+            s0, s1, s2, s3 = s0 + x0 * w, s1 + x1 * w, s2 + x2 * w, s3 + x3 * w
+        y0 = if_member(member, group, group_sum(s0, group), y0)
+        y1 = if_member(member, group, group_sum(s1, group), y1)
+        y2 = if_member(member, group, group_sum(s2, group), y2)
+        y3 = if_member(member, group, group_sum(s3, group), y3)
+    store_targets(a, image, quad, channel, lanes, (y0, y1, y2, y3))
+
+
 @inlined
 def load_target(a: Stencil, image: int, pixel: int, channel: int, lanes: int) -> Vec:
     start = a.target + image * a.target_image_stride + channel
     return load(start + pixel * a.target_pixel_stride, lanes) if pixel >= 0 else splat(0)
 
 
-@over_quads
-def correlations(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
-    at, sums = sources(a, image, quad, channel), a.extra + task * a.extra_size + channel
+@inlined
+def load_targets(
+    a: Stencil, image: int, quad: int, channel: int, lanes: int
+) -> tuple[Vec, Vec, Vec, Vec]:
     dy0 = load_target(a, image, entry(quad), channel, lanes)
     dy1 = load_target(a, image, entry(quad + 1), channel, lanes)
     dy2 = load_target(a, image, entry(quad + 2), channel, lanes)
-    dy3 = load_target(a, image, entry(quad + 3), channel, lanes)
+    return dy0, dy1, dy2, load_target(a, image, entry(quad + 3), channel, lanes)
+
+
+@inlined
+def correlate(
+    a: Stencil, quad: int, at: Four, lanes: int, dy: tuple[Vec, Vec, Vec, Vec], sums: int
+) -> None:
+    is_short = entry(quad + 3) < 0
     for tap in taps_of(a, quad):
         x0, x1, x2, x3 = load_four(at, entry(tap) * a.source_pixel_stride, lanes)
+        if is_short:  # its fillers repeat a pixel, which may be infinite
+            x1 = x1 if entry(quad + 1) >= 0 else splat(0)
+            x2 = x2 if entry(quad + 2) >= 0 else splat(0)
+            x3 = splat(0)
         total = sums + entry(tap + 1)
-        store_all(total, load_all(total) + x0 * dy0 + x1 * dy1 + x2 * dy2 + x3 * dy3)
+        store_all(total, load_all(total) + x0 * dy[0] + x1 * dy[1] + x2 * dy[2] + x3 * dy[3])
+
+
+@over_quads
+def correlations(a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int) -> None:
+    at, sums = sources(a, image, quad, channel), a.extra + task * a.extra_size + channel
+    correlate(a, quad, at, lanes, load_targets(a, image, quad, channel, lanes), sums)
+
+
+@inlined
+def from_member(value: Vec, member: int, group: int) -> Vec:
+    return group_sum(if_member(member, group, value, splat(0)), group)
+
+
+@over_quads
+def group_correlations(
+    a: Stencil, task: int, image: int, quad: int, channel: int, lanes: int
+) -> None:
+    at, sums = sources(a, image, quad, channel), a.extra + task * a.extra_size + channel
+    dy = load_targets(a, image, quad, channel, lanes)
+    for member in range(a.group):
+        dy0, dy1 = from_member(dy[0], member, a.group), from_member(dy[1], member, a.group)
+        dy2, dy3 = from_member(dy[2], member, a.group), from_member(dy[3], member, a.group)
+        correlate(a, quad, at, lanes, (dy0, dy1, dy2, dy3), sums + member * round_up(a.channels))
 
 
 @inlined
@@ -173,11 +230,27 @@ def weighted_sum(a: Stencil, task: int, thread: int) -> None:
 
 
 @kernel
-def weight_gradient(a: Stencil, task: int, thread: int) -> None:
-    """Of a depthwise convolution. Here the target is the output's gradient, and is only read."""
+def grouped_sum(a: Stencil, task: int, thread: int) -> None:
+    group_sums(a, task)
+
+
+@inlined
+def clear_sums(a: Stencil, task: int) -> None:
     for offset in range(0, a.extra_size, LANES):
         store_all(a.extra + task * a.extra_size + offset, splat(0))
+
+
+@kernel
+def weight_gradient(a: Stencil, task: int, thread: int) -> None:
+    """Of a depthwise convolution. Here the target is the output's gradient, and is only read."""
+    clear_sums(a, task)
     correlations(a, task)
+
+
+@kernel
+def grouped_weight_gradient(a: Stencil, task: int, thread: int) -> None:
+    clear_sums(a, task)
+    group_correlations(a, task)
 
 
 @kernel

@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from caffelike.engines.cpu.arguments import Finish, TileStage, Tiling, Winograd, WinogradWeights
+from caffelike.engines.cpu.arguments import (
+    CORNERS,
+    Finish,
+    TileStage,
+    Tiling,
+    Winograd,
+    WinogradWeights,
+)
+from caffelike.engines.cpu.kernels.screening import screen, square_of
 from caffelike.engines.cpu.kernels.simd import (
     blocks,
     from_channel,
     inlined,
     kernel,
+    lane_sum,
+    load_all,
+    load_uint32,
     multiply,
     plainly,
     round_up,
+    splat,
+    store,
+    store_all,
+    store_uint32,
     transform,
     transpose,
 )
@@ -24,14 +39,21 @@ def transform_tiles(
     """Between the image and the planes, in the direction of the tiling's transform."""
     rest, across = divmod(first, t.tiles_across)
     image, down = divmod(rest, t.tiles_down)
-    for tile in range(count):
-        row, column = down * t.step - t.pad_top, across * t.step - t.pad_left
-        corner = t.image + image * t.image_stride + row * t.row_stride + column * t.pixel_stride
+    for mark in range(t.marks + first, t.marks + first + count):
+        s = square_of(t, image, down, across)
         transform(
-            t.transform, corner + channel, t.row_stride, t.pixel_stride,
-            -row, t.height - row, -column, t.width - column,
-            planes + tile * t.tile_stride, t.plane_stride, channels, finish,
+            t.transform, s.corner + channel, t.row_stride, t.pixel_stride,
+            s.top, s.bottom, s.left, s.right, planes, t.plane_stride, channels,
+            mark if t.tests else load_uint32(mark), finish,
         )  # fmt: skip
+        if t.tests:
+            left_out = screen(t, s, down, across, load_uint32(mark))
+            store_uint32(mark, left_out)
+            if left_out and t.tests & CORNERS:  # the weight gradient sums over whole tiles
+                for point in range(t.span * t.span):
+                    for offset in range(0, channels, LANES):
+                        store_all(planes + point * t.plane_stride + offset, splat(0))
+        planes += t.tile_stride
         across += 1
         if across == t.tiles_across:
             across, down = 0, down + 1
@@ -104,13 +126,20 @@ def transform_weights(a: WinogradWeights, task: int, thread: int) -> None:
         square, step = turned + k * taps * padded, padded
         if a.is_flipped:
             source = a.weights + (first + k) * a.weight_stride + n * taps
-            transpose(a.transpose, source, taps, width, taps, turned, padded, padded, 0)
-            square, step = turned + (taps - 1) * padded, -padded
+            transpose(a.transpose, source, taps, width, taps, square, padded, padded, 0)
+            square, step = square + (taps - 1) * padded, -padded
         planes = a.planes + n * a.depth + (first + k) * padded
         transform(
             a.transform, square, a.kernel * step, step, 0, a.kernel, 0, a.kernel,
-            planes, a.plane_stride, padded, plainly(0),
+            planes, a.plane_stride, padded, 0, plainly(0),
         )  # fmt: skip
+    for tap in range(taps):
+        energy = splat(0)
+        for offset in range(tap * padded, (tap + 1) * padded, LANES):
+            for k in range(depth):
+                weights = load_all(turned + k * taps * padded + offset)
+                energy = energy + weights * weights
+        store(a.energies + task * taps + tap, lane_sum(energy), 1)
 
 
 @kernel
@@ -123,7 +152,7 @@ def collect_weights(a: WinogradWeights, task: int, thread: int) -> None:
         transform(
             a.transform, turned + k * taps * stride, a.kernel * stride, stride,
             0, a.kernel, 0, a.kernel,
-            a.planes + (first + k) * padded, a.plane_stride, padded, plainly(0),
+            a.planes + (first + k) * padded, a.plane_stride, padded, 0, plainly(0),
         )  # fmt: skip
     for n in range(0, a.width, LANES):
         target = a.weights + n * a.weight_stride + first * taps

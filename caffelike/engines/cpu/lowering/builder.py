@@ -15,6 +15,7 @@ from caffelike.engines.cpu.target import round_up
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 MULTIPLY = Code("codegen.matrices", "multiply")
+MULTIPLY_WITH_GAPS = Code("codegen.matrices", "multiply", (True,))
 TRANSPOSE = Code("codegen.matrices", "transpose")
 
 _SMALLEST_TASK_CYCLES = 4000

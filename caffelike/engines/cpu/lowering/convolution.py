@@ -11,10 +11,11 @@ from caffelike.engines.calls import (
     Convolution,
     Window,
 )
+from caffelike.engines.cpu.arguments import GAP
 from caffelike.engines.cpu.lowering import direct, winograd
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last
 from caffelike.engines.cpu.lowering.epilogue import Epilogue, staged
-from caffelike.engines.cpu.lowering.stencil import as_pixels, lower_depthwise, with_pixels
+from caffelike.engines.cpu.lowering.stencil import as_pixels, is_thin, lower_thin, with_pixels
 from caffelike.engines.cpu.lowering.sweep import copy, fill, in_layout
 from caffelike.engines.cpu.lowering.tiling import Method, choose_step
 from caffelike.engines.cpu.target import LANES
@@ -24,31 +25,38 @@ def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None
     if not call.window.kernel:
         x, weight, y = (tensor[:, :, None] for tensor in (call.x, call.weight, call.y))
         call = replace(call, x=x, weight=weight, y=y, window=Window((1,), (1,), (0,), (1,)))
-    is_depthwise = call.groups > 1 and call.weight.shape[:2] == (call.groups, 1)
-    if not is_depthwise and (factor := _merge_factor(call)) > 1:
-        _merged(b, call, factor, epilogue)
-        return
     step = choose_step(call) if b.winograd else None
+    if not step and not is_thin(call) and (factor := _merge_factor(call)) > 1:
+        _merged(b, call, factor, epilogue)
+    else:
+        _lower(b, call, epilogue, step)
+
+
+def _lower(
+    b: Builder, call: Convolution, epilogue: Epilogue, step: int | None, has_gaps: bool = False
+) -> None:
+    """By Winograd's method, if it has a `step`."""
+    needs_pixels = step or is_thin(call)
     (name,), (out,) = call.written, call.outputs
     if name != "weight" and not call.weight.is_contiguous:
         call = replace(call, weight=in_layout(b, call.weight))
-    if name != "x" and (is_depthwise or step):
+    if name != "x" and needs_pixels:
         call = replace(call, x=with_pixels(b, call.x))
-    if name == "weight" or (name == "x" and (is_depthwise or step)):
+    if name == "weight" or (name == "x" and needs_pixels):
         call = replace(call, y=with_pixels(b, call.y))
     suits = out.is_contiguous if name == "weight" else as_pixels(out) is not None
     order = None if name == "weight" else channels_last(out.ndim)
     with staged(b, out, epilogue, suits, order) as (target, epilogue):
         call = replace(call, **{name: target})  # type: ignore[arg-type]
-        if is_depthwise:
-            lower_depthwise(b, call, epilogue)
-        elif step:
+        if step:
             for group in range(call.groups):
                 _winograd(b, call, group, step, epilogue)
+        elif is_thin(call):
+            lower_thin(b, call, epilogue)
         elif isinstance(call, ConvForward):
-            direct.forward(b, call, epilogue)
+            direct.forward(b, call, epilogue, has_gaps)
         elif isinstance(call, ConvBackwardData):
-            direct.backward_data(b, call, epilogue)
+            direct.backward_data(b, call, epilogue, has_gaps)
         else:
             direct.backward_weight(b, call)
 
@@ -60,7 +68,10 @@ def _merge_factor(call: Convolution) -> int:
 
 
 def _merged(b: Builder, call: Convolution, factor: int, epilogue: Epilogue) -> None:
-    """Thin groups run as fewer, wider ones, whose weights are zero off the diagonal."""
+    """Other narrow groups run as fewer, wider ones, whose weights have gaps off the diagonal.
+
+    Not by Winograd's method: a tile's test would let one group's values vouch for another's.
+    """
     (outputs, channels, *kernel), groups = call.weight.shape, call.groups // factor
     wide = b.new((outputs, factor * channels, *kernel))
     shape = (groups, factor, outputs // call.groups, channels, *kernel)
@@ -69,9 +80,9 @@ def _merged(b: Builder, call: Convolution, factor: int, epilogue: Epilogue) -> N
     diagonal = split.restrided(shape, (steps[0], steps[1] + steps[3], steps[2], *steps[4:]))
     is_gradient = isinstance(call, ConvBackwardWeight)
     if not is_gradient:
-        fill(b, 0, wide)
+        fill(b, GAP, wide)
         copy(b, call.weight.reshape(shape), diagonal)
-    lower_convolution(b, replace(call, weight=wide, groups=groups), epilogue)
+    _lower(b, replace(call, weight=wide, groups=groups), epilogue, None, has_gaps=True)
     if is_gradient:
         copy(b, diagonal, call.weight.reshape(shape))
 

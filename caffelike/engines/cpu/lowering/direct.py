@@ -55,7 +55,7 @@ def _groups(call: Convolution, *strides: int) -> Array:
     return np.outer(np.arange(call.groups), strides)
 
 
-def forward(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
+def forward(b: Builder, call: Convolution, epilogue: Epilogue, has_gaps: bool) -> None:
     """`y` has dense channels, and the weights are contiguous."""
     x, windows, within = _windows(b, call)
     y, channels, width = call.y, len(within), call.y.shape[1] // call.groups
@@ -64,7 +64,7 @@ def forward(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
         order = order.reshape(within.shape).T.ravel()
     product = Product(
         Left(x, windows, within.ravel()[order]),
-        Right(call.weight, order, width, stride=within.size),
+        Right(call.weight, order, width, stride=within.size, has_gaps=has_gaps),
         Out(y, _pixels(y, y.shape[2:])),
         NAME,
         _groups(call, channels * x.strides[1], width * within.size, width, width),
@@ -81,7 +81,7 @@ def _landing_taps(window: Window, axis: int, phase: int) -> tuple[Array, Array]:
     return taps[misses == 0], outputs[misses == 0]
 
 
-def backward_data(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
+def backward_data(b: Builder, call: Convolution, epilogue: Epilogue, has_gaps: bool) -> None:
     """One product for each phase of the stride, over only the taps that land on that phase."""
     x, weight, window = call.x, call.weight, call.window
     space, pad, stride = np.array(x.shape[2:]), np.array(window.pad), np.array(window.stride)
@@ -104,7 +104,7 @@ def backward_data(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
         in_dy = np.add.outer(in_dy, np.arange(outputs) * dy.strides[1]).ravel()
         in_weight = np.add.outer(in_weight, np.arange(outputs) * width * taps).ravel()
         left, out = Left(dy, _pixels(dy, dx.shape[2:]), in_dy), Out(dx, _pixels(dx, dx.shape[2:]))
-        right = Right(weight, in_weight, width, stride=taps)
+        right = Right(weight, in_weight, width, stride=taps, has_gaps=has_gaps)
         lower_product(b, packed(b, Product(left, right, out, NAME, batches, epilogue)))
 
 

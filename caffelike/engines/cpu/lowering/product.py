@@ -9,7 +9,7 @@ import numpy as np
 
 from caffelike.engines.cpu import arguments
 from caffelike.engines.cpu.arguments import B_IN_PLACE, B_PACK_BLOCKS, B_PACKED, Finish, Packing
-from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
+from caffelike.engines.cpu.lowering.builder import MULTIPLY, MULTIPLY_WITH_GAPS, TRANSPOSE, Builder
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.sweep import add_up
 from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, TILE_ROWS, blocks, round_up
@@ -27,7 +27,8 @@ class Left(NamedTuple):
 class Right(NamedTuple):
     """Element (k, n) lies at `depths[k] + n * stride`.
 
-    `mode` is given if it is packed already, or padded to whole vectors.
+    `mode` is given if it is packed already, or padded to whole vectors. If it `has_gaps` (see
+    `arguments.GAP`), it is at most one vector wide.
     """
 
     tensor: Tensor
@@ -35,6 +36,7 @@ class Right(NamedTuple):
     width: int
     stride: int = 1
     mode: int | None = None
+    has_gaps: bool = False
 
 
 class Out(NamedTuple):
@@ -176,7 +178,7 @@ def lower_product(b: Builder, p: Product) -> None:
         part_stride=height * padded,
         scratch=scratch,
         scratch_stride=scratch_stride,
-        multiply=MULTIPLY,
+        multiply=MULTIPLY_WITH_GAPS if p.right.has_gaps else MULTIPLY,
     )
     tasks = len(p.batches) * cuts.parts * blocks(height, cuts.rows) * blocks(padded, cuts.columns)
     b.launch("product.product", record, tasks, out.tensor, scratch, name=p.name)

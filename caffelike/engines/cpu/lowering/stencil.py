@@ -1,4 +1,4 @@
-"""Pooling and depthwise convolution: the tables of which pixels feed which."""
+"""Pooling, and convolution in thin groups: the tables of which pixels feed which."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _KERNELS = {
     "max pool gradient": "maximum_gradient",
     "depthwise": "weighted_sum",
     "depthwise gradient": "weight_gradient",
+    "thin groups": "grouped_sum",
+    "thin groups gradient": "grouped_weight_gradient",
 }
 
 
@@ -109,13 +111,14 @@ def with_pixels(b: Builder, image: Tensor) -> Tensor:
 
 def _launch(
     b: Builder, name: str, source: Tensor, target: Tensor, taps: Taps, details: Array,
-    extra: tuple[Tensor | None, int], finish: Finish, *writes: Tensor, tasks: int = 0,
+    extra: tuple[Tensor | None, int], finish: Finish, *writes: Tensor,
+    tasks: int = 0, group: int = 1,
 ) -> None:  # fmt: skip
     read, written = as_pixels(source), as_pixels(target)
     assert read and written
     (images, channels, _), quads = written.shape, len(taps.quads)
     cycles = 10 + 4 * int((taps.quads[:, -1] - taps.quads[:, -2]).mean())
-    cycles *= images * quads * blocks(channels, LANES)
+    cycles *= images * quads * group * blocks(channels, LANES)
     tasks = tasks or min(b.tasks_for(cycles), images * quads)
     advance = read.shape[2] * read.strides[2] // quads
     streams = read.count > 2 * CACHE_FLOATS and advance < 32 * channels
@@ -135,6 +138,7 @@ def _launch(
         advance=advance,
         lines=blocks(advance, LINE_FLOATS * max(1, channels // LANES)) if streams else 0,
         tasks=tasks,
+        group=group,
         extra=extra[0],
         extra_size=extra[1],
         finish=finish,
@@ -183,25 +187,40 @@ def _pool(b: Builder, call: calls.Pooling) -> None:
         _launch(b, name, source, target, taps, taps.numbers, argmax, finish, *writes)
 
 
-def lower_depthwise(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> None:
+def is_thin(call: calls.Convolution) -> bool:
+    """Whether it is depthwise, or has taps and square groups of which several fill a vector."""
+    outputs, group, *kernel = call.weight.shape
+    if call.groups == 1 or outputs != call.groups * group:
+        return False
+    return group == 1 or (LANES // 2 % group == 0 and math.prod(kernel) > 1)
+
+
+def lower_thin(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> None:
     """Both images suit `as_pixels`, and the weights are contiguous."""
-    x, y, channels = call.x, call.y, call.groups
-    backward = isinstance(call, calls.ConvBackwardData)
+    x, y, (channels, group) = call.x, call.y, call.weight.shape[:2]
+    backward, size = isinstance(call, calls.ConvBackwardData), math.prod(call.window.kernel)
     taps = _taps(x.shape[2:], y.shape[2:], call.window, backward)
-    weight = call.weight.reshape((channels, math.prod(call.window.kernel))).T
-    shape = (weight.shape[0], round_up(channels))
-    places = taps.numbers * shape[1]
+    weight = call.weight.reshape((call.groups, group, group, size))
+    weight = weight.transpose(3, 2, 0, 1) if backward else weight.transpose(3, 1, 0, 2)
+    shape = (size, group, round_up(channels))  # tap, the target's member, the source's channel
+    places, name = taps.numbers * group * shape[2], "depthwise" if group == 1 else "thin groups"
+
+    def by_group(rows: Tensor) -> Tensor:
+        return rows.restrided(
+            (*rows.shape[:-1], call.groups, group), (*rows.strides[:-1], group, 1)
+        )
+
     if isinstance(call, calls.ConvBackwardWeight):
-        cycles = y.count * blocks(shape[0], LANES) * 2
+        cycles = y.count * blocks(size * group, LANES) * 2
         tasks = min(b.tasks_for(cycles, per_thread=2), y.shape[0] * len(taps.quads))
         sums = b.new((tasks, *shape))
-        extra = sums, math.prod(shape)
-        _launch(b, "depthwise gradient", x, y, taps, places, extra, Finish(), sums, tasks=tasks)
-        add_up(b, sums[:, :, :channels], weight)
+        extra, name = (sums, math.prod(shape)), f"{name} gradient"
+        _launch(b, name, x, y, taps, places, extra, Finish(), sums, tasks=tasks, group=group)
+        add_up(b, by_group(sums), weight)
         return
     packed = b.new(shape)
-    fill(b, 0, packed[:, channels:])
-    copy(b, weight, packed[:, :channels])
+    fill(b, 0, packed[:, :, channels:])
+    copy(b, weight, by_group(packed))
     source, target = (y, x) if backward else (x, y)
     finish = epilogue.finish(target)
-    _launch(b, "depthwise", source, target, taps, places, (packed, 0), finish, target)
+    _launch(b, name, source, target, taps, places, (packed, 0), finish, target, group=group)

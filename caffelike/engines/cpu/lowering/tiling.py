@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from caffelike.engines.calls import Convolution
 from caffelike.engines.cpu.arguments import Tiling
@@ -41,6 +42,14 @@ def choose_step(call: Convolution) -> int | None:
 def _odd_lines(floats: int) -> int:
     """A stride of an odd number of cache lines, which spreads its rows over all cache sets."""
     return round_up(floats, LINE_FLOATS) | LINE_FLOATS
+
+
+class Screen(NamedTuple):
+    """The fields of `Tiling` that say which outputs are left to the direct method."""
+
+    marks: Tensor
+    tests: int = 0
+    veto: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -102,15 +111,19 @@ class Method:
     def transform(self, matrix: str, is_back: bool) -> Code:
         return Code("codegen.winograd", "transform", (self.step, self.kernel, matrix, is_back))
 
-    def source_tiling(self, block: int) -> Tiling:
-        return self._tiling(self.source, self.pad, block, self.depth, self.transform("data", False))
+    def source_tiling(self, block: int, screen: Screen) -> Tiling:
+        transform = self.transform("data", False)
+        return self._tiling(self.source, self.pad, self.span, block, self.depth, transform, screen)
 
-    def target_tiling(self, block: int, width: int, is_back: bool) -> Tiling:
-        return self._tiling(self.target, (0, 0), block, width, self.transform("outputs", is_back))
+    def target_tiling(self, block: int, width: int, screen: Screen) -> Tiling:
+        """A target with tests is read, as the output's gradient; one without is written."""
+        transform = self.transform("outputs", is_back=not screen.tests)
+        return self._tiling(self.target, (0, 0), self.step, block, width, transform, screen)
 
     def _tiling(
-        self, image: Tensor, pad: tuple[int, ...], block: int, width: int, transform: Code
-    ) -> Tiling:
+        self, image: Tensor, pad: tuple[int, ...], size: int,
+        block: int, width: int, transform: Code, screen: Screen,
+    ) -> Tiling:  # fmt: skip
         stride = _odd_lines(width) if width > 4 * LANES else round_up(width)
         return Tiling(
             image=image,
@@ -129,6 +142,12 @@ class Method:
             plane_stride=_odd_lines(block * stride),
             span=self.span,
             transform=transform,
+            size=size,
+            outputs_down=self.target.shape[2],
+            outputs_across=self.target.shape[3],
+            tests=screen.tests,
+            marks=screen.marks,
+            veto=screen.veto,
         )
 
     def chunks(self) -> list[range]:

@@ -2,6 +2,7 @@
 
 Small layers run all stages on a block of tiles within one core's cache. Where the transformed
 weights would not fit there, each stage runs over many tiles, so that the weights are read rarely.
+A last stage computes directly what `kernels.screening` has kept from the method.
 """
 
 from __future__ import annotations
@@ -9,8 +10,17 @@ from __future__ import annotations
 import numpy as np
 
 from caffelike.engines.cpu import arguments
-from caffelike.engines.cpu.arguments import B_IN_PLACE, B_PACKED, Finish, TileStage, Tiling
-from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
+from caffelike.engines.cpu.arguments import (
+    B_IN_PLACE,
+    B_PACKED,
+    CORNERS,
+    PIXELS_AT_ONCE,
+    WINDOWS,
+    Finish,
+    TileStage,
+    Tiling,
+)
+from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder, offsets
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.product import (
     Left,
@@ -22,68 +32,89 @@ from caffelike.engines.cpu.lowering.product import (
     panel_width,
 )
 from caffelike.engines.cpu.lowering.sweep import add_up
-from caffelike.engines.cpu.lowering.tiling import TRANSFORM_CYCLES, Method
+from caffelike.engines.cpu.lowering.tiling import TRANSFORM_CYCLES, Method, Screen
 from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, TILE_ROWS, blocks, round_up
 from caffelike.engines.tensor import Array, Tensor
+
+_MENDING = "uneven tiles"
 
 
 def convolve(b: Builder, m: Method, epilogue: Epilogue) -> None:
     """The forward pass or, with a flipped method, the data gradient."""
     size, panel = m.weight_floats, panel_width(m.width)
     weights, finish = b.new((size,)), epilogue.finish(m.target)
-    _weight_stage(b, m, weights, is_back=False)
+    veto, marks = _transform_weights(b, m, weights), b.new((m.tiles,))
+    read, written = Screen(marks, WINDOWS, veto), Screen(marks)
     if size <= 2 * CACHE_FLOATS or (size <= 6 * CACHE_FLOATS and m.tiles >= 96 * b.threads):
         block = min(12 if size <= 1.25 * CACHE_FLOATS else 24, blocks(m.tiles, 2 * b.threads))
         block = round_up(block, TILE_ROWS[panel // LANES])
-        _within_cache(b, m, block, m.target_tiling(block, panel, is_back=True), weights, finish)
-        return
-    for chunk in m.chunks():
-        source, target = m.source_tiling(len(chunk)), m.target_tiling(len(chunk), m.width, True)
-        rows, depths = np.arange(len(chunk)), np.arange(m.depth)
-        left = Left(_spread(b, m, source, chunk), rows * source.tile_stride, depths)
-        right = Right(weights, depths, round_up(m.width), mode=B_PACKED)
-        out = Out(b.new((m.points * target.plane_stride,)), rows * target.tile_stride)
-        planes = _planes(m, source.plane_stride, m.plane_stride, target.plane_stride)
-        lower_product(b, Product(left, right, out, m.name, planes))
-        _tile_stage(b, m, target, out.tensor, chunk, finish, written=m.target)
+        source, target = m.source_tiling(block, read), m.target_tiling(block, panel, written)
+        _within_cache(b, m, block, source, target, weights, finish)
+    else:
+        for chunk in m.chunks():
+            source = m.source_tiling(len(chunk), read)
+            target = m.target_tiling(len(chunk), m.width, written)
+            rows, depths = np.arange(len(chunk)), np.arange(m.depth)
+            left = Left(_spread(b, m, source, chunk), rows * source.tile_stride, depths)
+            right = Right(weights, depths, round_up(m.width), mode=B_PACKED)
+            out = Out(b.new((m.points * target.plane_stride,)), rows * target.tile_stride)
+            planes = _planes(m, source.plane_stride, m.plane_stride, target.plane_stride)
+            lower_product(b, Product(left, right, out, m.name, planes))
+            _tile_stage(b, m, target, out.tensor, chunk, finish, m.target)
+    _mend_outputs(b, m, source, target, finish)
 
 
 def correlate(b: Builder, m: Method) -> None:
     """The weight gradient; the method's target is the output's gradient."""
+    inputs = Screen(b.new((m.tiles,)), WINDOWS | CORNERS)
     if m.weight_floats <= 2.5 * CACHE_FLOATS:
         parts = min(b.threads, m.tiles)
         total = b.new((m.weight_floats,))
         sums = b.new((parts, m.weight_floats)) if parts > 1 else total
         block = even_block(blocks(m.tiles, parts), 32)
-        target = m.target_tiling(block, m.width, is_back=False)
-        _within_cache(b, m, block, target, sums, Finish(), parts)
+        source = m.source_tiling(block, inputs)
+        target = m.target_tiling(block, m.width, Screen(b.new((m.tiles,)), CORNERS))
+        _within_cache(b, m, block, source, target, sums, Finish(), parts)
         if parts > 1:
             add_up(b, sums, total)
-        _weight_stage(b, m, total, is_back=True)
+        _weight_stage(b, m, total)
+        _mend_weights(b, m, source, target)
         return
-    totals: dict[int, Tensor] = {}
+    totals = {first: b.new((part.weight_floats,)) for first, part in m.slices()}
+    screens = {first: Screen(b.new((m.tiles,)), CORNERS) for first in totals}
     for chunk in m.chunks():
-        source = m.source_tiling(len(chunk))
+        source = m.source_tiling(len(chunk), inputs)
         tiles, rows = np.arange(len(chunk)), np.arange(m.depth)
         left = Left(_spread(b, m, source, chunk), rows, tiles * source.tile_stride)
         for first, part in m.slices():
-            totals[first] = totals.get(first) or b.new((part.weight_floats,))
-            target, padded = part.target_tiling(len(chunk), part.width, False), round_up(part.width)
-            gradients = _spread(b, m, target, chunk)
+            target = part.target_tiling(len(chunk), part.width, screens[first])
+            gradients, padded = _spread(b, m, target, chunk), round_up(part.width)
             right = Right(gradients, tiles * target.tile_stride, padded, mode=B_IN_PLACE)
             out = Out(totals[first].adding(chunk.start > 0), rows * padded)
             planes = _planes(m, source.plane_stride, target.plane_stride, part.plane_stride)
             lower_product(b, Product(left, right, out, m.name, planes))
             if chunk.stop == m.tiles:
-                _weight_stage(b, part, totals[first], is_back=True)
+                _weight_stage(b, part, totals[first])
+                _mend_weights(b, part, source, target)
 
 
 def _planes(m: Method, *strides: int) -> Array:
     return np.outer(np.arange(m.points), (*strides, 0))
 
 
-def _weight_stage(b: Builder, m: Method, planes: Tensor, is_back: bool) -> None:
-    panel = panel_width(m.width)
+def _transform_weights(b: Builder, m: Method, planes: Tensor) -> Tensor:
+    """Returns the weights' veto."""
+    parts = blocks(m.depth, LANES) * blocks(m.width, panel_width(m.width))
+    energies, veto = b.new((parts, m.kernel**2)), b.new((1,))
+    _weight_stage(b, m, planes, energies)
+    record = arguments.Veto(energies, parts, m.kernel**2, veto)
+    b.launch("screening.screen_weights", record, 1, veto, name="weight transform")
+    return veto
+
+
+def _weight_stage(b: Builder, m: Method, planes: Tensor, energies: Tensor | None = None) -> None:
+    """To the planes, with a row of `energies` for each task; without them, back."""
+    panel, is_back = panel_width(m.width), energies is None
     row = round_up(m.width) + LANES if is_back else panel
     scratch, scratch_stride = b.per_thread(LANES * m.kernel**2 * row)
     record = arguments.WinogradWeights(
@@ -101,15 +132,18 @@ def _weight_stage(b: Builder, m: Method, planes: Tensor, is_back: bool) -> None:
         scratch_stride=scratch_stride,
         transform=m.transform("weights", is_back),
         transpose=TRANSPOSE,
+        energies=energies,
     )
-    kernel, out = ("collect_weights", m.weight) if is_back else ("transform_weights", planes)
-    tasks = blocks(m.depth, LANES) * (1 if is_back else blocks(m.width, panel))
-    b.launch(f"winograd.{kernel}", record, tasks, out, scratch, name="weight transform")
+    if energies is None:
+        kernel, tasks, writes = "collect_weights", blocks(m.depth, LANES), [m.weight]
+    else:
+        kernel, tasks, writes = "transform_weights", energies.shape[0], [planes, energies]
+    b.launch(f"winograd.{kernel}", record, tasks, *writes, scratch, name="weight transform")
 
 
 def _spread(b: Builder, m: Method, tiling: Tiling, chunk: range) -> Tensor:
     planes = b.new((m.points * tiling.plane_stride,))
-    _tile_stage(b, m, tiling, planes, chunk, Finish(), written=planes)
+    _tile_stage(b, m, tiling, planes, chunk, Finish(), planes, tiling.marks.adding(chunk.start > 0))
     return planes
 
 
@@ -120,13 +154,13 @@ def _tile_stage(
     planes: Tensor,
     chunk: range,
     finish: Finish,
-    written: Tensor,
+    *writes: Tensor,
 ) -> None:
     cycles = len(chunk) * m.points * blocks(tiling.channels, LANES) * TRANSFORM_CYCLES
     block = blocks(len(chunk), b.tasks_for(cycles))
     record = TileStage(tiling, planes, chunk.start, len(chunk), block, finish)
     b.launch(
-        "winograd.tile_stage", record, blocks(len(chunk), block), written, name="tile transform"
+        "winograd.tile_stage", record, blocks(len(chunk), block), *writes, name="tile transform"
     )
 
 
@@ -134,13 +168,14 @@ def _within_cache(
     b: Builder,
     m: Method,
     block: int,
+    source: Tiling,
     target: Tiling,
     weights: Tensor,
     finish: Finish,
     parts: int = 0,
 ) -> None:
     """Convolve or, given a number of parts, correlate."""
-    source, rows, depths = m.source_tiling(block), np.arange(block), np.arange(m.depth)
+    rows, depths = np.arange(block), np.arange(m.depth)
     scratch, scratch_stride = b.per_thread(m.points * (source.plane_stride + target.plane_stride))
     record = arguments.Winograd(
         source=source,
@@ -161,8 +196,29 @@ def _within_cache(
         multiply=MULTIPLY,
     )
     if parts:
-        b.launch("winograd.correlate", record, parts, weights, scratch, name=m.name)
+        kernel, tasks, writes = "correlate", parts, [weights, source.marks, target.marks]
     else:
-        b.launch(
-            "winograd.convolve", record, blocks(m.tiles, block), m.target, scratch, name=m.name
-        )
+        kernel, tasks, writes = "convolve", blocks(m.tiles, block), [m.target, source.marks]
+    b.launch(f"winograd.{kernel}", record, tasks, *writes, scratch, name=m.name)
+
+
+def _mend_outputs(b: Builder, m: Method, source: Tiling, target: Tiling, finish: Finish) -> None:
+    taps, (outer, inner) = m.kernel**2, m.weight.strides[:2]
+    rows, depths = np.arange(m.width) * outer, np.arange(m.depth * taps)
+    if m.is_flipped:
+        rows, depths = np.arange(m.width) * inner, offsets((m.depth, taps), (outer, -1)) + taps - 1
+    tasks = min(m.tiles, b.tasks_for(m.tiles * m.depth * m.width, per_thread=2))
+    scratch = b.per_thread(LANES * (2 + len(depths) + m.width))
+    weights = m.weight, rows, depths, np.arange(m.width) * LANES
+    record = arguments.Mending(source, target, m.tiles, tasks, *weights, finish, *scratch, MULTIPLY)
+    b.launch("mending.mend_outputs", record, tasks, m.target.adding(), scratch[0], name=_MENDING)
+
+
+def _mend_weights(b: Builder, m: Method, source: Tiling, target: Tiling) -> None:
+    tasks, channels = min(b.threads, blocks(m.depth, LANES)), np.arange(m.width)
+    scratch = b.per_thread(PIXELS_AT_ONCE * (2 + round_up(blocks(m.depth, tasks) * m.kernel**2)))
+    weights = m.weight, channels * m.weight.strides[0], None, channels
+    record = arguments.Mending(
+        source, target, m.tiles, tasks, *weights, Finish(accumulate=1), *scratch, MULTIPLY
+    )
+    b.launch("mending.mend_weights", record, tasks, m.weight.adding(), scratch[0], name=_MENDING)
