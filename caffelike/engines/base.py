@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from caffelike.engines.calls import Call
+from caffelike.engines.calls import Call, Composite
 from caffelike.engines.tensor import Array, Memory, Shape, Tensor
 
 
@@ -55,8 +55,15 @@ class Engine(ABC):
         """An array on the tensor's own memory, if the host can address it."""
         return None
 
+    def supports(self, call: Call) -> bool:
+        """Whether it has a kernel for the call, with these types, sizes and strides.
+
+        `Ops.run` asks, and records something that every engine can run in the place of the rest.
+        """
+        return not isinstance(call, Composite)
+
     def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
-        """Rewrite calls into the ones that `compile` takes, which may be the engine's own kinds."""
+        """Rewrite recorded calls into those that `compile` takes, which may be of its own kinds."""
         return calls
 
     @abstractmethod

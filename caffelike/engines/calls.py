@@ -1,18 +1,25 @@
-"""The op interface: every call that an engine must be able to run.
+"""The op interface: the basic calls, of which all else is made.
 
 Calls are plain records, so that passes can rewrite a list of them. Tensors may have any strides.
-An output with `accumulate` is added to. Only a `Sweep` may write a tensor that it also reads.
+An output with `accumulate` is added to. Only a `Sweep`, or a composite that says so, may write a
+tensor that it also reads.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
 
 from caffelike.engines.formula import Expr, nodes, operand, substitute
 from caffelike.engines.tensor import Array, Shape, Tensor
+
+if TYPE_CHECKING:
+    from caffelike.engines.recorder import Ops
 
 Operand = Tensor | float
 Combine = Literal["store", "sum", "max"]
@@ -24,6 +31,7 @@ class Call:
 
     layer: str = field(default="", kw_only=True)
     written: ClassVar[tuple[str, ...]] = ("out",)
+    integers: ClassVar[Mapping[str, type]] = {}  # the fields that hold no floats, with their types
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
@@ -41,6 +49,40 @@ class Call:
     def flops(self) -> int:
         """Floating-point operations of a product done the plain way; 0 for other ops."""
         return 0
+
+    @property
+    def is_float32(self) -> bool:
+        """Whether each tensor has the type that kernels expect: float32, but for `integers`."""
+        named = {getattr(self, name): dtype for name, dtype in self.integers.items()}
+        tensors = (*self.inputs, *self.outputs)
+        return all(t.memory.dtype == named.get(t, np.float32) for t in tensors)
+
+
+class Composite(Call, ABC):
+    """A call that an engine may have a kernel for, and that otherwise becomes simpler ones."""
+
+    @abstractmethod
+    def decompose(self, ops: Ops) -> None:
+        """Record calls that compute the same."""
+
+
+@dataclass(frozen=True, eq=False)
+class ByReference(Call):
+    """A call that the engine has no kernel for. NumPy runs it, and no pass looks inside."""
+
+    call: Call
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return self.call.inputs
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        return self.call.outputs
+
+    @property
+    def flops(self) -> int:
+        return self.call.flops
 
 
 @dataclass(frozen=True)
@@ -133,6 +175,7 @@ class Random(Call):
     state: Tensor
     out: Tensor
     written: ClassVar[tuple[str, ...]] = ("out", "state")
+    integers: ClassVar[Mapping[str, type]] = {"state": np.uint32}
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
@@ -203,6 +246,7 @@ class Pooling(Call):
     argmax: Tensor | None
     window: Window
     method: Literal["max", "average"]
+    integers: ClassVar[Mapping[str, type]] = {"argmax": np.int32}
 
 
 class PoolForward(Pooling):
@@ -248,3 +292,8 @@ class OnHost(Call):
     @property
     def outputs(self) -> tuple[Tensor, ...]:
         return self.targets
+
+
+def kind_of(call: Call) -> str:
+    """The op's name, as in `Gemm`."""
+    return type(call.call if isinstance(call, ByReference) else call).__name__

@@ -58,21 +58,29 @@ class Ops:
         self.layer = ""
         self.begin()
 
-    def begin(self) -> Recording:
-        """Start a new list."""
+    def begin(self, supports: Callable[[Call], bool] | None = None) -> Recording:
+        """Start a new list, for the engine or for another reader that says what it `supports`."""
+        self._supports = supports or self.engine.supports
         self.recording = Recording(self.engine)
         self.diffs_written: set[object] = set()
         self._staged: list[tuple[Tensor, Tensor]] = []
         return self.recording
 
     def run(self, call: Call) -> None:
-        """Record any call. Engines never see an empty tensor."""
-        if all(tensor.count for tensor in (*call.inputs, *call.outputs)):
-            self.recording.calls.append(replace(call, layer=self.layer))
-        elif not isinstance(call, calls.Random):
-            for out in call.outputs:
+        """Record any call. Engines never see an empty tensor, nor a call that they do not support.
+
+        That one is decomposed, in time for fusion, or if it cannot be, left to the reference.
+        """
+        if not all(tensor.count for tensor in (*call.inputs, *call.outputs)):
+            for out in () if isinstance(call, calls.Random) else call.outputs:
                 if out.count and not out.accumulate:
                     self.fill(0, out)
+        elif self._supports(call):
+            self.recording.calls.append(replace(call, layer=self.layer))
+        elif isinstance(call, calls.Composite):
+            call.decompose(self)
+        else:
+            self.recording.calls.append(calls.ByReference(call, layer=self.layer))
 
     def scratch(self, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
         """A tensor for use within this pass, of a plain shape or another tensor's layout."""

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from caffelike.engines.base import NewScratch
-from caffelike.engines.calls import Call
+from caffelike.engines.calls import Call, OnHost, kind_of
 from caffelike.engines.cpu import pages
 from caffelike.engines.cpu.launch import Launch, Tape
-from caffelike.engines.cpu.lowering import Builder, lower
+from caffelike.engines.cpu.lowering import Builder, has_kernel, lower
 from caffelike.engines.cpu.lowering.sweep import copy
 from caffelike.engines.numpy import NumpyEngine
 from caffelike.engines.tensor import Array, Tensor
@@ -79,6 +79,9 @@ class CpuEngine(NumpyEngine):
         copy(builder, source, out)
         self.compile(builder.calls)()
 
+    def supports(self, call: Call) -> bool:
+        return isinstance(call, OnHost) or has_kernel(call)
+
     def lower(self, calls: list[Call], new: NewScratch, fuse: bool) -> list[Call]:
         return lower(Builder(new, self.threads, self.winograd), calls, fuse)
 
@@ -110,4 +113,4 @@ class CpuEngine(NumpyEngine):
         return _blas().limit(limits=1) if self.threads > 1 else contextlib.nullcontext()
 
     def kernel_name(self, call: Call) -> str:
-        return call.name if isinstance(call, Launch) else f"numpy {type(call).__name__}"
+        return call.name if isinstance(call, Launch) else f"numpy {kind_of(call)}"

@@ -106,7 +106,7 @@ class CudaEngine(Engine):
 
     def _expand(self, call: Call, lowering: Lowering) -> None:
         cudnn = self.cudnn
-        match call if self._can_run(call) else None:
+        match call if self.supports(call) else None:  # fusion may have outgrown the kernels
             case ops.Sweep() as sweep:
                 sweeps.lower_sweep(sweep, lowering)
             case ops.Gemm() as gemm:
@@ -117,7 +117,7 @@ class CudaEngine(Engine):
             case ops.Lrn() as lrn:
                 if not (cudnn and cudnn.lower_lrn(lrn, lowering)):
                     windows.lower_lrn(lrn, lowering)
-            case ops.Pooling() as pooling if pooling.window.kernel:
+            case ops.Pooling() as pooling:
                 windows.lower_pooling(pooling, lowering)
             case ops.Gather() as gather:
                 indexing.lower_gather(gather, lowering)
@@ -128,14 +128,15 @@ class CudaEngine(Engine):
             case _:
                 lowering.add(HostCall.of(call))
 
-    def _can_run(self, call: Call) -> bool:
+    def supports(self, call: Call) -> bool:
         tensors = (*call.inputs, *call.outputs)
         if self.dtype != np.float32 or any(len(span(t)) > _MAX_COUNT for t in tensors):
             return False
         if isinstance(call, ops.Sweep):
             return math.prod(call.shape) <= _MAX_COUNT and sweeps.can_sweep(call)
-        integers = (getattr(call, "argmax", None), getattr(call, "state", None))
-        return all(t.memory.dtype == np.float32 for t in tensors if t not in integers)
+        if isinstance(call, ops.Pooling) and not call.window.kernel:
+            return False
+        return call.is_float32 and not isinstance(call, ops.Composite)
 
     def compile(self, calls: Sequence[Call]) -> Callable[[], None]:
         places = {t: Placed(t) for call in calls for t in (*call.inputs, *call.outputs)}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from caffelike.engines.base import NewScratch
-from caffelike.engines.calls import Call, Combine, Result, Sweep
+from caffelike.engines.calls import Call, Combine, Result, Sweep, kind_of
 from caffelike.engines.cuda.device import Device
 from caffelike.engines.cuda.memory import Placed
 from caffelike.engines.formula import operand
@@ -49,7 +49,7 @@ class HostCall(Lowered):
 
     @classmethod
     def of(cls, call: Call) -> HostCall:
-        return cls(f"{type(call).__name__} on the host", call.inputs, call.outputs, call)
+        return cls(f"{kind_of(call)} on the host", call.inputs, call.outputs, call)
 
     def bind(self, device: Device, places: Places) -> Callable[[], None]:
         needed = {*self.reads, *(out for out in self.writes if out.accumulate)}

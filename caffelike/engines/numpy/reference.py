@@ -18,13 +18,31 @@ Arrays = Mapping[Tensor, Array]
 
 def execute(call: calls.Call, arrays: Arrays) -> None:
     """Run a call on host arrays, given one for each of its tensors."""
+    call = call.call if isinstance(call, calls.ByReference) else call
     with np.errstate(all="ignore"):
-        results = _compute(call, arrays)
+        results = _compute(call, _promoted(call, arrays))
         for out, result in zip(call.outputs, results, strict=False):
             if out.accumulate:
-                arrays[out][...] += result
+                np.add(arrays[out], result, out=arrays[out], casting="unsafe")
             else:
                 arrays[out][...] = result
+
+
+def _working_type(call: calls.Call) -> np.dtype[Any]:
+    """The widest of the call's floats, and at least float32. Whole results take float64."""
+    integers = {getattr(call, name) for name in call.integers}
+    read = (t.memory.dtype for t in call.inputs if t.memory.dtype.kind == "f")
+    written = (t.memory.dtype for t in call.outputs if t not in integers)
+    return np.result_type(np.float32, *read, *written)
+
+
+def _promoted(call: calls.Call, arrays: Arrays) -> Arrays:
+    """The arrays, with what the call only reads in its working type."""
+    if isinstance(call, calls.OnHost | calls.Sweep):
+        return arrays
+    dtype, kept = _working_type(call), {getattr(call, name) for name in call.integers}
+    read = {t: arrays[t].astype(dtype, copy=False) for t in call.inputs if t not in kept}
+    return {t: arrays[t] for t in (*call.inputs, *call.outputs)} | read
 
 
 def _compute(call: calls.Call, arrays: Arrays) -> tuple[Array, ...]:
@@ -36,7 +54,7 @@ def _compute(call: calls.Call, arrays: Arrays) -> tuple[Array, ...]:
             return (arrays[a] @ arrays[b],)
         case calls.Gather(table, index, out):
             good, rows = _usable_indices(arrays[index], table.shape[0])
-            gathered = np.zeros(out.shape, arrays[out].dtype)
+            gathered = np.zeros(out.shape, arrays[table].dtype)
             gathered[good] = arrays[table][rows]
             return (gathered,)
         case calls.ScatterAdd(values, index, out):
@@ -74,8 +92,7 @@ def _usable_indices(index: Array, limit: int) -> tuple[Array, Array]:
 
 
 def _sweep(call: calls.Sweep, arrays: Arrays) -> tuple[Array, ...]:
-    out_type = arrays[call.results[0].out].dtype
-    dtype = out_type if out_type.kind == "f" else np.dtype(np.float64)
+    dtype = _working_type(call)
     values: dict[Expr, Any] = {}
     for node in nodes(result.expr for result in call.results):
         if node.op == "constant":

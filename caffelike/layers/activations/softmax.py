@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from caffelike.engines.formula import Expr, exp, formula, identity, times
-from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Shape, Tensor
+from caffelike.engines import composites
+from caffelike.engines.composites import reduced_shape
+from caffelike.engines.formula import Expr, formula, times
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
@@ -12,31 +12,8 @@ from caffelike.layers.traits import CAFFE, Role
 
 
 @formula
-def shifted_exp(x: Expr, peak: Expr) -> Expr:
-    return exp(x - peak)
-
-
-@formula
-def divided(a: Expr, b: Expr) -> Expr:
-    return a / b
-
-
-@formula
 def softmax_gradient(dy: Expr, y: Expr, overlap: Expr) -> Expr:
     return (dy - overlap) * y
-
-
-def reduced_shape(shape: Shape, axis: int) -> Shape:
-    """The shape that a reduction along `axis` leaves."""
-    return (*shape[:axis], 1, *shape[axis + 1 :])
-
-
-def record_softmax(ops: Ops, x: Tensor, axis: int, out: Tensor) -> None:
-    peak, total = (ops.scratch(reduced_shape(x.shape, axis)) for _ in range(2))
-    ops.max(identity, x, out=peak)
-    ops.map(shifted_exp, x, peak, out=out)
-    ops.sum(identity, out, out=total)
-    ops.map(divided, out, total, out=out)
 
 
 def warn_of_single_class(site: Site, axis: int) -> None:
@@ -67,7 +44,7 @@ class Softmax(Elementwise):
         top[0].reshape(bottom[0].shape)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        record_softmax(self.ops, bottom[0].read(), self.axis, top[0].write())
+        self.ops.run(composites.Softmax(bottom[0].read(), self.axis, top[0].write()))
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:

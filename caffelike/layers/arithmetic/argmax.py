@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from caffelike.engines.calls import Operand
+from caffelike.engines.composites import reduced_shape
 from caffelike.engines.formula import Expr, equal, formula, where
 from caffelike.engines.tensor import Shape, Tensor
-from caffelike.layers.activations.softmax import reduced_shape
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import at_label
 from caffelike.layers.positions import CoordMap, across_channels

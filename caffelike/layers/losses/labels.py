@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from caffelike.diagnostics import DataError
+from caffelike.engines.composites import reduced_shape
 from caffelike.engines.formula import Expr, equal, floor, formula, where
 from caffelike.engines.tensor import Shape, Tensor
-from caffelike.layers.activations.softmax import reduced_shape
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.dummy_data import DummyData
 from caffelike.layers.site import Site

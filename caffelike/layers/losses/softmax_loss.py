@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from caffelike.engines.calls import Operand
+from caffelike.engines.composites import Softmax
 from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
 from caffelike.engines.tensor import Tensor
-from caffelike.layers.activations.softmax import record_softmax, warn_of_single_class
+from caffelike.layers.activations.softmax import warn_of_single_class
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.labels import ClassScoring, at_label, is_counted
 from caffelike.layers.losses.loss import NormalizedLoss, normalized
@@ -53,7 +54,7 @@ class SoftmaxLoss(NormalizedLoss, ClassScoring):
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         ops, scores, labels = self.ops, bottom[0].read(), self.checked_labels(bottom)
         probabilities, total = self.saved("probabilities", scores), ops.scratch(())
-        record_softmax(ops, scores, self.axis, probabilities)
+        ops.run(Softmax(scores, self.axis, probabilities))
         self.record_cost(probabilities, labels, bottom, out=total)
         divisor = self.record_divisor(labels, batch=math.prod(scores.shape[: self.axis]))
         ops.map(normalized, total, divisor, out=top[0].write())

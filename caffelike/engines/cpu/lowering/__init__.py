@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from caffelike.engines import calls
 from caffelike.engines.cpu.lowering import rows
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last
@@ -12,23 +10,33 @@ from caffelike.engines.cpu.lowering.epilogue import Epilogue, fold_epilogues
 from caffelike.engines.cpu.lowering.gemm import lower_gemm
 from caffelike.engines.cpu.lowering.stencil import lower_pooling
 from caffelike.engines.cpu.lowering.sweep import lower_sweep
+from caffelike.engines.tensor import Tensor
 
-__all__ = ["Builder", "lower"]
+__all__ = ["Builder", "has_kernel", "lower"]
+
+
+def has_kernel(call: calls.Call) -> bool:
+    match call:
+        case calls.Pooling(argmax=Tensor() as argmax):
+            return call.is_float32 and argmax.transpose(*channels_last(argmax.ndim)).is_contiguous
+        case calls.ScatterAdd(out=out):
+            return call.is_float32 and rows.as_rows(out) is not None
+    return call.is_float32 and not isinstance(call, calls.Composite)
 
 
 def lower(b: Builder, listed: list[calls.Call], fuse: bool) -> list[calls.Call]:
-    """A call that no kernel covers stays as it is, for the reference to run."""
+    """What is meant for NumPy stays as it is."""
     pairs = fold_epilogues(listed, b.new) if fuse else [(call, Epilogue()) for call in listed]
     for call, epilogue in pairs:
         b.layer = call.layer
         match call:
-            case calls.Sweep() if _is_float32(call):
+            case calls.Sweep():
                 lower_sweep(b, call)
             case calls.Gemm():
                 lower_gemm(b, call, epilogue)
             case calls.Convolution():
                 lower_convolution(b, call, epilogue)
-            case calls.Pooling() if _has_dense_argmax(call):
+            case calls.Pooling():
                 lower_pooling(b, call)
             case calls.Lrn():
                 rows.lower_lrn(b, call)
@@ -41,12 +49,3 @@ def lower(b: Builder, listed: list[calls.Call], fuse: bool) -> list[calls.Call]:
             case _:
                 b.calls.append(call)
     return b.calls
-
-
-def _is_float32(call: calls.Call) -> bool:
-    return all(tensor.memory.dtype == np.float32 for tensor in (*call.inputs, *call.outputs))
-
-
-def _has_dense_argmax(call: calls.Pooling) -> bool:
-    argmax = call.argmax
-    return argmax is None or argmax.transpose(*channels_last(argmax.ndim)).is_contiguous

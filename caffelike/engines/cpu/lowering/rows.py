@@ -13,13 +13,13 @@ from caffelike.engines.cpu.target import LANES, blocks, round_up
 from caffelike.engines.tensor import Tensor
 
 
-def _as_rows(tensor: Tensor) -> Tensor | None:
+def as_rows(tensor: Tensor) -> Tensor | None:
     """Axis 0 against all others, if those are evenly spaced."""
     return tensor.view((tensor.shape[0], math.prod(tensor.shape[1:])))
 
 
 def _dense_rows(tensor: Tensor) -> Tensor | None:
-    rows = _as_rows(tensor)
+    rows = as_rows(tensor)
     return rows if rows and (rows.shape[1] == 1 or rows.strides[1] == 1) else None
 
 
@@ -48,7 +48,7 @@ def lower_lrn(b: Builder, call: calls.Lrn) -> None:
 
 
 def lower_gather(b: Builder, call: calls.Gather) -> None:
-    table = call.table if _as_rows(call.table) else in_layout(b, call.table)
+    table = call.table if as_rows(call.table) else in_layout(b, call.table)
     with staged(b, call.out, Epilogue(), _dense_rows(call.out) is not None, None) as (out, _):
         tasks = b.tasks_for(out.shape[0] * 40 + out.count / 4)
         record = _rows_record(table, call.index, out, tasks)
@@ -56,9 +56,6 @@ def lower_gather(b: Builder, call: calls.Gather) -> None:
 
 
 def lower_scatter_add(b: Builder, call: calls.ScatterAdd) -> None:
-    if _as_rows(call.out) is None:
-        b.calls.append(call)
-        return
     rows = call.rows if _dense_rows(call.rows) else in_layout(b, call.rows)
     tasks = min(b.tasks_for(rows.count / 4, per_thread=1), blocks(rows.count // rows.shape[0], 64))
     record = _rows_record(call.out, call.index, rows, tasks)
@@ -66,7 +63,7 @@ def lower_scatter_add(b: Builder, call: calls.ScatterAdd) -> None:
 
 
 def _rows_record(table: Tensor, index: Tensor, rows: Tensor, tasks: int) -> arguments.Rows:
-    flat_table, flat_rows = _as_rows(table), _as_rows(rows)
+    flat_table, flat_rows = as_rows(table), as_rows(rows)
     assert flat_table and flat_rows
     column_stride = flat_table.strides[1] if flat_table.shape[1] > 1 else 1
     return arguments.Rows(

@@ -7,12 +7,17 @@ from dataclasses import replace
 import numpy as np
 from onnx import TensorProto
 
-from caffelike.engines import calls
+from caffelike.engines import calls, composites
 from caffelike.engines.tensor import Tensor
 from caffelike.interop.onnx.formulas import expressions
 from caffelike.interop.onnx.recorded.fragment import Fragment, Obstacle
 from caffelike.interop.onnx.recorded.memory import Memories
 from caffelike.interop.onnx.windows import Pool
+
+
+def has_operator(call: calls.Call) -> bool:
+    """Whether the call is translated as it is. Other composites are decomposed first."""
+    return isinstance(call, composites.Softmax) or not isinstance(call, calls.Composite)
 
 
 class Translator:
@@ -45,6 +50,8 @@ class Translator:
                 return self._pooling(call)
             case calls.Lrn(dy=None):
                 return [self._lrn(call)]
+            case composites.Softmax(x, axis):
+                return [self.onnx.op("Softmax", self.read(x), axis=axis)]
             case calls.Random():
                 reason = "it draws at random"
             case calls.OnHost():

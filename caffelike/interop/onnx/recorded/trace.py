@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from caffelike.blobs.value import Value
+from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Memory, Shape, Tensor
 from caffelike.interop.onnx.recorded.fragment import Fragment, Given, Obstacle
 from caffelike.interop.onnx.recorded.memory import Memories
-from caffelike.interop.onnx.recorded.operators import Translator
+from caffelike.interop.onnx.recorded.operators import Translator, has_operator
 from caffelike.layers.base import Builtin
-from caffelike.plan.program import Program
+from caffelike.plan.program import record
 
 
 class Trace:
@@ -26,7 +27,7 @@ class Trace:
         for value, shape in zip(self.bottom, shapes, strict=True):
             value.reshape(shape)
         needs_backward, layer.needs_backward = layer.needs_backward, False  # so it saves nothing
-        self._recording = ops.begin()
+        self._recording = ops.begin(has_operator)
         try:
             layer.reshape(self.bottom, self.top)
             layer.forward(self.bottom, self.top)
@@ -66,11 +67,14 @@ class Trace:
         """The tops that the engine computes. Checks are off, and parameters stay as they were."""
         for value, array in zip(self.bottom, inputs, strict=True):
             value.tensor().assign(array)
-        self._recording.checks.clear()
         moving = (t for given, t in self._given.values() if given.is_parameter)
         before = {tensor: tensor.fetch() for tensor in moving if tensor.memory in self._written}
-        Program(self._recording)()
+        record(self._recording.engine, self._replay)()
         tops = [value.tensor().fetch() for value in self.top]
         for tensor, array in before.items():
             tensor.assign(array)
         return tops
+
+    def _replay(self, ops: Ops) -> None:
+        for call in self._recording.calls:
+            ops.run(call)
