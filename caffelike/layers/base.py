@@ -18,6 +18,7 @@ from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.traits import Traits
 from caffelike.proto import pb
 
@@ -241,6 +242,10 @@ class Builtin(Layer, Traits):
 
     def _first_random_state(self) -> list[int]:
         return [*np.random.SeedSequence((*self.seed, self.context.rank)).generate_state(2), 0]
+
+    def to_onnx(self, onnx: OnnxBuilder, *bottoms: Any, **unused: Any) -> str | Sequence[str]:
+        """The tops' tensors, given the bottoms'. Override it if ONNX has an operator for this."""
+        return onnx.from_recording(*bottoms)
 
 
 class Elementwise(Builtin):

@@ -1,10 +1,10 @@
-"""What a layer's converter writes its ONNX nodes with."""
+"""The ONNX model to which the layers add their nodes."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,28 +12,14 @@ from numpy.typing import ArrayLike
 
 from caffelike.blobs.value import Value
 from caffelike.diagnostics import ConfigError
-from caffelike.engines.tensor import Array
+from caffelike.engines.formula import Formula
 from caffelike.graph import Node
 from caffelike.graph.declarations import Declaration
-from caffelike.interop.onnx.free_axes import FreeAxes
-
-FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
-END = 2**63 - 1  # as the end of a slice
-# A tensor's name, or a constant: a float or an array becomes float32, and a list int64.
-Input = str | float | Array | Sequence[int]
-# Takes the builder, the layer and the bottoms' tensors, and gives the tensor of each top.
-Converter = Callable[..., str | Sequence[str]]
-C = TypeVar("C", bound=Converter)
-
-CONVERTERS: dict[str, Converter] = {}
-
-
-def converts(*types: str) -> Callable[[C], C]:
-    def decorate(function: C) -> C:
-        CONVERTERS.update(dict.fromkeys(types, function))
-        return function
-
-    return decorate
+from caffelike.interop.onnx.formulas import expressions
+from caffelike.interop.onnx.free_axes import Dims, FreeAxes
+from caffelike.layers.onnx_builder import Argument, OnnxBuilder
+from caffelike.layers.shaping.split import SPLIT_TYPE
+from caffelike.layers.traits import Role
 
 
 def unsupported(layer: Declaration, reason: str, *path: str) -> ConfigError:
@@ -45,7 +31,7 @@ def unsupported(layer: Declaration, reason: str, *path: str) -> ConfigError:
     )
 
 
-class Builder:
+class Builder(OnnxBuilder):
     """An ONNX model in the making. `node` is the layer whose turn it is.
 
     `from_calls(builder, *bottoms)` converts a layer that has no converter of its own.
@@ -53,7 +39,7 @@ class Builder:
 
     node: Node
 
-    def __init__(self, axes: FreeAxes, from_calls: Converter) -> None:
+    def __init__(self, axes: FreeAxes, from_calls: Callable[..., Sequence[str]]) -> None:
         self.axes, self.from_calls = axes, from_calls
         self.model = onnx.ModelProto()
         self.tensors: dict[Value, str] = {}
@@ -61,21 +47,22 @@ class Builder:
         self._names: set[str] = set()
         self._weights: dict[object, str] = {}
 
+    def turn_to(self, node: Node) -> None:
+        self.node, self.bottom, self.top, self.params = node, node.bottom, node.top, node.params
+
     def convert(self, node: Node) -> None:
-        self.node = node
-        if node.type == "Input":
+        self.turn_to(node)
+        if node.role is Role.INPUT:
             self.tensors.update({top: top.name for top in node.top})
             self._names.update(top.name for top in node.top)
             return
-        if node.type != "Split" and self.value_dependent.intersection(node.bottom):
+        if node.type != SPLIT_TYPE and self.value_dependent.intersection(node.bottom):
             raise self.refuse("the shape of its bottom depends on what the net finds", "bottom")
         if self.value_dependent.intersection(node.bottom):
             self.value_dependent.update(node.top)
         bottoms = [self.tensors[value] for value in node.bottom]
-        converter = CONVERTERS.get(node.type)
-        made = (
-            converter(self, node.layer, *bottoms) if converter else self.from_calls(self, *bottoms)
-        )
+        layer = node.builtin
+        made = layer.to_onnx(self, *bottoms) if layer else self.from_recording(*bottoms)
         self.tensors.update(zip(node.top, [made] if isinstance(made, str) else made, strict=False))
 
     def expose(self, value: Value) -> str:
@@ -103,25 +90,19 @@ class Builder:
         self.model.graph.initializer.append(tensor)
         return name
 
-    def values(self, index: int) -> Array:
-        """A parameter of the layer."""
-        return self.node.params[index].tensor().fetch()
-
     def weight(self, index: int, shape: Sequence[int] | None = None) -> str:
-        """A parameter as a tensor. Layers that share it share that too."""
         blob = self.node.params[index]
         key = blob.tensor().memory, blob.shape if shape is None else tuple(shape)
         if key not in self._weights:
             self._weights[key] = self.constant(self.values(index).reshape(key[1]))
         return self._weights[key]
 
-    def _tensor(self, given: Input) -> str:
+    def _tensor(self, given: Argument) -> str:
         if isinstance(given, str):
             return given
         return self.constant(given, np.int64 if isinstance(given, Sequence) else np.float32)
 
-    def ops(self, kind: str, count: int, *inputs: Input, **attributes: Any) -> list[str]:
-        """Add a node with several outputs."""
+    def ops(self, kind: str, count: int, *inputs: Argument, **attributes: Any) -> list[str]:
         outputs = [self._unique(f"{self.node.name}/{kind}") for _ in range(count)]
         names = list(map(self._tensor, inputs))
         self.model.graph.node.append(
@@ -129,32 +110,15 @@ class Builder:
         )
         return outputs
 
-    def op(self, kind: str, *inputs: Input, **attributes: Any) -> str:
-        return self.ops(kind, 1, *inputs, **attributes)[0]
+    def evaluate(self, formula: Formula, *operands: str | float) -> list[str]:
+        return expressions(self, formula.results, operands)
 
-    def shape(self, value: Value) -> list[int]:
-        """A blob's shape, with -1 for the sizes that are free."""
-        return [size if isinstance(size, int) else -1 for size in self.axes.dims(value)]
+    def from_recording(self, *bottoms: str) -> Sequence[str]:
+        return self.from_calls(self, *bottoms)
 
-    def reshape(self, x: str, shape: Sequence[int]) -> str:
-        if list(shape).count(-1) > 1:
-            raise self.refuse("it has to reshape a blob with more than one free axis")
-        return self.op("Reshape", x, shape)
+    def dims(self, value: Value) -> Dims:
+        return self.axes.dims(value)
 
-    def as_top(self, x: str) -> str:
-        return self.reshape(x, self.shape(self.node.top[0]))
-
-    def slice(self, x: str, parts: Mapping[int, tuple[int, int]]) -> str:
-        """`x[start:stop]` on each given axis."""
-        starts, stops = zip(*parts.values(), strict=True)
-        return self.op("Slice", x, starts, stops, list(parts))
-
-    def resized_shape(self, x: str, kept: int, rest: Sequence[int]) -> str:
-        """A shape at run time: the first axes of `x`, then the given ones."""
-        return self.op("Concat", self.op("Shape", x, end=kept), rest, axis=0)
-
-    def filled(self, value: float, like: str) -> str:
-        return self.op("Expand", value, self.op("Shape", like))
-
-    def scaled(self, x: str, factor: float) -> str:
-        return x if factor == 1 else self.op("Mul", x, factor)
+    def depends_on_values(self, top: Value, axis: int) -> None:
+        self.axes.set_free(top, axis, f"{self.node.name}_count")
+        self.value_dependent.add(top)

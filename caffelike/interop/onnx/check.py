@@ -13,6 +13,7 @@ from caffelike.diagnostics import DataError, ShapeError
 from caffelike.engines.tensor import Array
 from caffelike.interop.onnx.builder import Builder, unsupported
 from caffelike.interop.onnx.runtime import TOLERANCE, relative_error, run
+from caffelike.layers.traits import Role
 from caffelike.model import Model
 
 
@@ -35,7 +36,7 @@ def compare_with_runtime(
         return "Not checked: the net takes no random input."
     wanted = {name: net.read(blob) for name, blob in outputs.items()}
     for node in net.graph.nodes:  # a detector finds nothing in noise, which would prove little
-        if node.type == "DetectionOutput":
+        if node.role is Role.DETECTION:
             wanted |= {builder.tensors[x]: x.tensor().fetch() for x in node.bottom}
     wanted = {name: values for name, values in wanted.items() if name not in feeds}
     error = max(map(relative_error, run(model, list(wanted), feeds), wanted.values()))
@@ -80,7 +81,7 @@ def _compare_layers(
 
     worst = 0.0
     for position, node in enumerate(net.graph.nodes):
-        if node.type == "Input" or not all(np.isfinite(theirs(x)).all() for x in node.bottom):
+        if node.role is Role.INPUT or not all(np.isfinite(theirs(x)).all() for x in node.bottom):
             continue
         for value in node.bottom:
             value.reshape(theirs(value).shape)

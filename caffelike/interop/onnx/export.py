@@ -13,22 +13,12 @@ from caffelike.deploy.inputs import Size, has_placeholder_size, input_shapes
 from caffelike.diagnostics import ConfigError, FileError, Report
 from caffelike.formats import wire
 from caffelike.formats.atomic import atomic_write
-from caffelike.interop.onnx import (  # noqa: F401  (they fill CONVERTERS)
-    detection,
-    elementwise,
-    extensions,
-    layout,
-    linear,
-    normalization,
-    recurrent,
-    resampling,
-    windows,
-)
 from caffelike.interop.onnx.builder import Builder
 from caffelike.interop.onnx.check import compare_with_runtime
 from caffelike.interop.onnx.free_axes import BATCH, Dims, FreeAxes, NotFree
 from caffelike.interop.onnx.recorded.convert import from_calls
 from caffelike.interop.onnx.runtime import declare, has_onnx_runtime
+from caffelike.layers.traits import Role
 from caffelike.model import Model
 
 
@@ -110,7 +100,7 @@ def _assemble(net: Model, builder: Builder, outputs: list[str]) -> tuple[onnx.Mo
         top.name: top for node in nodes if not node.declaration.is_automatic for top in node.top
     }
     inputs = {
-        top.name: axes.dims(top) for node in nodes if node.type == "Input" for top in node.top
+        top.name: axes.dims(top) for node in nodes if node.role is Role.INPUT for top in node.top
     }
     named = {builder.expose(latest[name]): axes.dims(latest[name]) for name in outputs}
     declare(builder.model, net.name or "net", inputs, named)

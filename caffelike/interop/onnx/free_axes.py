@@ -9,6 +9,7 @@ from caffelike.blobs.value import Value
 from caffelike.diagnostics import ShapeError
 from caffelike.engines.tensor import Shape
 from caffelike.layers.recurrent.recurrent import Recurrent
+from caffelike.layers.traits import Role
 from caffelike.model import Model
 
 Dims = tuple[int | str, ...]  # a name stands for a size that is free
@@ -32,7 +33,7 @@ class FreeAxes:
         self._fixed = fixed
         self._shapes: dict[object, dict[Value, Shape] | None] = {}
         self._net, nodes = net, net.graph.nodes
-        self._inputs = [top for node in nodes if node.type == "Input" for top in node.top]
+        self._inputs = [top for node in nodes if node.role is Role.INPUT for top in node.top]
         self._declared = {top: top.shape for node in nodes for top in node.top}
         self._dims: dict[Value, list[int | str]] = {v: list(v.shape) for v in self._declared}
         self.groups: dict[str, Group] = {}

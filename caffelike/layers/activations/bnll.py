@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import Expr, exp, formula, log1p, maximum
 from caffelike.layers.activations.activation import Activation
 from caffelike.layers.activations.sigmoid import sigmoid
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -25,3 +26,6 @@ class BNLL(Activation):
 
     comes_from = CAFFE
     function, gradient = softplus, softplus_gradient
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("Softplus", x)

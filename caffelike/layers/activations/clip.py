@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, formula, maximum, minimum, where
 from caffelike.layers.activations.activation import Activation
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -39,3 +40,6 @@ class Clip(Activation):
                 *("clip_param", "min"),
             )
         self.constants = (settings.min, settings.max)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("Clip", x, self.layer_param.clip_param.min, self.layer_param.clip_param.max)

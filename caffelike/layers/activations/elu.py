@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, exp, formula, where
 from caffelike.layers.activations.activation import Activation
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -37,3 +38,6 @@ class ELU(Activation):
         self.constants = (alpha,)
         if alpha >= 0:  # the top then tells where the bottom was positive
             self.gradient, self.backward_reads = elu_gradient_from_top, ("top",)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("Elu", x, alpha=self.layer_param.elu_param.alpha)

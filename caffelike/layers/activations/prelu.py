@@ -8,6 +8,7 @@ from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, formula, minimum
 from caffelike.layers.activations.relu import leaky_relu, leaky_relu_gradient
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 
@@ -64,3 +65,7 @@ class PReLU(Elementwise):
 
     def param_names(self) -> Sequence[str]:
         return ("slope",)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        aligned = (self.blobs[0].count,) + (1,) * (onnx.bottom[0].ndim - 2)
+        return onnx.op("PRelu", x, onnx.weight(0, aligned))

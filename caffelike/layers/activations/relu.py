@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, formula, maximum, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 
@@ -56,3 +57,6 @@ class ReLU(Elementwise):
             self.ops.map(leaky_relu_gradient, dy, signs, self.slope, out=bottom[0].write_diff())
         else:
             self.ops.map(relu_gradient, dy, signs, out=bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("LeakyRelu", x, alpha=self.slope) if self.slope else onnx.op("Relu", x)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, formula, minimum, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import Role
 
@@ -42,3 +43,7 @@ class ReLU6(Elementwise):
         if propagate_down[0]:
             dy, values = top[0].read_diff(), (bottom if self.slope < 0 else top)[0].read()
             self.ops.map(relu6_gradient, dy, values, self.slope, out=bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        y = onnx.op("Clip", x, 0, CEILING)
+        return onnx.op("Add", y, onnx.scaled(onnx.op("Min", x, 0), self.slope)) if self.slope else y

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.formula import Expr, exp, formula
 from caffelike.layers.activations.activation import Activation
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -26,3 +27,6 @@ class Sigmoid(Activation):
     blocks = ("sigmoid_param",)
     function, gradient = sigmoid, sigmoid_gradient
     backward_reads = ("top",)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("Sigmoid", x)

@@ -6,6 +6,7 @@ from caffelike.engines import composites
 from caffelike.engines.composites import reduced_shape
 from caffelike.engines.formula import Expr, formula, times
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
@@ -55,3 +56,6 @@ class Softmax(Elementwise):
 
     def lint(self, site: Site) -> None:
         warn_of_single_class(site, self.layer_param.softmax_param.axis)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op("Softmax", x, axis=self.axis)

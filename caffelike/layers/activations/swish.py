@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import Expr, formula
 from caffelike.layers.activations.activation import Activation
 from caffelike.layers.activations.sigmoid import sigmoid
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -31,3 +32,8 @@ class Swish(Activation):
 
     def configure(self) -> None:
         self.constants = (self.layer_param.swish_param.beta,)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op(
+            "Mul", x, onnx.op("Sigmoid", onnx.scaled(x, self.layer_param.swish_param.beta))
+        )

@@ -10,6 +10,7 @@ from caffelike.engines.formula import Expr, equal, formula, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import at_label
+from caffelike.layers.onnx_builder import END, FLOAT, OnnxBuilder
 from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -100,3 +101,22 @@ class ArgMax(Builtin):
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
         settings = param.argmax_param
         return across_channels(settings.axis) if settings.HasField("axis") else None
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        has_axis, axis = self.settings.HasField("axis"), self.axis
+        if not has_axis:
+            x = onnx.reshape(x, (-1, 1, math.prod(self.searched[1:])))
+            axis = 2
+        if self.top_k == 1 and not self.settings.out_max_val:
+            values, places = "", onnx.op("ArgMax", x, axis=axis, select_last_index=1)
+        else:  # of equal values TopK takes the first and Caffe the last, so it gets them backwards
+            backwards = onnx.op("Slice", x, [-1], [-END], [axis], [-1])
+            values, places = onnx.ops("TopK", 2, backwards, [self.top_k], axis=axis)
+            last = onnx.op("Sub", onnx.op("Shape", x, start=axis, end=axis + 1), [1])
+            places = onnx.op("Sub", last, places)
+        if has_axis and self.settings.out_max_val:
+            return values
+        places = onnx.op("Cast", places, to=FLOAT)
+        if self.settings.out_max_val:
+            places = onnx.op("Concat", places, values, axis=1)
+        return places if has_axis else onnx.as_top(places)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from caffelike.engines.formula import identity, plus
 from caffelike.layers.arithmetic.broadcasting import Broadcasting
 from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -33,3 +34,6 @@ class Bias(Broadcasting):
 
     def param_names(self) -> Sequence[str]:
         return ("bias",) * (len(self.layer_param.bottom) == 1)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, given: str | None = None) -> str:
+        return onnx.op("Add", x, self.onnx_smaller(onnx, given))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 
 
 class Broadcasting(Elementwise):
@@ -48,3 +49,12 @@ class Broadcasting(Elementwise):
             )
         self.aligned: Shape = (1,) * axis + small.shape + (1,) * (x.ndim - axis - small.ndim)
         top[0].reshape(x.shape)
+
+    def onnx_smaller(self, onnx: OnnxBuilder, given: str | None) -> str:
+        """The smaller blob's tensor, lined up with the bottom's."""
+        if given is None:
+            return onnx.weight(0, self.aligned)
+        whole, part = onnx.bottom
+        axis = self.settings.axis % whole.ndim if part.ndim else whole.ndim
+        after = range(part.ndim, whole.ndim - axis)
+        return onnx.op("Unsqueeze", given, after) if after else given

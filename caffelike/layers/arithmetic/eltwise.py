@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 from caffelike.engines.formula import Expr, equal, formula, maximum, plus, times, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -103,3 +106,12 @@ class Eltwise(Elementwise):
                 self.ops.copy(dy, dx)
             else:
                 self.ops.map(times, dy, self.weights[index], out=dx)
+
+    def to_onnx(self, onnx: OnnxBuilder, *terms: str) -> str:
+        settings = self.settings
+        if settings.operation == settings.MAX:
+            return onnx.op("Max", *terms)
+        kind = "Mul" if settings.operation == settings.PROD else "Add"
+        return functools.reduce(
+            functools.partial(onnx.op, kind), map(onnx.scaled, terms, self.weights)
+        )

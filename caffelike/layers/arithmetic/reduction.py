@@ -6,6 +6,7 @@ import math
 
 from caffelike.engines.formula import Expr, formula, sign, times
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
@@ -70,3 +71,17 @@ class Reduction(Builtin):
             dy = top[0].read_diff(self.aligned)
             kept = [bottom[0].read()] if self.backward_reads else []
             self.ops.map(self.gradient, dy, self.weight, *kept, out=bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        settings = self.settings
+        axes = list(range(onnx.top[0].ndim, onnx.bottom[0].ndim))
+        if settings.operation == settings.SUM:
+            return onnx.scaled(onnx.op("ReduceSum", x, axes, keepdims=0), settings.coeff)
+        kinds = {
+            settings.ASUM: "ReduceL1",
+            settings.SUMSQ: "ReduceSumSquare",
+            settings.MEAN: "ReduceMean",
+        }
+        return onnx.scaled(
+            onnx.op(kinds[settings.operation], x, axes=axes, keepdims=0), settings.coeff
+        )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from caffelike.engines.formula import Expr, formula, identity, times
 from caffelike.layers.arithmetic.broadcasting import Broadcasting
 from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -60,3 +61,7 @@ class Scale(Broadcasting):
     def param_names(self) -> Sequence[str]:
         param = self.layer_param
         return ("weight",) * (len(param.bottom) == 1) + ("bias",) * param.scale_param.bias_term
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, given: str | None = None) -> str:
+        y = onnx.op("Mul", x, self.onnx_smaller(onnx, given))
+        return onnx.op("Add", y, onnx.weight(-1, self.aligned)) if self.settings.bias_term else y

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags, Layout
 from caffelike.layers.convolution.passes import ConvolutionPasses, Pass, describe_tap
 from caffelike.layers.convolution.sliding_window import BLOCK, SlidingWindow
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
@@ -108,3 +110,22 @@ class Convolution(SlidingWindow, ConvolutionPasses):
         (outer, inner, *tap), shape = element, self.param_shapes[0]
         inner += outer // (shape[0] // self.groups) * shape[1]  # it counts within the group
         return describe_tap(tap, *((outer, inner) if self.is_transposed else (inner, outer)))
+
+    def to_onnx(self, onnx: OnnxBuilder, *bottoms: str) -> list[str]:
+        if self.axis == 1 and self.window.kernel:
+            return [self._onnx_convolve(onnx, x) for x in bottoms]
+        shape = (-1, *self.as_images(onnx.bottom[0])[1:])
+        return [onnx.as_top(self._onnx_convolve(onnx, onnx.reshape(x, shape))) for x in bottoms]
+
+    def _onnx_convolve(self, onnx: OnnxBuilder, images: str) -> str:
+        window, axes = self.window, len(self.window.kernel)
+        weights = [onnx.weight(0, self.blobs[0].shape + (1,) * (not axes))]
+        if self.settings.bias_term:
+            weights.append(onnx.weight(1))
+        attributes: dict[str, Any] = {"group": self.groups, "kernel_shape": window.kernel or (1,)}
+        if axes:
+            attributes.update(strides=window.stride, pads=window.pad * 2, dilations=window.dilation)
+        return self.onnx_node(onnx, images, *weights, **attributes)
+
+    def onnx_node(self, onnx: OnnxBuilder, images: str, *weights: str, **attributes: Any) -> str:
+        return onnx.op("Conv", images, *weights, **attributes)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution.passes import ConvolutionPasses, Pass, describe_tap
 from caffelike.layers.convolution.torch_window import TorchWindow
 from caffelike.layers.linear.indexed import gathered
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
@@ -106,6 +109,19 @@ class ConvolutionMap(TorchWindow, ConvolutionPasses):
     def describe_weight(self, element: Sequence[int]) -> str:
         connection, *tap = element
         return describe_tap(tap, self.sources[connection], self.targets[connection])
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        """A full convolution, with zeros for the channels that are not connected."""
+        channels = max(self.sources) + 1
+        x = onnx.slice(x, {-3: (0, channels)})
+        kernels = np.zeros((self.outputs, channels, *self.window.kernel))
+        np.add.at(kernels, (self.targets, self.sources), onnx.values(0))
+        kind, strides = "Conv", self.window.stride
+        if self.is_transposed:
+            kind, kernels = "ConvTranspose", kernels.swapaxes(0, 1)
+        return self.onnx_batched(
+            onnx, x, lambda x: onnx.op(kind, x, kernels, *self.onnx_bias(onnx), strides=strides)
+        )
 
 
 def _swap(images: Tensor) -> Tensor:

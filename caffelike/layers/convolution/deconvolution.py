@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape
 from caffelike.layers.convolution.convolution import Convolution
 from caffelike.layers.convolution.sliding_window import BLOCK
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import by
 from caffelike.layers.traits import CAFFE
@@ -41,3 +46,13 @@ class Deconvolution(Convolution):
                 f"has so much `pad` that its output would be {by(tuple(space))}", BLOCK, "pad"
             )
         return tuple(space)
+
+    def onnx_node(self, onnx: OnnxBuilder, images: str, *weights: str, **attributes: Any) -> str:
+        window, axes = self.window, len(self.window.kernel)
+        if axes and self.settings.output_padding:
+            # Runtimes want it below the stride. Each whole stride is one more input cell of zeros.
+            cells, rest = np.divmod(self.per_axis("output_padding", axes, 0), window.stride)
+            attributes["output_padding"] = rest.tolist()
+            if cells.any():
+                images = onnx.op("Pad", images, [0] * (4 + axes) + cells.tolist())
+        return onnx.op("ConvTranspose", images, *weights, **attributes)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 
+import numpy as np
+
 from caffelike.engines.tensor import Index, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution.sliding_window import SlidingWindow
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -69,3 +72,16 @@ class Im2col(SlidingWindow):
     @classmethod
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
         return window_map(param.convolution_param)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        window, first = self.window, self.axis + 1
+        if not window.kernel:
+            return x
+        padded, taps = onnx.op("Pad", x, ([0] * first + list(window.pad)) * 2), []
+        axes = range(first, first + len(window.kernel))
+        for tap in itertools.product(*map(range, window.kernel)):
+            starts = np.multiply(tap, window.dilation)
+            stops = starts + np.subtract(self.space, 1) * window.stride + 1
+            part = onnx.op("Slice", padded, starts.tolist(), stops.tolist(), axes, window.stride)
+            taps.append(onnx.op("Unsqueeze", part, [first]))
+        return onnx.as_top(onnx.op("Concat", *taps, axis=first))

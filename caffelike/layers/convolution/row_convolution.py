@@ -7,6 +7,7 @@ from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvFo
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.convolution.torch_window import TorchWindow
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
 
@@ -62,3 +63,16 @@ class RowConvolution(TorchWindow):
         if propagate_down[0]:
             dx = self._rows(bottom[0].write_diff())
             self.ops.run(ConvBackwardData(dx, weight.read(), dy, *geometry))
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        def swapped(rows: str) -> str:
+            return (
+                rows if self.settings.feature_first else onnx.op("Transpose", rows, perm=(0, 2, 1))
+            )
+
+        def apply(rows: str) -> str:
+            window = {"strides": self.window.stride, "pads": self.window.pad * 2}
+            weights = onnx.weight(0), *self.onnx_bias(onnx)
+            return swapped(onnx.op("Conv", swapped(rows), *weights, group=self.features, **window))
+
+        return self.onnx_batched(onnx, x, apply)

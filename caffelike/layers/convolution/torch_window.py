@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 from caffelike.blobs.value import Value
@@ -10,6 +11,7 @@ from caffelike.engines.calls import Window
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Builtin
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.shape_checks import by
 
 
@@ -80,3 +82,12 @@ class TorchWindow(Builtin):
     def backward_bias(self, dy: Tensor) -> None:
         if self.settings.bias_term and self.param_needs_diff[1]:
             self.ops.sum(identity, dy, out=self.blobs[1].write_diff().along(1, dy.ndim))
+
+    def onnx_bias(self, onnx: OnnxBuilder) -> list[str]:
+        return [onnx.weight(1)] if self.settings.bias_term else []
+
+    def onnx_batched(self, onnx: OnnxBuilder, x: str, apply: Callable[[str], str]) -> str:
+        """Apply an operator that needs a batch axis."""
+        if onnx.bottom[0].shape == self.batched(onnx.bottom[0]):
+            return apply(x)
+        return onnx.op("Squeeze", apply(onnx.op("Unsqueeze", x, [0])), [0])

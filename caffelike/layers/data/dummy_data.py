@@ -10,6 +10,7 @@ import numpy as np
 from caffelike.blobs import fillers
 from caffelike.engines.tensor import Memory, Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 from caffelike.proto import pb
@@ -84,6 +85,12 @@ class DummyData(Builtin):
         """The value that fills a top, unless it is drawn anew on every pass."""
         filler = self._fillers[top]
         return filler.value if filler.type == "constant" else None
+
+    def to_onnx(self, onnx: OnnxBuilder) -> list[str]:
+        if any(filler.type != "constant" for filler in self._fillers):
+            raise onnx.refuse("only a constant filler can be stored", _BLOCK)
+        tops = zip(self._fillers, onnx.top, strict=True)
+        return [onnx.op("Expand", filler.value, top.shape) for filler, top in tops]
 
 
 def _fill(memory: Memory, value: float) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 
@@ -34,3 +35,6 @@ class Parameter(Builtin):
 
     def param_names(self) -> Sequence[str]:
         return ("value",)
+
+    def to_onnx(self, onnx: OnnxBuilder) -> str:
+        return onnx.weight(0)

@@ -8,12 +8,14 @@ import numpy as np
 
 from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.onnx_builder import FLOAT, OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 BLOCK = "detection_output_param"
 ROW = 7  # image, class, score, left, top, right, bottom
+_DROPPED = -math.inf  # the score of a box that is out of the running
 
 
 def decode(offsets: Array, priors: Array, code_type: int) -> Array:
@@ -133,3 +135,79 @@ class DetectionOutput(Builtin):
             rows = np.column_stack([np.arange(batch), np.full((batch, ROW - 1), -1)])
         top[0].reshape(1, 1, *rows.shape)
         top[0].tensor().assign(rows)
+
+    def to_onnx(
+        self, onnx: OnnxBuilder, offsets: str, scores: str, priors: str, *pictures: str
+    ) -> str:
+        """Every class keeps a fixed number of candidates, best first, until rows are picked."""
+        nms, classes = self.settings.nms_param, self.classes
+        if nms.eta < 1 and nms.nms_threshold > 0.5:
+            raise onnx.refuse("ONNX's suppression has no `eta`", BLOCK, "nms_param", "eta")
+        if self.top_k == 0:
+            raise onnx.refuse("with a `top_k` of 0 it finds nothing", BLOCK, "nms_param", "top_k")
+        count = self.priors if self.top_k < 0 else min(self.top_k, self.priors)
+        labels = np.arange(classes)[:, None]
+        scores = onnx.op(
+            "Transpose", onnx.reshape(scores, (-1, self.priors, classes)), perm=(0, 2, 1)
+        )
+        is_background = onnx.constant(labels == self.settings.background_label_id, bool)
+        scores = onnx.op("Where", is_background, _DROPPED, scores)
+        scores, places = onnx.ops("TopK", 2, scores, [count])
+        boxes = onnx.op("Expand", self._onnx_boxes(onnx, offsets, priors), (1, classes, 1, 1))
+        boxes = onnx.op("GatherND", boxes, onnx.op("Unsqueeze", places, [3]), batch_dims=2)
+        is_kept = onnx.op("Greater", self._onnx_suppress(onnx, boxes, scores, count), _DROPPED)
+
+        images, column = onnx.item_numbers(offsets), onnx.op("Unsqueeze", scores, [3])
+        owners = onnx.op("Unsqueeze", images, [1, 2, 3]), labels[:, None]
+        columns = [onnx.op("Expand", owner, onnx.op("Shape", column)) for owner in owners]
+        rows = onnx.reshape(onnx.op("Concat", *columns, column, boxes, axis=3), (-1, ROW))
+        fillers = onnx.op("Pad", onnx.op("Unsqueeze", images, [1]), (0, 0, 0, ROW - 1), -1)
+        none_kept = onnx.op(
+            "Equal", onnx.op("ReduceMax", onnx.op("Cast", is_kept, to=FLOAT), keepdims=0), 0
+        )
+        chosen = onnx.reshape(is_kept, [-1]), onnx.op("Expand", none_kept, onnx.op("Shape", images))
+        rows = onnx.op("Concat", rows, fillers, axis=0)
+        rows = onnx.op("Compress", rows, onnx.op("Concat", *chosen, axis=0), axis=0)
+        onnx.depends_on_values(onnx.top[0], 2)
+        return onnx.op("Unsqueeze", rows, [0, 1])
+
+    def _onnx_boxes(self, onnx: OnnxBuilder, offsets: str, priors: str) -> str:
+        """Corners (N, 1 or classes, priors, 4)."""
+        settings = self.settings
+        offsets = onnx.reshape(offsets, (-1, self.priors, self.boxes_per_prior, 4))
+        offsets = onnx.op("Transpose", offsets, perm=(0, 2, 1, 3))
+        priors = onnx.reshape(onnx.slice(priors, {0: (0, 1)}), (-1, self.priors, 4))
+        corners = onnx.slice(priors, {0: (0, 1)})
+        if not settings.variance_encoded_in_target:
+            offsets = onnx.op("Mul", offsets, onnx.slice(priors, {0: (1, 2)}))
+        start, end = onnx.ops("Split", 2, corners, axis=-1)
+        size = onnx.op("Sub", end, start)
+        if settings.code_type == pb.PriorBoxParameter.CENTER_SIZE:
+            shift, growth = onnx.ops("Split", 2, offsets, axis=-1)
+            centre = onnx.op("Add", start, onnx.op("Mul", size, onnx.op("Add", shift, 0.5)))
+            half = onnx.scaled(onnx.op("Mul", onnx.op("Exp", growth), size), 0.5)
+            boxes = onnx.op(
+                "Concat", onnx.op("Sub", centre, half), onnx.op("Add", centre, half), axis=-1
+            )
+        else:
+            if settings.code_type == pb.PriorBoxParameter.CORNER_SIZE:
+                offsets = onnx.op("Mul", offsets, onnx.op("Concat", size, size, axis=-1))
+            boxes = onnx.op("Add", corners, offsets)
+        return onnx.op("Clip", boxes, 0, 1) if settings.clip else boxes
+
+    def _onnx_suppress(self, onnx: OnnxBuilder, boxes: str, scores: str, count: int) -> str:
+        """The scores as (N, classes * count), with those of the losing boxes dropped."""
+        # ONNX would turn an inside-out box around, where SSD lets it overlap nothing.
+        start, end = onnx.ops("Split", 2, onnx.reshape(boxes, (-1, count, 4)), axis=-1)
+        boxes = onnx.op("Concat", start, onnx.op("Max", start, end), axis=-1)
+        scores = onnx.reshape(scores, (-1, 1, count))  # each class of each image is a batch item
+        overlap = min(1, self.settings.nms_param.nms_threshold)
+        limits = [count], np.array([overlap]), np.array([self.least_score])
+        kept = onnx.op("NonMaxSuppression", boxes, scores, *limits)
+        survivors = onnx.op("GatherND", scores, kept)
+        scores = onnx.op("ScatterND", onnx.filled(_DROPPED, scores), kept, survivors)
+        scores = onnx.reshape(scores, (-1, self.classes * count))
+        if 0 <= self.settings.keep_top_k < self.classes * count:
+            best, places = onnx.ops("TopK", 2, scores, [self.settings.keep_top_k])
+            scores = onnx.op("ScatterElements", onnx.filled(_DROPPED, scores), places, best, axis=1)
+        return scores

@@ -6,6 +6,7 @@ import numpy as np
 
 from caffelike.engines.tensor import Array
 from caffelike.layers.detection.region_pooling import RegionPooling, round_half_away
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 
 
@@ -45,3 +46,7 @@ class ROIPooling(RegionPooling):
             row, column = np.divmod(part.reshape(-1, len(channels)).argmax(axis=0), part.shape[1])
             dx[window][row, column, channels] += dy[region, :, i, j]
         return dx.transpose(0, 3, 1, 2)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, rois: str) -> str:
+        rois = onnx.reshape(rois, (-1, 5))
+        return onnx.op("MaxRoiPool", x, rois, pooled_shape=self.grid, spatial_scale=self.scale)

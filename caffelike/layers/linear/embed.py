@@ -10,10 +10,12 @@ from caffelike.engines.formula import Expr, equal, formula, power, times, where
 from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.linear.indexed import SKIP, Indexed, gathered, replace_rows
+from caffelike.layers.onnx_builder import INT64, OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
 BLOCK = "embed_param"
+_NORM_GUARD = 1e-7  # added to a norm before dividing by it
 
 
 @formula
@@ -37,7 +39,7 @@ def shrinkage(
     index: Expr, largest: Expr, powers: Expr, exponent: Expr, limit: Expr
 ) -> tuple[Expr, Expr]:
     norm = largest * power(powers, 1 / exponent)
-    return where(norm > limit, index, SKIP), limit / (norm + 1e-7)
+    return where(norm > limit, index, SKIP), limit / (norm + _NORM_GUARD)
 
 
 def _each_once(indices: Array) -> Array:
@@ -126,3 +128,19 @@ class Embed(Indexed):
             ops.map(skip_padding, index, self.settings.padding_index, out=unpadded)
             index = unpadded
         self.add_to_slices(0, dy, index)
+
+    def to_onnx(self, onnx: OnnxBuilder, index: str) -> str:
+        settings = self.settings
+        if (
+            settings.max_norm
+        ):  # the layer shrinks rows as it meets them; here all are shrunk at once
+            rows = onnx.values(0)
+            norms = np.linalg.norm(
+                rows.astype(np.float64), settings.norm_type, axis=1, keepdims=True
+            )
+            shrunk = rows * settings.max_norm / (norms + _NORM_GUARD)
+            table = onnx.constant(np.where(norms > settings.max_norm, shrunk, rows))
+        else:
+            table = onnx.weight(0)
+        y = onnx.op("Gather", table, onnx.op("Cast", index, to=INT64))
+        return onnx.op("Add", y, onnx.weight(1)) if settings.bias_term else y

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from caffelike.engines.formula import identity, plus
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 
@@ -69,3 +70,11 @@ class InnerProduct(Builtin):
     def describe_weight(self, element: Sequence[int]) -> str:
         target, source = element[::-1] if self.settings.transpose else element
         return f"the weight from input {source} to output {target}"
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        leading = onnx.top[0].ndim - 1
+        if (leading, onnx.bottom[0].ndim) != (1, 2):
+            x = onnx.op("Flatten", x, axis=leading)
+        weights = map(onnx.weight, range(len(self.blobs)))
+        y = onnx.op("Gemm", x, *weights, transB=int(not self.settings.transpose))
+        return y if leading == 1 else onnx.as_top(y)

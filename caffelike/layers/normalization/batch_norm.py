@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from caffelike.engines.formula import Expr, equal, formula, maximum, sqrt, times, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
@@ -58,6 +61,18 @@ def normalize_gradient(
     dy: Expr, x: Expr, mean: Expr, inverse_std: Expr, total: Expr, aligned: Expr, share: Expr
 ) -> Expr:
     return (dy - total * share - normalize(x, mean, inverse_std) * (aligned * share)) * inverse_std
+
+
+def onnx_moments(onnx: OnnxBuilder, x: str, axes: Sequence[int]) -> tuple[str, str, str]:
+    """`x` less its mean, that mean, and the variance."""
+    mean = onnx.op("ReduceMean", x, axes=axes)
+    centred = onnx.op("Sub", x, mean)
+    return centred, mean, onnx.op("ReduceMean", onnx.op("Mul", centred, centred), axes=axes)
+
+
+def onnx_standardized(onnx: OnnxBuilder, x: str, ndim: int, eps: float) -> tuple[str, str, str]:
+    centred, mean, variance = onnx_moments(onnx, x, [0, *range(2, ndim)])
+    return onnx.op("Div", centred, onnx.op("Sqrt", onnx.op("Add", variance, eps))), mean, variance
 
 
 @register("BatchNorm", bottoms=1, tops=1)
@@ -150,3 +165,16 @@ class BatchNorm(Elementwise):
                 hint="delete the field: by default training uses the batch and testing the stored "
                 "statistics",
             )
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        eps, is_flat = self.settings.eps, onnx.bottom[0].ndim < 2
+        if is_flat:
+            x = onnx.reshape(x, (-1, 1))
+        if self.uses_stored:
+            count = onnx.values(2).item()
+            mean, variance = (onnx.values(index) * (1 / count if count else 0) for index in (0, 1))
+            identity = np.ones_like(mean), np.zeros_like(mean)
+            y = onnx.op("BatchNormalization", x, *identity, mean, variance, epsilon=eps)
+        else:
+            y, _, _ = onnx_standardized(onnx, x, len(self.shape), eps)
+        return onnx.as_top(y) if is_flat else y

@@ -11,8 +11,10 @@ from caffelike.layers.normalization.batch_norm import (
     gradient_moments,
     normalize,
     normalize_gradient,
+    onnx_standardized,
     shifted_moments,
 )
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
 from caffelike.layers.traits import Role
@@ -162,3 +164,16 @@ class BN(Elementwise):
     def param_names(self) -> Sequence[str]:
         is_segnet = any(map(self.layer_param.bn_param.HasField, _SEGNET_FIELDS))
         return ("scale", "shift") if is_segnet else ("scale", "shift", "mean", "variance")
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> list[str]:
+        if not (self.uses_batch or self.is_segnet):
+            blobs = (onnx.weight(index, (self.channels,)) for index in range(4))
+            return [onnx.op("BatchNormalization", x, *blobs, epsilon=self.eps)]
+        shown = []
+        if self.uses_batch:
+            x, *statistics = onnx_standardized(onnx, x, len(self.per_channel), self.eps)
+            shown = [
+                onnx.reshape(y, top.shape) for y, top in zip(statistics, onnx.top[1:], strict=False)
+            ]
+        scale, shift = (onnx.weight(index, self.per_channel) for index in (0, 1))
+        return [onnx.op("Add", onnx.op("Mul", x, scale), shift), *shown]

@@ -6,6 +6,7 @@ from caffelike.engines.calls import Lrn, PoolForward, Window
 from caffelike.engines.formula import Expr, Formula, formula, power, sqrt
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
@@ -119,3 +120,26 @@ class LRN(Builtin):
         if self.within and self.settings.k != 1:
             message = "ignores `k`, which is always 1 with WITHIN_CHANNEL"
             site.warn("ignored-setting", message, BLOCK, "k")
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        settings, size, ndim = self.settings, self.size, onnx.bottom[0].ndim
+        # ONNX's own LRN is Caffe's across channels, but runtimes take only these settings.
+        if not self.within and ndim == 4 and size % 2 and min(settings.alpha, settings.beta) > 0:
+            return onnx.op(
+                "LRN", x, size=size, alpha=settings.alpha, beta=settings.beta, bias=settings.k
+            )
+        squares = onnx.op("Mul", x, x)
+        if self.within:
+            window = {"kernel_shape": [size] * 2, "pads": [size // 2] * 4}
+            mean, offset = onnx.op("AveragePool", squares, count_include_pad=1, **window), 1.0
+        else:  # the channels become the depth of a volume
+            added = [1] if ndim == 4 else [0, 1]
+            window = {
+                "kernel_shape": [size, 1, 1],
+                "pads": [(size - 1) // 2, 0, 0, size // 2, 0, 0],
+            }
+            volume = onnx.op("Unsqueeze", squares, added)
+            mean = onnx.op("AveragePool", volume, count_include_pad=1, **window)
+            mean, offset = onnx.op("Squeeze", mean, added), settings.k
+        base = onnx.op("Add", onnx.scaled(mean, settings.alpha), offset)
+        return onnx.op("Mul", x, onnx.op("Pow", base, -settings.beta))

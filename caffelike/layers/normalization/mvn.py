@@ -6,6 +6,8 @@ import math
 
 from caffelike.engines.formula import Expr, formula, identity, sqrt, times, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.normalization.batch_norm import onnx_moments
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
 
@@ -84,3 +86,13 @@ class MVN(Elementwise):
         ops.sum(times, dy, y, out=overlap)
         spread = self.saved("std", self.per_group), self.settings.eps
         ops.map(standardized_gradient, dy, y, total, overlap, self.size, *spread, out=dx)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        settings = self.settings
+        if onnx.bottom[0].ndim < 4:
+            x = onnx.as_top(x)
+        axes = list(range(1 if settings.across_channels else 2, len(self.shape)))
+        if not settings.normalize_variance:
+            return onnx.op("Sub", x, onnx.op("ReduceMean", x, axes=axes))
+        centred, _, variance = onnx_moments(onnx, x, axes)
+        return onnx.op("Div", centred, onnx.op("Add", onnx.op("Sqrt", variance), settings.eps))

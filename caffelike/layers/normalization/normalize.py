@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from caffelike.engines.formula import Expr, formula, sqrt, times
 from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
 from caffelike.layers.traits import Role
@@ -71,3 +72,9 @@ class Normalize(Elementwise):
 
     def param_names(self) -> Sequence[str]:
         return ("scale",)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        axes = list(range(1, len(self.per_norm) if self.settings.across_spatial else 2))
+        squares = onnx.op("Add", onnx.op("ReduceSumSquare", x, axes=axes), self.settings.eps)
+        unit = onnx.op("Div", x, onnx.op("Sqrt", squares))
+        return onnx.op("Mul", unit, onnx.weight(0, self.per_channel))

@@ -10,6 +10,8 @@ from caffelike.blobs.value import Value
 from caffelike.engines.calls import PoolBackward, PoolForward, Window
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
+from caffelike.layers.pooling.onnx_pool import OnnxPool
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
@@ -156,3 +158,12 @@ class Pooling(Builtin):
                 *(BLOCK, "stride"),
                 hint="Caffe gives -3.4e38 or NaN there; `round_mode: FLOOR` drops that window",
             )
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str | list[str]:
+        bottom, top = onnx.bottom, onnx.top
+        pool = OnnxPool(onnx, self.window, bottom[0].shape[2:], top[0].shape[2:])
+        if len(top) > 1:
+            return pool.maximum_and_mask(x)
+        if self.settings.global_pooling and not self.is_stochastic:
+            return onnx.op("GlobalMaxPool" if self.method == "max" else "GlobalAveragePool", x)
+        return pool.apply(self.settings.pool, self.phase, x)

@@ -12,6 +12,8 @@ import numpy as np
 from caffelike.engines.calls import PoolBackward, PoolForward, Window
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
+from caffelike.layers.pooling.onnx_pool import OnnxPool
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE, Role
@@ -123,3 +125,24 @@ class SPP(Builtin):
             return
         for piece, (dx, dy, window) in enumerate(pieces):
             self.ops.run(PoolBackward(dx, dy, self._winners(piece, dy), window, self.method))
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        space, levels = onnx.bottom[0].shape[2:], []
+        for bins in (2**level for level in range(self.levels)):
+            rows = []
+            for down in runs(space[0], bins):
+                pieces = []
+                for across in runs(space[1], bins):
+                    pair = (down, across)
+                    cells = [range(size)[run.cells] for size, run in zip(space, pair, strict=True)]
+                    kernel = down.kernel, across.kernel
+                    window = Window(kernel, kernel, (down.pad, across.pad), (1, 1))
+                    pooled = tuple(len(range(bins)[run.bins]) for run in pair)
+                    part = onnx.slice(
+                        x, {axis: (r.start, r.stop) for axis, r in enumerate(cells, 2)}
+                    )
+                    pool = OnnxPool(onnx, window, tuple(map(len, cells)), pooled)
+                    pieces.append(pool.apply(self.layer_param.spp_param.pool, self.phase, part))
+                rows.append(onnx.op("Concat", *pieces, axis=3))
+            levels.append(onnx.op("Flatten", onnx.op("Concat", *rows, axis=2)))
+        return onnx.as_top(onnx.op("Concat", *levels, axis=1))

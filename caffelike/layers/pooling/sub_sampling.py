@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from caffelike.engines.calls import PoolBackward, PoolForward
 from caffelike.engines.formula import Expr, formula
 from caffelike.layers.base import Blobs, Flags, Layout
 from caffelike.layers.convolution.torch_window import TorchWindow
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH, Role
@@ -64,3 +67,10 @@ class SubSampling(TorchWindow):
     @classmethod
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
         return window_map(param.sub_sampling_param)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        kernels = onnx.values(0).reshape(-1, 1, 1, 1) * np.ones(self.window.kernel)
+        window = {"strides": self.window.stride, "group": self.channels}
+        return self.onnx_batched(
+            onnx, x, lambda x: onnx.op("Conv", x, kernels, *self.onnx_bias(onnx), **window)
+        )

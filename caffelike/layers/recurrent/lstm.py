@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, formula, tanh
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.activations.sigmoid import sigmoid, sigmoid_gradient
 from caffelike.layers.activations.tanh import tanh_gradient
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.recurrent.recurrent import Recurrent, Tensors, carry
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -70,3 +71,6 @@ class LSTM(Recurrent):
         dsums, dcell = out
         operands = *split_gates(sums), before[1], cont, *dafter
         self.ops.map(lstm_cell_gradient, *operands, out=(*split_gates(dsums), dcell))
+
+    def onnx_step(self, onnx: OnnxBuilder, sums: str, cont: str, before: list[str]) -> list[str]:
+        return onnx.evaluate(lstm_cell, *onnx.ops("Split", GATES, sums, axis=2), before[1], cont)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.recurrent.lstm import GATES, lstm_cell, lstm_cell_gradient, split_gates
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -57,3 +58,7 @@ class LSTMUnit(Builtin):
         )
         operands = *self._operands(bottom), top[1].read_diff(), top[0].read_diff()
         self.ops.map(lstm_cell_gradient, *operands, out=(*split_gates(dsums), dcell))
+
+    def to_onnx(self, onnx: OnnxBuilder, cell: str, sums: str, cont: str) -> list[str]:
+        gates = onnx.ops("Split", GATES, sums, axis=2)
+        return onnx.evaluate(lstm_cell, *gates, cell, onnx.op("Unsqueeze", cont, [2]))[::-1]

@@ -13,6 +13,7 @@ from caffelike.blobs.value import Value
 from caffelike.engines.formula import Expr, equal, formula, identity, plus, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 
 BLOCK = "recurrent_param"
 Tensors = Sequence[Tensor]
@@ -22,6 +23,10 @@ Tensors = Sequence[Tensor]
 def carry(state: Expr, cont: Expr) -> Expr:
     """What a step inherits. A new sequence starts from 0 even if the last one ended in NaN."""
     return where(equal(cont, 0), 0, cont * state)
+
+
+def times_weights(onnx: OnnxBuilder, x: str, index: int) -> str:
+    return onnx.op("MatMul", x, onnx.values(index).T)
 
 
 class Recurrent(Builtin):
@@ -240,6 +245,37 @@ class Recurrent(Builtin):
         exposed = len(self.state_names) * param.recurrent_param.expose_hidden
         static = ("static weight",) * (len(param.bottom) == 3 + exposed)
         return ("input weight", "bias", *static, "hidden weight")
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, cont: str, *rest: str) -> list[str]:
+        """Unrolled: ONNX's own cannot start a new sequence in the middle, as `cont` does.
+
+        Without `expose_hidden`, each run starts from a state of zeros.
+        """
+        if onnx.shape(onnx.bottom[0])[0] == -1:
+            raise onnx.refuse("its number of time steps depends on the batch size")
+        sums = times_weights(onnx, onnx.reshape(x, (0, 0, -1)), 0)
+        sums = onnx.op("Add", sums, onnx.weight(1))
+        if self.has_static:
+            sums = onnx.op("Add", sums, times_weights(onnx, onnx.op("Flatten", rest[0]), 2))
+        inputs = onnx.ops("Split", self.steps, sums)
+        flags = onnx.ops("Split", self.steps, onnx.op("Unsqueeze", cont, [2]))
+        states = list(rest[self.has_static :])
+        if not states:
+            zeros = onnx.op("Expand", 0, onnx.resized_shape(flags[0], 2, [self.outputs]))
+            states = [zeros] * len(self.state_names)
+        recurrence, history = onnx.constant(onnx.values(self.recurrence).T), []
+        for given, flag in zip(inputs, flags, strict=True):
+            (carried,) = onnx.evaluate(carry, states[0], flag)
+            total = onnx.op("Add", given, onnx.op("MatMul", carried, recurrence))
+            states = self.onnx_step(onnx, total, flag, states)
+            history.append(states[0])
+        return [self.onnx_emit(onnx, onnx.op("Concat", *history, axis=0)), *states]
+
+    def onnx_step(self, onnx: OnnxBuilder, sums: str, cont: str, before: list[str]) -> list[str]:
+        raise NotImplementedError
+
+    def onnx_emit(self, onnx: OnnxBuilder, hidden: str) -> str:
+        return hidden
 
 
 def _rows(over_time: Tensor) -> Tensor:

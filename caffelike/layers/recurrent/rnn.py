@@ -9,7 +9,8 @@ from caffelike.engines.formula import Expr, formula, identity, tanh
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.activations.tanh import hyperbolic_tangent, tanh_gradient
 from caffelike.layers.base import Blobs
-from caffelike.layers.recurrent.recurrent import BLOCK, Recurrent, Tensors
+from caffelike.layers.onnx_builder import OnnxBuilder
+from caffelike.layers.recurrent.recurrent import BLOCK, Recurrent, Tensors, times_weights
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -67,3 +68,9 @@ class RNN(Recurrent):
 
     def param_names(self) -> Sequence[str]:
         return (*super().param_names(), "output weight", "output bias")
+
+    def onnx_step(self, onnx: OnnxBuilder, sums: str, cont: str, before: list[str]) -> list[str]:
+        return [onnx.op("Tanh", sums)]
+
+    def onnx_emit(self, onnx: OnnxBuilder, hidden: str) -> str:
+        return onnx.op("Tanh", onnx.op("Add", times_weights(onnx, hidden, -2), onnx.weight(-1)))

@@ -7,6 +7,7 @@ import numpy as np
 from caffelike.engines.formula import Expr, formula
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import image_shape
@@ -131,3 +132,12 @@ class Interp(Builtin):
         ):
             return None
         return 1, settings.zoom_factor, settings.zoom_factor * settings.pad_beg
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, model: str | None = None) -> str:
+        if self.settings.pad_beg or self.settings.pad_end:
+            x = onnx.slice(
+                x, {axis: (self.kept[axis].start, self.kept[axis].stop) for axis in (2, 3)}
+            )
+        sizes = onnx.resized_shape(x, 2, onnx.top[0].shape[2:])
+        corners = {"coordinate_transformation_mode": "align_corners"}
+        return onnx.op("Resize", x, "", "", sizes, mode="linear", **corners)

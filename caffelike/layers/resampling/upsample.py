@@ -10,6 +10,7 @@ from caffelike.diagnostics import DataError
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import INT64, OnnxBuilder
 from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import by, image_shape
@@ -114,3 +115,15 @@ class Upsample(Builtin):
         common = settings.scale if len(param.bottom) > 1 or settings.HasField("scale") else 1
         scale = np.array([settings.scale_h or common, settings.scale_w or common])
         return (1, scale, (scale - 1) / 2) if scale.all() else None
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, mask: str | None = None) -> str:
+        if mask is None:
+            nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            return onnx.op(
+                "Resize", x, "", np.array([1, 1, *self.scales]), mode="nearest", **nearest
+            )
+        zeros = onnx.op("Expand", 0, onnx.resized_shape(x, 2, [math.prod(self.space)]))
+        places = onnx.op("Cast", onnx.reshape(mask, (0, 0, -1)), to=INT64)
+        return onnx.as_top(
+            onnx.op("ScatterElements", zeros, places, onnx.reshape(x, (0, 0, -1)), axis=2)
+        )

@@ -7,6 +7,7 @@ import math
 from caffelike.diagnostics import DataError
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.losses.labels import is_bad_label
+from caffelike.layers.onnx_builder import INT64, OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -51,3 +52,6 @@ class BatchReindex(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             self.ops.scatter_add(top[0].read_diff(), bottom[1].read(), bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str, index: str) -> str:
+        return onnx.op("Gather", x, onnx.op("Cast", index, to=INT64))

@@ -6,6 +6,7 @@ import itertools
 
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -62,3 +63,6 @@ class Concat(Builtin):
         return across_channels(
             settings.concat_dim if settings.HasField("concat_dim") else settings.axis
         )
+
+    def to_onnx(self, onnx: OnnxBuilder, *parts: str) -> str:
+        return onnx.op("Concat", *parts, axis=self.axis)

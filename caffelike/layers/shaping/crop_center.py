@@ -6,6 +6,7 @@ import numpy as np
 
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.proto import pb
@@ -51,3 +52,7 @@ class CropCenter(Builtin):
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
         margins = param.crop_center_param.crop_size[2:]
         return (1, 1, -np.array(margins)) if margins else None
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        parts = {axis: (margin, -margin) for axis, margin in enumerate(self.margins) if margin}
+        return onnx.slice(x, parts) if parts else x

@@ -6,6 +6,7 @@ import numpy as np
 
 from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -71,3 +72,9 @@ class Filter(Builtin):
                 dx = np.zeros(x.shape, self.ops.engine.dtype)
                 dx[self.kept] = y.tensor(diff=True).fetch()
                 x.tensor(diff=True).assign(dx)
+
+    def to_onnx(self, onnx: OnnxBuilder, *bottoms: str) -> list[str]:
+        kept = onnx.op("Not", onnx.op("Equal", onnx.reshape(bottoms[-1], [-1]), 0))
+        for top in onnx.top:
+            onnx.depends_on_values(top, 0)
+        return [onnx.op("Compress", x, kept, axis=0) for x in bottoms[:-1]]

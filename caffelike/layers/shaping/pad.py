@@ -10,6 +10,7 @@ import numpy as np
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH
@@ -17,6 +18,11 @@ from caffelike.proto import pb
 
 BLOCK = "pad_param"
 _SIDES = (("pad_top", "pad_bottom"), ("pad_left", "pad_right"))
+_ONNX_MODES = {
+    pb.PadParameter.CONSTANT: "constant",
+    pb.PadParameter.REPLICATE: "edge",
+    pb.PadParameter.REFLECT: "reflect",
+}
 
 
 @register("Pad", bottoms=1, tops=1)
@@ -102,3 +108,9 @@ class Pad(Builtin):
             getattr(settings, side if settings.HasField(side) else "pad") for side, _ in _SIDES
         ]
         return 1, 1, np.array(before)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        settings, leading = self.settings, [0] * (onnx.top[0].ndim - 2)
+        (top, bottom), (left, right) = (map(self._amount, sides) for sides in _SIDES)
+        amounts = [*leading, top, left, *leading, bottom, right]
+        return onnx.op("Pad", x, amounts, settings.value, mode=_ONNX_MODES[settings.mode])

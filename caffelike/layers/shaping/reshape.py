@@ -7,6 +7,7 @@ import math
 from caffelike.blobs.value import Value
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -26,6 +27,14 @@ class View(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             self.ops.copy(top[0].read_diff(bottom[0].shape), bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        before, after = (onnx.dims(value) for value in (*onnx.bottom, *onnx.top))
+        shape = onnx.shape(onnx.top[0])
+        for axis, (old, new) in enumerate(zip(before, after, strict=False)):
+            if isinstance(old, str) and old == new:
+                shape[axis] = 0  # copied, as in Caffe
+        return onnx.reshape(x, shape)
 
 
 @register("Reshape", bottoms=1, tops=1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import END, OnnxBuilder
 from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -78,3 +79,12 @@ class Slice(Builtin):
         return across_channels(
             settings.slice_dim if settings.HasField("slice_dim") else settings.axis
         )
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> list[str]:
+        if not self.settings.slice_point:
+            return onnx.ops("Split", len(self.parts), x, axis=self.axis)
+        starts = [start for start, _ in self.parts]
+        return [
+            onnx.slice(x, {self.axis: ends})
+            for ends in zip(starts, [*starts[1:], END], strict=True)
+        ]

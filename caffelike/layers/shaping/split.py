@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -38,3 +39,6 @@ class Split(Builtin):
                 self.ops.copy(branch.read_diff(), bottom[0].write_diff())
         if bottom[0] not in self.ops.diffs_written:
             self.ops.fill(0, bottom[0].write_diff())
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> list[str]:
+        return [x] * len(onnx.top)

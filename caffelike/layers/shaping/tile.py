@@ -5,6 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap, across_channels
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -44,3 +45,8 @@ class Tile(Builtin):
     @classmethod
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:
         return across_channels(param.tile_param.axis)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        return onnx.op(
+            "Tile", x, [1] * len(self.before) + [self.tiles] + [1] * (len(self.rest) - 1)
+        )

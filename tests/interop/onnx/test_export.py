@@ -11,10 +11,8 @@ import caffelike
 from caffelike.cli import main
 from caffelike.config import load_net
 from caffelike.deploy import derive
-from caffelike.interop.onnx.builder import CONVERTERS
 from caffelike.interop.onnx.export import export
-from caffelike.layers.registry import layer_types
-from caffelike.layers.traits import Role
+from caffelike.layers.activations.tanh import TanH
 from tests.layers.random_cases import MAKERS, write_net
 from tests.support import assert_close
 
@@ -160,17 +158,6 @@ def test_a_layer_that_reads_indices_matches(tmp_path, layer, bottoms):
     check_layer(tmp_path, f"type: {layer}", list(map(np.asarray, bottoms)))
 
 
-def test_every_layer_that_a_deploy_net_can_hold_has_a_converter():
-    types = layer_types()
-    left = {
-        name
-        for name, kind in types.items()
-        if kind.cls.__module__.startswith("caffelike.layers")
-        and not (name in CONVERTERS or kind.bottoms == (0, 0) or kind.cls.role is Role.LOSS)
-    }
-    assert left == {"Accuracy", "HDF5Output", "Silence", "Python", "IndexLinear", "SparseLinear"}
-
-
 TRAINING_NET = """
 layer { name: "data" type: "Data" top: "data" top: "label"
         data_param { source: "gone" batch_size: 8 }
@@ -223,7 +210,7 @@ def test_a_layer_that_onnx_lacks_is_named_and_no_file_is_touched(tmp_path, capsy
 
 
 def test_the_check_names_a_layer_that_was_converted_wrongly(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(CONVERTERS, "TanH", lambda onnx, layer, x: onnx.op("Sigmoid", x))
+    monkeypatch.setattr(TanH, "to_onnx", lambda layer, onnx, x: onnx.op("Sigmoid", x))
     layers = """layer { name: "first" type: "Power" bottom: "x" top: "x" power_param { shift: 1 } }
                 layer { name: "wrong" type: "TanH" bottom: "x" top: "y" }
                 layer { name: "last" type: "ReLU" bottom: "y" top: "y" }"""

@@ -10,7 +10,6 @@ from caffelike.deploy import derive
 from caffelike.diagnostics import ConfigError
 from caffelike.engines.formula import identity, plus, times
 from caffelike.interop.onnx import runtime
-from caffelike.interop.onnx.builder import CONVERTERS
 from caffelike.interop.onnx.export import export
 from caffelike.layers.base import Builtin
 from caffelike.layers.registry import LayerType, layer_types
@@ -21,8 +20,8 @@ from tests.support import assert_close
 
 @pytest.fixture
 def no_converters(monkeypatch):
-    for name in list(CONVERTERS):
-        monkeypatch.delitem(CONVERTERS, name)
+    for kind in layer_types().values():
+        monkeypatch.setattr(kind.cls, "to_onnx", Builtin.to_onnx, raising=False)
 
 
 STATELESS = [case for case in CASES if not case[0].startswith('"LSTM"')]

@@ -95,7 +95,7 @@ def _for_all_sizes(builder: Builder, names: list[str]) -> Fragment:
 def _runs_alike(fragment: Fragment, trace: Trace, sizes: Sizes, builder: Builder) -> bool:
     """Whether the fragment computes on random input what the calls do."""
     alone = Builder(builder.axes, from_calls)
-    alone.node = builder.node
+    alone.turn_to(builder.node)
     feeds = {f"bottom {index}": _random(x.shape, index) for index, x in enumerate(trace.bottom)}
     given = {axis: alone.constant([size], np.float64) for axis, size in enumerate(sizes)}
     outputs = [alone.op("Identity", x) for x in _write(fragment, alone, list(feeds), given)]

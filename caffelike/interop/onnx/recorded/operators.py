@@ -12,7 +12,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.interop.onnx.formulas import expressions
 from caffelike.interop.onnx.recorded.fragment import Fragment, Obstacle
 from caffelike.interop.onnx.recorded.memory import Memories
-from caffelike.interop.onnx.windows import Pool
+from caffelike.layers.pooling.onnx_pool import OnnxPool
 
 
 def has_operator(call: calls.Call) -> bool:
@@ -121,7 +121,7 @@ class Translator:
         )
 
     def _pooling(self, call: calls.Pooling) -> list[str]:
-        pool = Pool(self.onnx, call.window, call.x.shape[2:], call.y.shape[2:])  # type: ignore[arg-type]
+        pool = OnnxPool(self.onnx, call.window, call.x.shape[2:], call.y.shape[2:])  # type: ignore[arg-type]
         x = self.read(call.x)
         if call.argmax is not None:
             return pool.maximum_and_mask(x)
