@@ -31,7 +31,7 @@ def main():
     values = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, case in runpy.run_path(str(TESTS / "cases.py"))["CASES"].items():
-            if case.caffe != "nothing":
+            if case.caffe != "nothing" and case.kind in caffe.layer_type_list():
                 results = record(caffe, case, folder)
                 values.update({f"{name}/{key}": array for key, array in results.items()})
     np.savez_compressed(TESTS / "caffe_values.npz", **values)

@@ -5,8 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from caffelike.layers.registry import traits_of
+from caffelike.layers.traits import CAFFE
 from tests.layers.cases import CASES
 from tests.support import assert_close, net_from_text
+
+IN_CAFFE = [
+    name
+    for name, case in CASES.items()
+    if case.caffe != "nothing" and vars(traits_of(case.kind)).get("comes_from") == CAFFE
+]
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +23,7 @@ def recorded():
         return dict(archive)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].caffe != "nothing"])
+@pytest.mark.parametrize("name", IN_CAFFE)
 def test_layer_gives_what_caffe_gave(engine, recorded, name):
     case = CASES[name]
     net = net_from_text(f"force_backward: true {case.prototxt()}", case.phase, engine=engine)

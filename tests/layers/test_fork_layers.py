@@ -83,36 +83,6 @@ BY_HAND = {
 }  # fmt: skip
 
 IMAGES = normal(2, 4, 4, 5)
-GRADIENTS = {
-    'type: "Permute" permute_param { order: [0, 2, 3, 1] }': [IMAGES],
-    'type: "ShuffleChannel" shuffle_channel_param { group: 2 }': [normal(2, 6, 2, 1)],
-    'type: "CropCenter" crop_center_param { crop_size: [0, 1, 0, 2] }': [IMAGES],
-    'type: "ReLU6" relu6_param { negative_slope: 0.1 }': [5 * normal(30)],
-    'type: "ReLU6" relu_param { negative_slope: -1 } bottom: "x" top: "x"': [5 * normal(30)],
-    'type: "Axpy"': [normal(2, 3, 1, 1), normal(2, 3, 2, 2), normal(2, 3, 2, 2, seed=1)],
-    'type: "Normalize" bottom: "x" top: "x"': [normal(2, 3, 2, 2)],
-    'type: "Normalize" norm_param { across_spatial: false channel_shared: false'
-    ' scale_filler { type: "gaussian" } }': [normal(2, 3, 2, 2)],
-    'type: "Upsample" upsample_param { scale_h: 2 scale_w: 3 }': [normal(2, 2, 2, 3)],
-    'type: "Upsample"': [normal(1, 2, 1, 3), [[[[0, 9, 4]], [[7, 7, 11]]]]],
-    'type: "Interp" interp_param { height: 7 width: 2 pad_end: -1 }': [IMAGES],
-    'type: "ROIPooling" roi_pooling_param { pooled_h: 2 pooled_w: 3 spatial_scale: 0.5 }': [
-        IMAGES, ROIS],
-    'type: "PSROIPooling" psroi_pooling_param { output_dim: 1 group_size: 2 spatial_scale: 0.5 }': [
-        IMAGES, ROIS],
-    'type: "SmoothL1Loss" smooth_l1_loss_param { sigma: 1.5 }': [
-        normal(3, 4, seed=seed) for seed in range(4)],
-    'type: "BN" bn_param { scale_filler { type: "gaussian" } }': [normal(3, 2, 2, 2)],
-    'type: "BN" bn_param { bn_mode: INFERENCE scale_filler { type: "gaussian" } }': [normal(3, 2)],
-    'type: "BN" bn_param { slope_filler { type: "gaussian" } } bottom: "x" top: "x"': [
-        normal(3, 2, 2, 2)],
-    'type: "BN" bn_param { frozen: true slope_filler { type: "gaussian" } }': [normal(3, 2, 2, 2)],
-    'type: "ConvolutionDepthwise" convolution_param { kernel_size: 3 stride: 2'
-    ' weight_filler { type: "gaussian" } }': [IMAGES],
-    'type: "DepthwiseConvolution" convolution_param { kernel_size: 3 num_output: 8 group: 4'
-    ' weight_filler { type: "gaussian" } }': [IMAGES],
-    'type: "Dropout" dropout_param { scale_train: false }': [normal(20)],
-}  # fmt: skip
 
 MISTAKES = {
     'type: "Permute" permute_param { order: [1, 1] }': "axis 1 twice",
@@ -135,37 +105,6 @@ MISTAKES = {
 def test_a_case_worked_out_by_hand(engine, layer):
     bottoms, expected = BY_HAND[layer]
     assert_close(LayerCase(engine, layer, bottoms).forward(), expected)
-
-
-@pytest.mark.parametrize("layer", GRADIENTS)
-def test_gradients_match_central_differences(layer):
-    caffelike.check_gradients(layer, GRADIENTS[layer])
-
-
-@pytest.mark.parametrize("layer", [layer for layer, x in GRADIENTS.items() if x[0].ndim == 4])
-def test_a_layer_works_after_a_convolution(engine, layer):
-    """There, an engine has its own layout, fuses layers, and adds to the diff of a fan-out."""
-    x, *others = (np.asarray(values, np.float32) for values in GRADIENTS[layer])
-    feeds = {"image": x} | {f"other{index}": values for index, values in enumerate(others)}
-    bottoms = " ".join(f'bottom: "{name}"' for name in ["x", *list(feeds)[1:]])
-    wiring, top = ("", "x") if "bottom" in layer else (f'{bottoms} top: "y"', "y")
-    convolution = f"""type: "Convolution" convolution_param {{
-        num_output: {x.shape[1]} kernel_size: 1 weight_filler {{ type: "gaussian" }} }}"""
-    text = "force_backward: true\n" + "".join(
-        f'input: "{name}" input_shape {{ dim: {list(values.shape)} }}\n'
-        for name, values in feeds.items()
-    )
-    text += f"""layer {{ name: "before" bottom: "image" top: "x" {convolution} }}
-        layer {{ name: "side" type: "TanH" bottom: "x" top: "side" loss_weight: 1 }}
-        layer {{ name: "layer" {layer} {wiring} }}
-        layer {{ name: "after" type: "Sigmoid" bottom: "{top}" top: "out" loss_weight: 1 }}"""
-    results = []
-    for name in (engine, "numpy"):
-        caffelike.set_random_seed(0)
-        net = net_from_text(text, engine=name)
-        results.append([net.forward(**feeds)["out"], net.backward()["image"]])
-    for pair in zip(*results, strict=True):
-        assert_close(*pair, 1e-4)
 
 
 @pytest.mark.parametrize("layer", MISTAKES)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from caffelike.blobs.value import Value
 from caffelike.diagnostics import ShapeError
 from caffelike.engines.tensor import Shape
+from caffelike.layers.recurrent.lstm_unit import LSTMUnit
 from caffelike.layers.recurrent.recurrent import Recurrent
 from caffelike.layers.traits import Role
 from caffelike.model import Model
@@ -51,6 +52,8 @@ class FreeAxes:
         """Axis 0, but for sequences, which are (time, batch, ...)."""
         layers = [node.layer for node in self._net.graph.nodes if isinstance(node.layer, Recurrent)]
         starts = {(steps, layer.streams) for layer in layers for steps in (layer.steps, 1)}
+        units = (node for node in self._net.graph.nodes if isinstance(node.layer, LSTMUnit))
+        starts |= {node.top[0].shape[:2] for node in units}
         return {value: int(value.shape[:2] in starts) for value in self._inputs if value.ndim}
 
     def _try(self, name: str, group: Group) -> bool:

@@ -85,3 +85,7 @@ class Im2col(SlidingWindow):
             part = onnx.op("Slice", padded, starts.tolist(), stops.tolist(), axes, window.stride)
             taps.append(onnx.op("Unsqueeze", part, [first]))
         return onnx.as_top(onnx.op("Concat", *taps, axis=first))
+
+    @classmethod
+    def weight_block(cls) -> None:
+        """It borrows a convolution's block, but has no weights."""

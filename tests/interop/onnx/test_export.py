@@ -16,73 +16,6 @@ from caffelike.layers.activations.tanh import TanH
 from tests.layers.random_cases import MAKERS, write_net
 from tests.support import assert_close
 
-IMAGE = (2, 4, 5, 6)
-SEQUENCE = [(3, 2, 4), (3, 2)]
-CONVOLUTION = "convolution_param { num_output: 6 group: 2 kernel_size: [2, 3] stride: 2 pad: 1"
-MAP = "convolution_map_param { in_channel: [0, 2, 2] out_channel: [1, 0, 0] kernel_size: 2 }"
-ON_IMAGES = [
-    *(f'"{kind}"' for kind in ("AbsVal", "BNLL", "Sigmoid", "TanH", "ELU", "PReLU", "Flatten")),
-    *(f'"{kind}"' for kind in ("ReLU", "Softmax", "BatchNorm", "BN", "Bias", "MVN", "ArgMax")),
-    '"ReLU" relu_param { negative_slope: -2 }',
-    '"ReLU6" relu6_param { negative_slope: 0.5 }',
-    '"Swish" swish_param { beta: 2 }',
-    '"Clip" clip_param { min: -1 max: 0.5 }',
-    '"Threshold" threshold_param { threshold: 0.5 }',
-    '"ThresholdedReLU" thresholded_relu_param { threshold: 0.5 value: 3 }',
-    '"Power" power_param { power: 3 scale: 2 shift: 1 }',
-    '"Power" power_param { scale: 0 shift: 2 }',
-    '"Exp" exp_param { base: 2 scale: 0.5 }',
-    '"Log" log_param { base: 10 shift: 9 }',
-    '"Scale" scale_param { axis: 2 num_axes: -1 bias_term: true }',
-    '"BatchNorm" batch_norm_param { use_global_stats: false }',
-    '"BN" bn_param { bn_mode: INFERENCE }',
-    '"BN" bn_param { bn_mode: LEARN }',
-    '"MVN" mvn_param { across_channels: true normalize_variance: false }',
-    '"LRN" lrn_param { local_size: 3 alpha: 2 k: 3 }',
-    '"LRN" lrn_param { local_size: 4 alpha: 2 k: 3 }',
-    '"LRN" lrn_param { local_size: 3 alpha: 2 k: 3 norm_region: WITHIN_CHANNEL }',
-    '"Reshape" reshape_param { shape { dim: [0, -1, 3] } }',
-    '"Reshape" reshape_param { shape { dim: [1, -1, 3] } }',
-    '"Tile" tile_param { axis: 0 tiles: 2 }',
-    '"CropCenter" crop_center_param { crop_size: [0, 1, 2, 0] }',
-    '"Reduction" reduction_param { operation: MEAN coeff: 2 }',
-    '"Reduction" reduction_param { operation: SUMSQ axis: 2 }',
-    '"ArgMax" argmax_param { top_k: 3 out_max_val: true }',
-    '"ArgMax" argmax_param { top_k: 2 axis: 1 }',
-    '"InnerProduct" inner_product_param { num_output: 3 }',
-    '"InnerProduct" inner_product_param { num_output: 3 axis: 2 transpose: true }',
-    f'"Convolution" {CONVOLUTION} dilation: 2 }}',
-    f'"Deconvolution" {CONVOLUTION} dilation: 4 output_padding: [1, 3] }}',
-    f'"Im2col" {CONVOLUTION} }}',
-    '"Convolution" convolution_param { num_output: 2 kernel_size: 2 axis: 2 }',
-    '"DepthwiseConvolution" convolution_param { kernel_size: 2 }',
-    f'"ConvolutionMap" {MAP}',
-    f'"DeconvolutionMap" {MAP}',
-    '"SubSampling" sub_sampling_param { kernel_size: 2 stride: 2 }',
-    '"Pad" pad_param { pad: 2 pad_left: 1 mode: REFLECT }',
-    '"Pooling" pooling_param { pool: AVE global_pooling: true }',
-    '"SPP" spp_param { pyramid_height: 3 }',
-    '"Upsample" upsample_param { scale_h: 3 scale_w: 7 }',
-    '"Interp" interp_param { shrink_factor: 2 zoom_factor: 3 pad_beg: -1 }',
-]
-CASES = [
-    *((layer, [IMAGE], 1) for layer in ON_IMAGES),
-    ('"Eltwise" eltwise_param { coeff: [1, -2, 3] }', [IMAGE] * 3, 1),
-    ('"Eltwise" eltwise_param { operation: MAX }', [IMAGE] * 2, 1),
-    ('"Scale" scale_param { axis: 0 }', [IMAGE, (2, 4)], 1),
-    ('"Concat"', [IMAGE, (2, 1, 5, 6)], 1),
-    ('"Slice" slice_param { slice_point: 1 }', [IMAGE], 2),
-    ('"Slice"', [IMAGE], 2),
-    ('"Split"', [IMAGE], 2),
-    ('"Crop" crop_param { axis: 1 offset: 1 }', [IMAGE, (2, 2, 3, 3)], 1),
-    ('"MatMul" matmul_param { transpose_a: true }', [IMAGE, (2, 4, 5, 3)], 1),
-    ('"RowConvolution" row_convolution_param { kernel_size: 2 pad: 1 }', [(2, 5, 3)], 1),
-    ('"Pooling" pooling_param { pool: AVE kernel_size: 2 stride: 2 }', [(2, 1, 3, 4, 5)], 1),
-    ('"LSTM" recurrent_param { num_output: 5 }', [*SEQUENCE, (2, 7)], 1),
-    ('"RNN" recurrent_param { num_output: 5 expose_hidden: true }', [*SEQUENCE, (1, 2, 5)], 2),
-    ('"LSTMUnit"', [(1, 2, 3), (1, 2, 12), (1, 2)], 2),
-]
-
 
 def run_exported(model, feeds, folder):
     """Export with random weights; give the session, and the outputs of it and of the net."""
@@ -108,17 +41,10 @@ def check_layer(folder, layer, bottoms, tops=1, declared=None):
     return run_exported(model, feeds, folder)
 
 
-@pytest.mark.parametrize(("layer", "shapes", "tops"), CASES, ids=lambda item: str(item)[:30])
-def test_a_layer_matches_at_another_batch_size(tmp_path, layer, shapes, tops):
-    random = np.random.default_rng(0)
-    is_sequence = any(name in layer for name in ("LSTM", "RNN"))
-    batch = 2 if "Unit" in layer else 3
-    resized = [
-        [batch if size == 2 and (is_sequence or not axis) else size for axis, size in enumerate(s)]
-        for s in shapes
-    ]
-    bottoms = [random.standard_normal(shape).round(1) for shape in resized]  # with ties
-    check_layer(tmp_path, f"type: {layer}", bottoms, tops, declared=shapes)
+def check_case(folder, case):
+    """Compare a case of tests/layers/cases.py, at another batch size than the declared one."""
+    shapes = [values.shape for values in case.bottoms]
+    check_layer(folder, case.text, case.repeated(3), case.tops, declared=shapes)
 
 
 @pytest.mark.parametrize("make", MAKERS)

@@ -13,7 +13,8 @@ from caffelike.interop.onnx import runtime
 from caffelike.interop.onnx.export import export
 from caffelike.layers.base import Builtin
 from caffelike.layers.registry import LayerType, layer_types
-from tests.interop.onnx.test_export import CASES, check_layer
+from tests.interop.onnx.test_export import check_case
+from tests.layers.cases import CASES
 from tests.layers.random_cases import write_net
 from tests.support import assert_close
 
@@ -24,20 +25,21 @@ def no_converters(monkeypatch):
         monkeypatch.setattr(kind.cls, "to_onnx", Builtin.to_onnx, raising=False)
 
 
-STATELESS = [case for case in CASES if not case[0].startswith('"LSTM"')]
+RECORDED = """
+    argmax argmax_axis batch_norm_of_batch batch_norm_stored bias bn bn_segnet bnll clip concat
+    convolution convolution_3d convolution_axis convolution_map crop crop_center
+    deconvolution_dilated deconvolution_map depthwise_convolution eltwise_max eltwise_sum elu
+    flatten im2col inner_product inner_product_transposed interp_by_factors lrn lrn_even lrn_within
+    lstm_unit mvn mvn_mean pad_reflect pooling_3d_average pooling_global prelu reduction_mean
+    reduction_squares relu6 relu_flipping reshape reshape_across_batch rnn_exposed row_convolution
+    scale_bottom scale_trailing_axes sigmoid slice slice_equal softmax split spp_uneven sub_sampling
+    swish tile_batch upsample
+"""
 
 
-@pytest.mark.parametrize(("layer", "shapes", "tops"), STATELESS, ids=lambda item: str(item)[:30])
-def test_a_built_in_layer_needs_no_converter(tmp_path, no_converters, layer, shapes, tops):
-    random = np.random.default_rng(0)
-    is_sequence = any(name in layer for name in ("LSTM", "RNN"))
-    batch = 2 if "Unit" in layer else 6  # the export's own check has tried 3
-    resized = [
-        [batch if n == 2 and (is_sequence or not axis) else n for axis, n in enumerate(shape)]
-        for shape in shapes
-    ]
-    bottoms = [random.standard_normal(shape).round(1) for shape in resized]
-    check_layer(tmp_path, f"type: {layer}", bottoms, tops, declared=shapes)
+@pytest.mark.parametrize("name", RECORDED.split())
+def test_a_built_in_layer_needs_no_converter(tmp_path, no_converters, name):
+    check_case(tmp_path, CASES[name])
 
 
 @pytest.fixture
