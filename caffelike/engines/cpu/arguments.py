@@ -198,9 +198,6 @@ class Veto(NamedTuple):
     veto: Address
 
 
-PIXELS_AT_ONCE = 96
-
-
 class Mending(NamedTuple):
     """The direct method, for the outputs that the tilings' marks name."""
 
@@ -208,14 +205,22 @@ class Mending(NamedTuple):
     target: Tiling
     tiles: int
     tasks: int
-    weights: Address  # or their gradient: `weights[weight_rows[target channel] + weight_depths[k]]`
-    weight_rows: Table
-    weight_depths: Table  # `k` counts (source channel, tap)
-    rows: Table  # of the target's channels: in the sums or, for the gradient, in the target
+    weights: Address  # or their gradient
+    weight_stride: int
+    kernel: int
+    pixels: int  # are gathered at once
+    tap_stride: int  # in a gathered window
+    panel: int
+    left_rows: Table  # the product's left matrix is the weights, or for their gradient the windows
+    left_depths: Table
+    sum_rows: Table
     finish: Finish
-    scratch: Address
+    scratch: Address  # the windows, the product's right matrix, and its sums
     scratch_stride: int
+    second_part: int
+    third_part: int
     multiply: Routine
+    transpose: Routine
 
 
 QUAD_WORDS = 10

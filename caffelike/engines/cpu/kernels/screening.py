@@ -2,7 +2,8 @@
 
 The method mixes all pixels of a tile, so each result carries a rounding error in proportion to the
 tile's largest value, its peak, even where that lies outside the result's own window. A region
-*holds its own* if it has a value above a 64th of the peak. There are two tests:
+*holds its own* if it has a value above a 64th of the peak; in the weight gradient, where a tile is
+one term of a long sum, above a 256th. There are two tests:
 
 - `WINDOWS`: an output whose window does not hold its own is left to the direct method.
 - `CORNERS`: in the weight gradient a window is a single pixel for each tap, so the whole tile is
@@ -31,7 +32,7 @@ from caffelike.engines.cpu.kernels.simd import (
 from caffelike.engines.cpu.target import LANES
 
 _OCTAVE = 1 << 23
-_TOLERATED = 6 * _OCTAVE
+_TOLERATED, _TOLERATED_IN_SUMS = 6 * _OCTAVE, 8 * _OCTAVE
 _LARGEST_PEAK = (127 + 50) * _OCTAVE
 LARGEST_FINITE = 255 * _OCTAVE - 1
 _LARGEST_ENERGY, _TOLERATED_ENERGY = 2.0**100, 2.0**12
@@ -74,7 +75,7 @@ def screen(t: Tiling, s: Square, down: int, across: int, peak: int) -> int:
         return everything
     if peak == 0:
         return 0
-    floor, mark = max(peak - _TOLERATED, 0), 0
+    floor, mark = max(peak - (_TOLERATED_IN_SUMS if t.tests & CORNERS else _TOLERATED), 0), 0
     if t.tests & CORNERS:  # of the tile, once it is pushed inside the image
         bottom, right = min(max(s.top, 0) + t.size, s.bottom), min(max(s.left, 0) + t.size, s.right)
         top, left = max(bottom - t.size, s.top), max(right - t.size, s.left)

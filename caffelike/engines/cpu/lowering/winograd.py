@@ -14,14 +14,14 @@ from caffelike.engines.cpu.arguments import (
     B_IN_PLACE,
     B_PACKED,
     CORNERS,
-    PIXELS_AT_ONCE,
     WINDOWS,
     Finish,
     TileStage,
     Tiling,
 )
-from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder, offsets
+from caffelike.engines.cpu.lowering.builder import MULTIPLY, TRANSPOSE, Builder
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
+from caffelike.engines.cpu.lowering.mending import mend_outputs, mend_weights
 from caffelike.engines.cpu.lowering.product import (
     Left,
     Out,
@@ -35,8 +35,6 @@ from caffelike.engines.cpu.lowering.sweep import add_up
 from caffelike.engines.cpu.lowering.tiling import TRANSFORM_CYCLES, Method, Screen
 from caffelike.engines.cpu.target import CACHE_FLOATS, LANES, TILE_ROWS, blocks, round_up
 from caffelike.engines.tensor import Array, Tensor
-
-_MENDING = "uneven tiles"
 
 
 def convolve(b: Builder, m: Method, epilogue: Epilogue) -> None:
@@ -61,7 +59,7 @@ def convolve(b: Builder, m: Method, epilogue: Epilogue) -> None:
             planes = _planes(m, source.plane_stride, m.plane_stride, target.plane_stride)
             lower_product(b, Product(left, right, out, m.name, planes))
             _tile_stage(b, m, target, out.tensor, chunk, finish, m.target)
-    _mend_outputs(b, m, source, target, finish)
+    mend_outputs(b, m, source, target, finish)
 
 
 def correlate(b: Builder, m: Method) -> None:
@@ -78,7 +76,7 @@ def correlate(b: Builder, m: Method) -> None:
         if parts > 1:
             add_up(b, sums, total)
         _weight_stage(b, m, total)
-        _mend_weights(b, m, source, target)
+        mend_weights(b, m, source, target)
         return
     totals = {first: b.new((part.weight_floats,)) for first, part in m.slices()}
     screens = {first: Screen(b.new((m.tiles,)), CORNERS) for first in totals}
@@ -95,7 +93,7 @@ def correlate(b: Builder, m: Method) -> None:
             lower_product(b, Product(left, right, out, m.name, planes))
             if chunk.stop == m.tiles:
                 _weight_stage(b, part, totals[first])
-                _mend_weights(b, part, source, target)
+                mend_weights(b, part, source, target)
 
 
 def _planes(m: Method, *strides: int) -> Array:
@@ -200,25 +198,3 @@ def _within_cache(
     else:
         kernel, tasks, writes = "convolve", blocks(m.tiles, block), [m.target, source.marks]
     b.launch(f"winograd.{kernel}", record, tasks, *writes, scratch, name=m.name)
-
-
-def _mend_outputs(b: Builder, m: Method, source: Tiling, target: Tiling, finish: Finish) -> None:
-    taps, (outer, inner) = m.kernel**2, m.weight.strides[:2]
-    rows, depths = np.arange(m.width) * outer, np.arange(m.depth * taps)
-    if m.is_flipped:
-        rows, depths = np.arange(m.width) * inner, offsets((m.depth, taps), (outer, -1)) + taps - 1
-    tasks = min(m.tiles, b.tasks_for(m.tiles * m.depth * m.width, per_thread=2))
-    scratch = b.per_thread(LANES * (2 + len(depths) + m.width))
-    weights = m.weight, rows, depths, np.arange(m.width) * LANES
-    record = arguments.Mending(source, target, m.tiles, tasks, *weights, finish, *scratch, MULTIPLY)
-    b.launch("mending.mend_outputs", record, tasks, m.target.adding(), scratch[0], name=_MENDING)
-
-
-def _mend_weights(b: Builder, m: Method, source: Tiling, target: Tiling) -> None:
-    tasks, channels = min(b.threads, blocks(m.depth, LANES)), np.arange(m.width)
-    scratch = b.per_thread(PIXELS_AT_ONCE * (2 + round_up(blocks(m.depth, tasks) * m.kernel**2)))
-    weights = m.weight, channels * m.weight.strides[0], None, channels
-    record = arguments.Mending(
-        source, target, m.tiles, tasks, *weights, Finish(accumulate=1), *scratch, MULTIPLY
-    )
-    b.launch("mending.mend_weights", record, tasks, m.weight.adding(), scratch[0], name=_MENDING)
