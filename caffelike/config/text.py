@@ -8,6 +8,7 @@ import re
 
 from caffelike.config.limits import MAX_FILE_BYTES
 from caffelike.diagnostics import FileError, MissingFileError, Source, Span
+from caffelike.diagnostics.file_kinds import Kind, expecting
 
 StrPath = str | os.PathLike[str]
 
@@ -21,14 +22,11 @@ _WIDE_ENCODINGS = {
     "utf-16-be": codecs.BOM_UTF16_BE,
 }
 _MISTAKEN_FOR_CONFIGS = {
-    r"\s*<(?i:!doctype|html|\?xml)": ("a web page", "download the raw file, not its page"),
-    r"version https://git-lfs": ("a Git LFS pointer", "`git lfs pull` fetches the file itself"),
+    r"\s*<(?i:!doctype|html|\?xml)": ("a web page", Kind.WEB_PAGE.next_step),
+    r"version https://git-lfs": ("a Git LFS pointer", Kind.LFS_POINTER.next_step),
     r"\s*```": ("Markdown", "delete the lines of backticks around the config"),
     r"\{\\rtf": ("a rich-text document", "save it as plain text"),
-    r"(?s:.{0,4096}?)[\x00-\x08]": (
-        "a binary file",
-        "a net's declaration is text, and its weights are a file of their own",
-    ),
+    r"(?s:.{0,4096}?)[\x00-\x08]": ("a binary file", "a net's declaration is text"),
 }
 
 
@@ -54,10 +52,11 @@ def read_source(path: StrPath, at: Span | None = None, limit: int | None = None)
 
 def read_config_source(path: StrPath) -> Source:
     """The text of a net or solver. A file of some other kind is refused as a whole."""
-    source = read_source(path, limit=MAX_FILE_BYTES)
-    for start, (kind, hint) in _MISTAKEN_FOR_CONFIGS.items():
-        if re.match(start, source.text):
-            raise FileError(f"`{source.name}` is {kind}, not a net or solver", hint=hint)
+    with expecting(path, "a net or solver", Kind.NET, Kind.SOLVER, Kind.TEXT):
+        source = read_source(path, limit=MAX_FILE_BYTES)
+        for start, (kind, hint) in _MISTAKEN_FOR_CONFIGS.items():
+            if re.match(start, source.text):
+                raise FileError(f"`{source.name}` is {kind}, not a net or solver", hint=hint)
     if conflict := re.search(r"^<{7} ", source.text, re.MULTILINE):
         raise FileError(
             "the file holds an unresolved merge conflict",

@@ -46,6 +46,8 @@ def _input_layer(config: Config[pb.NetParameter]) -> Config[pb.LayerParameter] |
     net, origin = config.message, config.origin
     if not (net.input or net.input_shape or net.input_dim):
         return None
+    if not (net.input_shape or net.input_dim) and _is_spare(net):
+        return None
     _check_input_counts(net, origin)
     layer = pb.LayerParameter(name="input", type="Input", top=net.input)
     places = origin.fields.get("input_shape", [])
@@ -56,6 +58,14 @@ def _input_layer(config: Config[pb.NetParameter]) -> Config[pb.LayerParameter] |
     block = Origin(places[0].span if places else origin.span, {"shape": places})
     fields = {"top": origin.fields.get("input", []), "input_param": [block]}
     return Config(layer, Origin(origin.where("input"), fields))
+
+
+def _is_spare(net: pb.NetParameter) -> bool:
+    """Caffe passes over inputs without shapes, which works unless a layer waits for one."""
+    layers: list[pb.LayerParameter | pb.V1LayerParameter] = [*net.layer, *net.layers]
+    read = {name for layer in layers for name in layer.bottom}
+    made = {name for layer in layers for name in layer.top if name not in layer.bottom}
+    return bool(layers) and not (read - made).intersection(net.input)
 
 
 def _shapes_of_four(net: pb.NetParameter) -> list[pb.BlobShape]:

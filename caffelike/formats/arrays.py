@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import FileError
+from caffelike.diagnostics.file_kinds import Kind, refuse_other_kinds
 from caffelike.formats.opened_file import COPIED_WHOLE, OpenedFile, stamp_of, unchanged
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -98,6 +99,8 @@ class ArrayFile:
             self.dtype = np.dtype(_IDX_TYPES[magic[2]])
             self.shape = struct.unpack(f">{magic[3]}I", stream.read(4 * magic[3]))
         else:
+            if self.key is None:
+                refuse_other_kinds(self.path, "a .npy, .npz or IDX file", Kind.ARCHIVE)
             raise FileError(
                 f"{self.name} is {'not a .npy, .npz or IDX file' if magic else 'empty'}"
             )
@@ -130,7 +133,10 @@ def archive_keys(path: Path) -> list[str] | None:
         if stream.read(2) != b"PK":
             return None
         with zipfile.ZipFile(stream) as archive:
-            return [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+            keys = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+    if not keys:
+        refuse_other_kinds(path, "an .npz", Kind.NPZ)
+    return keys
 
 
 @contextlib.contextmanager

@@ -26,8 +26,9 @@ _VALUE_FIELDS = (
     {_Blob.DOUBLE_DATA_FIELD_NUMBER: "<f8", _Blob.DATA_FIELD_NUMBER: "<f4"},
     {_Blob.DOUBLE_DIFF_FIELD_NUMBER: "<f8", _Blob.DIFF_FIELD_NUMBER: "<f4"},
 )
-# NVIDIA's fork, and OpenCV's shrunken models, keep half-precision values as raw bytes.
-_RAW_TYPE, _RAW_DATA, _FLOAT16 = 10, 12, 2
+# NVIDIA's fork, and OpenCV's shrunken models, keep the data and the diff as a type and raw bytes.
+_RAW_FIELDS = ((10, 12), (11, 13))
+_RAW_TYPES = {0: "<f8", 1: "<f4", 2: "<f2", 3: "<i4", 4: "<u4", 5: "?"}
 
 
 def array_from_blob(blob: pb.BlobProto, diff: bool = False) -> NDArray[Any]:
@@ -64,14 +65,14 @@ def decode_blob(encoded: wire.Chunk, diff: bool = False) -> NDArray[Any]:
 def _decode(encoded: memoryview, diff: bool) -> NDArray[Any]:
     parts: dict[int, list[memoryview]] = defaultdict(list)
     legacy: dict[int, int] = {}
-    is_half = False
+    (type_field, raw_field), raw_type = _RAW_FIELDS[diff], 0
     for number, kind, content in wire.fields(encoded):
         if kind == wire.DELIMITED:
             parts[number].append(content)
         elif kind == wire.VARINT and number in _LEGACY_SIZES:
             legacy[number] = wire.read_varint(content, 0)[0]
-        elif kind == wire.VARINT and number == _RAW_TYPE:
-            is_half = wire.read_varint(content, 0)[0] == _FLOAT16
+        elif kind == wire.VARINT and number == type_field:
+            raw_type = wire.read_varint(content, 0)[0]
         elif kind != wire.VARINT and number in _VALUE_FIELDS[diff]:
             # One field for each value. Protobuf packs those far faster than this loop could.
             blob = _Blob.FromString(bytes(encoded))
@@ -82,8 +83,8 @@ def _decode(encoded: memoryview, diff: bool) -> NDArray[Any]:
     else:
         shape = tuple(pb.BlobShape.FromString(b"".join(parts[_Blob.SHAPE_FIELD_NUMBER])).dim)
     values: NDArray[Any] = np.empty(0, np.float32)
-    halves = {_RAW_DATA: "<f2"} if is_half and not diff else {}
-    for number, dtype in (_VALUE_FIELDS[diff] | halves).items():
+    raw_values = {raw_field: _RAW_TYPES[raw_type]} if raw_type in _RAW_TYPES else {}
+    for number, dtype in (_VALUE_FIELDS[diff] | raw_values).items():
         pieces = parts[number]
         raw = pieces[0] if len(pieces) == 1 else b"".join(pieces)
         if len(raw):

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError, Span, did_you_mean
+from caffelike.diagnostics.file_kinds import identify
 from caffelike.formats.atomic import check_room, write_error
 from caffelike.formats.opened_file import OpenedFile, changed_error, stamp_of, unchanged
 
@@ -78,6 +79,8 @@ class Table:
         import h5py
 
         if not h5py.is_hdf5(self._absolute) and os.access(self._absolute, os.R_OK):
+            if kind := identify(self._absolute):
+                raise kind.error(str(self.path), "an HDF5 file", self._at)
             raise FileError(f"`{self.path}` is not an HDF5 file", at=self._at)
         return h5py.File(self._absolute, "r", rdcc_nbytes=_CHUNK_CACHE)
 

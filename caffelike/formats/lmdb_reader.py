@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import DataError, FileError
+from caffelike.diagnostics.file_kinds import Kind, refuse_other_kinds
 from caffelike.formats.opened_file import COPIED_WHOLE, OpenedFile
 
 Numbers = NDArray[np.int64]
@@ -95,6 +96,8 @@ class LmdbReader:
     def _read_meta(self) -> _Meta:
         first = self._meta_at(0)
         if first is None:
+            if self._name.suffix != ".mdb":
+                refuse_other_kinds(self._name, "a database", Kind.DATABASE)
             raise FileError(f"`{self._name}` is not an LMDB of a 64-bit system")
         if self._file.size < 2 * first.page_size:
             raise self._cut_short(2 * first.page_size)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,22 +16,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.config import StrPath
-from caffelike.diagnostics import FileError, MissingFileError
+from caffelike.diagnostics import FileError
+from caffelike.diagnostics.file_kinds import Kind, expecting, refuse_other_kinds
 from caffelike.formats import wire
 from caffelike.formats.atomic import atomic_write
 from caffelike.formats.blobs import decode_blob, encode_blob
+from caffelike.formats.opened_file import read_whole, unchanged
 from caffelike.proto import pb
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _LAYER_KINDS: dict[int, Any] = {
     pb.NetParameter.LAYER_FIELD_NUMBER: pb.LayerParameter,
     pb.NetParameter.LAYERS_FIELD_NUMBER: pb.V1LayerParameter,
-}
-_MISTAKEN_FOR_WEIGHTS = {
-    rb"version https://git-lfs": "it is a Git LFS pointer; `git lfs pull` fetches the file itself",
-    rb"\s*<(!doctype|html|\?xml)": "it is a web page; download the file again",
-    rb"PK\x03\x04|\x1f\x8b": "it is an archive; unpack it first",
-    rb"[\s -~]{40}": "it is text; a net's declaration comes first, and its weights second",
 }
 
 
@@ -48,30 +43,34 @@ class StoredLayer:
 def read_weights(path: StrPath) -> list[StoredLayer]:
     """Every layer of a file, in whichever format its content is."""
     name = os.fspath(path)
-    content = b"" if is_hdf5(name) else read_bytes(name)
-    if not content:
-        return _read_hdf5(name)
+    with expecting(name, "a weights file", Kind.WEIGHTS):
+        if is_hdf5(name):
+            with unchanged(name):
+                return _read_hdf5(name)
+        layers = _read_caffemodel(name, read_bytes(name))
+    if not any(layer.blobs for layer in layers):  # another message may pass for such layers
+        refuse_other_kinds(name, "a weights file", Kind.WEIGHTS)
+    return layers
+
+
+def _read_caffemodel(name: str, content: bytes) -> list[StoredLayer]:
     layers: list[StoredLayer] = []
     try:
         for number, kind, part in wire.fields(memoryview(content)):
             if kind == wire.DELIMITED and number in _LAYER_KINDS:
                 layers.append(_read_layer(name, part, _LAYER_KINDS[number]))
-    except FileError:
-        if name.endswith(".solverstate"):  # its file name has the number of the old `layers`
-            raise _not_weights(name, content, "it holds no layers") from None
-        raise
     except wire.Truncated as error:
         if layers or error.number in _LAYER_KINDS:
             raise _cut_short(name, error, layers) from None
-        raise _not_weights(name, content, "it is cut short, or in another format") from None
+        raise _not_weights(name, "it is cut short, or in another format") from None
     except wire.Malformed as error:
         if layers:
             raise FileError(
                 f"the weights file `{name}` is damaged after the layer `{layers[-1].name}`"
             ) from None
-        raise _not_weights(name, content, str(error)) from None
+        raise _not_weights(name, str(error)) from None
     if not layers:
-        raise _not_weights(name, content, "it holds no layers")
+        raise _not_weights(name, "it holds no layers")
     return layers
 
 
@@ -86,16 +85,8 @@ def is_hdf5_name(path: StrPath) -> bool:
 
 def read_bytes(path: StrPath, limit: int = -1) -> bytes:
     """The content of a weights file, which is never empty."""
-    name = os.fspath(path)
-    try:
-        with open(name, "rb") as file:
-            content = file.read(limit)
-    except FileNotFoundError:
-        raise MissingFileError(f"cannot find the weights file `{name}`") from None
-    except OSError as error:
-        raise FileError(f"cannot read the weights file `{name}`: {error.strerror}") from None
-    if not content:
-        raise FileError(f"the weights file `{name}` is empty")
+    if not (content := read_whole(path, "weights file", limit)):
+        raise FileError(f"the weights file `{os.fspath(path)}` is empty")
     return content
 
 
@@ -145,14 +136,8 @@ def _cut_short(file: str, error: wire.Truncated, whole: list[StoredLayer]) -> Fi
     )
 
 
-def _not_weights(file: str, content: bytes, reason: str) -> FileError:
-    hints = (
-        hint for start, hint in _MISTAKEN_FOR_WEIGHTS.items() if re.match(start, content, re.I)
-    )
-    hint = next(hints, None)
-    if file.endswith(".solverstate"):
-        hint = "it is a solver state, for `--snapshot`; the weights are its `.caffemodel`"
-    return FileError(f"`{file}` is not a weights file: {reason}", hint=hint)
+def _not_weights(file: str, reason: str) -> FileError:
+    return FileError(f"`{file}` is not a weights file: {reason}")
 
 
 def _read_hdf5(name: str) -> list[StoredLayer]:

@@ -111,20 +111,35 @@ def _match(
     graph: Graph, layers: Sequence[tuple[str, Mapping[int, S]]], source: str
 ) -> tuple[list[tuple[Node, Mapping[int, S]]], list[str]]:
     """The nodes with the blobs that fit them, and the names of the blobs that no node wants."""
-    nodes: dict[str, list[Node]] = defaultdict(list)
-    for node in sorted(graph.nodes, key=lambda node: not node.params):
-        nodes[node.name].append(node)
     shared = {user for item in graph.parameters if len(item.users) > 1 for user in item.users}
-    pairs, skipped = [], []
-    # Layers of one name pair up in order, those that have parameters first.
+    pairs = pair_by_name(graph.nodes, layers)
+    for node, blobs in pairs:
+        check_fit(node, blobs, source, shared, node.declaration.origin.where("name"))
+    names = {node.name for node in graph.nodes}
+    skipped = [name for name, blobs in layers if blobs and name not in names]
+    return [(node, blobs) for node, blobs in pairs if blobs], skipped
+
+
+def pair_by_name(
+    nodes: Sequence[Node], layers: Sequence[tuple[str, Mapping[int, S]]]
+) -> list[tuple[Node, Mapping[int, S]]]:
+    """Layers of one name pair up in order, those that have parameters first.
+
+    Where more are stored than the net has, the last one counts, as it does in Caffe.
+    """
+    waiting: dict[str, list[Node]] = defaultdict(list)
+    for node in sorted(nodes, key=lambda node: not node.params):
+        waiting[node.name].append(node)
+    pairs: dict[Node, Mapping[int, S]] = {}
+    latest: dict[str, Node] = {}
     for name, blobs in sorted(layers, key=lambda layer: not layer[1]):
-        if nodes[name]:
-            node = nodes[name].pop(0)
-            check_fit(node, blobs, source, shared, node.declaration.origin.where("name"))
-            pairs += [(node, blobs)] if blobs else []
-        elif blobs:
-            skipped.append(name)
-    return pairs, skipped
+        queue = waiting[name]
+        if blobs and name in latest and not (queue and queue[0].params):
+            pairs[latest[name]] = blobs
+        elif queue:
+            latest[name] = queue.pop(0)
+            pairs[latest[name]] = blobs
+    return list(pairs.items())
 
 
 def check_fit(

@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from numpy.typing import ArrayLike
 
 from caffelike.config import StrPath
 from caffelike.diagnostics import FileError, MissingFileError, UsageError
+from caffelike.diagnostics.file_kinds import Kind, expecting
 from caffelike.engines.tensor import Array
+from caffelike.formats.arrays import ArrayFile
 from caffelike.graph import Graph, Parameter
 from caffelike.interop.torch.t7 import load_t7
 from caffelike.layers.normalization.batch_norm import BatchNorm
@@ -98,13 +101,10 @@ def load_torch_weights(graph: Graph, path: StrPath) -> None:
 
 
 def _load_npy(name: str) -> Array:
-    try:
-        # Mapping it, unlike reading it, allocates nothing on the word of a damaged header.
-        return np.asarray(np.lib.format.open_memmap(name, mode="r"))
-    except FileNotFoundError:
-        raise MissingFileError(f"cannot find the weights file `{name}`") from None
-    except Exception as error:  # NumPy's header parser raises many kinds
-        raise FileError(f"`{name}` is cut short, or no `.npy` file of numbers: {error}") from None
+    if not os.path.exists(name):
+        raise MissingFileError(f"cannot find the weights file `{name}`")
+    with expecting(name, "a .npy file", Kind.NPY):
+        return ArrayFile(Path(name)).load()
 
 
 def _as_statistics(content: Any) -> tuple[Sequence[Array], Sequence[Array]] | None:

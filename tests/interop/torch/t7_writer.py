@@ -1,6 +1,5 @@
 """Just enough of Torch7's `torch.save` to make test files."""
 
-import struct
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,38 +33,75 @@ def tensor(array, prefix=None):
     return Tensor(storage, array.shape, tuple(step // array.itemsize for step in array.strides))
 
 
-def dumps(root):
-    numbers = {}
+@dataclass
+class Function:
+    upvalues: list
+    kind: int = 8
+
+
+@dataclass
+class Pairs:
+    """A table, or the `tds` container that `name` gives, with keys of any kind."""
+
+    pairs: list
+    name: str = ""
+
+
+def dumps(root, long="i8", order="<", ascii=False, has_version=True):
+    numbers, alive = {}, []
+
+    def run(values, dtype):
+        values = np.asarray(values, np.dtype(dtype).newbyteorder(order)).ravel()
+        if not ascii or not values.size:
+            return values.tobytes()
+        words = " ".join(f"{value:.17g}" for value in values.tolist()).encode()
+        return (values.tobytes() if values.itemsize == 1 else words) + b"\n"
+
+    def ints(*values):
+        return b"".join(run(number, "i4") for number in values)
 
     def text(string):
-        return struct.pack("<i", len(string.encode())) + string.encode()
+        return ints(len(string.encode())) + run(list(string.encode()), "u1")
+
+    def header(name):
+        return (text("V 1") if has_version else b"") + text(name)
 
     def body(item):
         if isinstance(item, list | dict):
-            pairs = item.items() if isinstance(item, dict) else enumerate(item, 1)
-            return struct.pack("<i", len(item)) + b"".join(value(k) + value(v) for k, v in pairs)
+            item = Pairs(list(item.items() if isinstance(item, dict) else enumerate(item, 1)))
+        if isinstance(item, Pairs):
+            count = len(item.pairs)
+            start = header(item.name) + run(count, long) if item.name else ints(count)
+            skip = item.name == "tds.Vec"
+            return start + b"".join(value(part) for pair in item.pairs for part in pair[skip:])
+        if isinstance(item, Function):
+            return text("\x1bLuaQ\0\n 1") + value(item.upvalues)
         if isinstance(item, Module):
-            return text("V 1") + text(item.name) + value(item.fields)
+            return header(item.name) + value(item.fields)
         if isinstance(item, Storage):
-            content = struct.pack("<q", item.values.size) + item.values.tobytes()
-            return text("V 1") + text(f"torch.{item.prefix}Storage") + content
-        longs = (*item.shape, *item.strides, item.offset + 1)
-        layout = struct.pack(f"<i{len(longs)}q", len(item.shape), *longs)
+            content = run(item.values, long if item.prefix == "Long" else item.values.dtype)
+            return header(f"torch.{item.prefix}Storage") + run(item.values.size, long) + content
+        layout = b"".join(run(part, long) for part in (item.shape, item.strides, item.offset + 1))
         prefix = item.storage.prefix if item.storage else "Float"
-        return text("V 1") + text(f"torch.{prefix}Tensor") + layout + value(item.storage)
+        start = header(f"torch.{prefix}Tensor") + ints(len(item.shape))
+        return start + layout + value(item.storage)
 
     def value(item):
         if item is None:
-            return struct.pack("<i", 0)
+            return ints(0)
         if isinstance(item, bool):
-            return struct.pack("<ii", 5, item)
+            return ints(5, item)
         if isinstance(item, int | float):
-            return struct.pack("<id", 1, item)
+            return ints(1) + run(item, "f8")
         if isinstance(item, str):
-            return struct.pack("<i", 2) + text(item)
+            return ints(2) + text(item)
+        is_table = isinstance(item, list | dict) or (isinstance(item, Pairs) and not item.name)
+        kind = item.kind if isinstance(item, Function) else 3 if is_table else 4
+        if kind == 6:
+            return ints(kind) + body(item)
         is_new = id(item) not in numbers
-        number = numbers.setdefault(id(item), len(numbers) + 1)
-        header = struct.pack("<ii", 3 if isinstance(item, list | dict) else 4, number)
-        return header + body(item) if is_new else header
+        alive.append(item)
+        start = ints(kind, numbers.setdefault(id(item), len(numbers) + 1))
+        return start + body(item) if is_new else start
 
     return value(root)
