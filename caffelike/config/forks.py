@@ -50,10 +50,9 @@ _FIELDS = {
     _RFCN: "pre_fixed_normalizer",
     _YOLO: "yolo_detection_output_param yolov3_detection_output_param yolov3_param "
     "region_loss_param reorg_param",
-    _NVIDIA: "default_forward_type default_backward_type default_forward_math "
-    "default_backward_math forward_type backward_type forward_math backward_math "
-    "global_grad_scale solver_data_type rampup_interval rampup_lr scale_bias "
-    "cudnn_convolution_algo_seeker",
+    _NVIDIA: "rampup_interval rampup_lr larc larc_policy larc_eta local_lr_auto local_gw_ratio "
+    "momentum_policy max_momentum weight_decay_policy img_rand_resize_lower img_rand_resize_upper "
+    "var_sz_img_enabled rand_resize_ratio_lower rand_resize_ratio_upper store_blobs_in_old_format",
     _INTEL: "quantization_param compile_net_state",
     _DEEPLAB: "hole scale_factors label_type crop_height crop_width update_global_stats",
     _C3D: "kernel_depth temporal_stride temporal_pad",

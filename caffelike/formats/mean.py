@@ -26,11 +26,11 @@ def read_mean(path: Path) -> NDArray[np.float32]:
         except wire.Malformed as error:
             reason = error if content else "it is empty"
             raise FileError(f"cannot read the mean file `{path}`: {reason}") from None
-    shape = (1, *mean.shape)[-3:]
-    if mean.ndim < 2 or not 0 < mean.size == np.prod(shape):
-        raise FileError(
-            f"the mean file `{path}` has the shape {mean.shape}, not (channels, height, width)"
-        )
+        shape = (1, *mean.shape)[-3:]
+        if mean.ndim < 2 or not 0 < mean.size == np.prod(shape):
+            raise FileError(
+                f"the mean file `{path}` has the shape {mean.shape}, not (channels, height, width)"
+            )
     return mean.astype(np.float32).reshape(shape)
 
 

@@ -6,12 +6,12 @@ import enum
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from caffelike.engines.tensor import Shape
+from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.positions import IDENTITY, CoordMap
 from caffelike.proto import pb
 
 if TYPE_CHECKING:
-    from caffelike.layers.site import Site
+    from caffelike.layers.site import Lint, Site
 
 CAFFE, TORCH = "Caffe", "Torch"
 
@@ -83,6 +83,21 @@ class Traits:
     @classmethod
     def input_channels(cls, param: pb.LayerParameter, weight: Shape) -> int | None:
         """How many channels of a picture go with stored weights of that shape."""
+        return None
+
+    @classmethod
+    def stored_order(cls, shapes: Sequence[Shape]) -> Sequence[int]:
+        """Which of a file's blobs of those shapes goes into each parameter."""
+        return range(len(shapes))
+
+    @classmethod
+    def count_hint(cls, stored: int) -> str | None:
+        """What to do about a file that has another number of blobs."""
+        return None
+
+    @classmethod
+    def lint_stored(cls, blobs: Sequence[Array]) -> Lint | None:
+        """A warning about weights that fit, but are unlikely to be meant."""
         return None
 
     @classmethod

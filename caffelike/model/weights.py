@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 
 from caffelike.blobs.blob import tensor_of
 from caffelike.config import StrPath
-from caffelike.diagnostics import DataError, FileError, ShapeError, Span, UsageError
+from caffelike.diagnostics import DataError, Diagnostic, FileError, ShapeError, Span, UsageError
 from caffelike.engines.tensor import Shape
 from caffelike.formats import wire
 from caffelike.formats.blobs import array_from_blob
@@ -61,6 +61,9 @@ def load_weights(graph: Graph, path: StrPath) -> None:
             hint="layers are matched by name",
         )
     for node, blobs in pairs:
+        if lint := node.traits.lint_stored(list(blobs.values())):
+            at, message = node.declaration.origin.where("name"), f"`{node.name}` {lint.message}"
+            logger.warning("%s", Diagnostic("warning", lint.code, message, at, hint=lint.hint))
         for index, values in blobs.items():
             tensor_of(node.params[index]).assign(values.reshape(node.params[index].shape))
     logger.log(
@@ -128,18 +131,29 @@ def pair_by_name(
     Where more are stored than the net has, the last one counts, as it does in Caffe.
     """
     waiting: dict[str, list[Node]] = defaultdict(list)
-    for node in sorted(nodes, key=lambda node: not node.params):
+    for node in sorted(nodes, key=lambda node: not _takes_weights(node)):
         waiting[node.name].append(node)
     pairs: dict[Node, Mapping[int, S]] = {}
     latest: dict[str, Node] = {}
     for name, blobs in sorted(layers, key=lambda layer: not layer[1]):
         queue = waiting[name]
-        if blobs and name in latest and not (queue and queue[0].params):
+        if blobs and name in latest and not (queue and _takes_weights(queue[0])):
             pairs[latest[name]] = blobs
         elif queue:
             latest[name] = queue.pop(0)
             pairs[latest[name]] = blobs
-    return list(pairs.items())
+    return [(node, _in_order(node, blobs)) for node, blobs in pairs.items()]
+
+
+def _takes_weights(node: Node) -> bool:
+    """One whose shapes are unknown, as in a check without data, may."""
+    return bool(node.params) or not node.is_ready
+
+
+def _in_order(node: Node, blobs: Mapping[int, S]) -> Mapping[int, S]:
+    indices = sorted(blobs)
+    order = node.traits.stored_order([blobs[index].shape for index in indices])
+    return {index: blobs[indices[place]] for index, place in zip(indices, order, strict=True)}
 
 
 def check_fit(
@@ -156,7 +170,7 @@ def check_fit(
             f"`{node.name}` has {len(wanted)} parameter blobs, but {source} has {len(blobs)}",
             code="weights-count",
             at=at,
-            hint=hint,
+            hint=node.traits.count_hint(len(blobs)) or hint,
         )
     for index, blob in blobs.items():
         shape = node.params[index].shape

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from caffelike.diagnostics import FileError, ShapeError
-from caffelike.formats.weights import StoredLayer, read_weights
+from caffelike.engines.tensor import Array
+from caffelike.formats.weights import read_weights
 from caffelike.graph import Graph, Node
 from caffelike.interop.torch.flat_params import load_torch_weights
-from caffelike.model.weights import check_fit
+from caffelike.model.weights import check_fit, pair_by_name
 from caffelike.validation.view import NetView, has_parameters
 
 
@@ -29,15 +29,11 @@ class WeightsFile:
             if all(node.is_ready for node in view.nodes):
                 load_torch_weights(view.graph, self.name)
             return {node.name for node in view.nodes}
-        nodes: dict[str, list[Node]] = defaultdict(list)
-        for node in sorted(view.nodes, key=lambda node: not has_parameters(node)):
-            nodes[node.name].append(node)
         shared = {user for item in view.graph.parameters if item.users[1:] for user in item.users}
-        loaded = set()
-        for stored in self.layers:
-            if nodes[stored.name]:
-                loaded.add(stored.name)
-                self._check_layer(view, nodes[stored.name].pop(0), stored, shared)
+        pairs = pair_by_name(view.nodes, [(layer.name, layer.blobs) for layer in self.layers])
+        for node, blobs in pairs:
+            self._check_layer(view, node, blobs, shared)
+        loaded = {node.name for node, _ in pairs}
         if not loaded and view.graph.is_whole and any(map(has_parameters, view.nodes)):
             examples = ", ".join(f"`{layer.name}`" for layer in self.layers[:3]) or "no layer"
             raise FileError(
@@ -48,17 +44,19 @@ class WeightsFile:
         return loaded
 
     def _check_layer(
-        self, view: NetView, node: Node, stored: StoredLayer, shared: set[tuple[Node, int]]
+        self, view: NetView, node: Node, blobs: Mapping[int, Array], shared: set[tuple[Node, int]]
     ) -> None:
         at = node.declaration.origin.where("name")
         try:
             if node.is_ready:
-                check_fit(node, stored.blobs, f"`{self.name}`", shared, at)
+                check_fit(node, blobs, f"`{self.name}`", shared, at)
         except ShapeError as error:
             view.report.add(error)
-        if not all(np.isfinite(values).all() for values in stored.blobs.values()):
+        if not all(np.isfinite(values).all() for values in blobs.values()):
             message = f"gets NaN or infinite weights from `{self.name}`"
             view.warn(node, "bad-weights", message, hint="use a snapshot from before they diverged")
+        if lint := node.traits.lint_stored(list(blobs.values())):
+            view.warn(node, lint.code, lint.message, hint=lint.hint)
 
 
 def check_coverage(graph: Graph, loaded: set[str], files: Sequence[WeightsFile]) -> None:

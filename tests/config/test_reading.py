@@ -116,3 +116,9 @@ def test_a_hopeless_file_gets_one_refusal(write, name):
 def test_the_errors_stop_at_a_hundred(write):
     found = caffelike.validate(write("net.prototxt", "".join(f"f{n}: 1\n" for n in range(900))))
     assert [item.code for item in found] == ["unknown-field"] * 100 + ["too-many-errors"]
+
+
+def test_an_input_without_a_shape_is_passed_over_if_a_layer_makes_it(tmp_path):
+    path = tmp_path / "net.prototxt"
+    path.write_text('input: "x" layer { name: "in" type: "Input" top: "x" }')
+    assert [layer.name for layer in load_net(path).message.layer] == ["in"]

@@ -246,3 +246,11 @@ def test_an_atomic_write_follows_links_and_names_a_missing_folder(path, tmp_path
     assert path.read_bytes() == b"new"
     with pytest.raises(caffelike.FileError, match="absent` does not exist"):
         net_of("a").save(tmp_path / "absent" / "weights")
+
+
+def test_of_a_name_that_is_stored_twice_the_last_counts(path):
+    twice = net_of("a", "a")
+    twice.save(path)
+    once = net_of("a")
+    once.copy_from(path)
+    np.testing.assert_array_equal(once.params["a"][0].data, twice.layers[-1].blobs[0].data)

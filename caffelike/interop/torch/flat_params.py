@@ -151,5 +151,7 @@ def _set_statistics(
         # With this count, training continues Torch's running averages.
         momentum = 1 - layer.settings.moving_average_fraction
         count = 1.0 if layer.uses_stored or momentum <= 0 else 1 / momentum
-        for blob, values in zip(layer.blobs, (mean, variance, 1.0), strict=True):
-            blob.tensor().assign(np.asarray(values, np.float64) * count)
+        weight = 1.0 if layer.is_affine else count
+        for index, values in enumerate((mean, variance)):
+            layer.blobs[index].tensor().assign(np.asarray(values, np.float64) * weight)
+        layer.blobs[2].tensor().assign(np.asarray(count))

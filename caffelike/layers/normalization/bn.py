@@ -8,11 +8,12 @@ from caffelike.engines.formula import Expr, formula, maximum, sqrt
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.normalization.batch_norm import (
+    batch_statistics_gradient,
+    fixed_statistics_gradient,
     gradient_moments,
-    normalize,
-    normalize_gradient,
     onnx_standardized,
     shifted_moments,
+    standardize_and_scale,
 )
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
@@ -40,24 +41,6 @@ def moving_average(old: Expr, new: Expr, momentum: Expr) -> Expr:
 @formula
 def centre_and_spread(mean: Expr, variance: Expr, eps: Expr) -> tuple[Expr, Expr]:
     return mean, 1 / sqrt(variance + eps)
-
-
-@formula
-def standardize_and_scale(x: Expr, mean: Expr, inverse_std: Expr, scale: Expr, shift: Expr) -> Expr:
-    return normalize(x, mean, inverse_std) * scale + shift
-
-
-@formula
-def fixed_statistics_gradient(dy: Expr, inverse_std: Expr, scale: Expr) -> Expr:
-    return dy * inverse_std * scale
-
-
-@formula
-def batch_statistics_gradient(
-    dy: Expr, x: Expr, mean: Expr, inverse_std: Expr, total: Expr, aligned: Expr, share: Expr,
-    scale: Expr,
-) -> Expr:  # fmt: skip
-    return normalize_gradient(dy, x, mean, inverse_std, total, aligned, share) * scale
 
 
 @register("BN", bottoms=1, tops=(1, 3))
