@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import FileError
+
+_Order = Literal["little", "big"]
 
 
 class BinaryStream:
@@ -17,7 +19,9 @@ class BinaryStream:
     Torch writes numbers as the machine holds them, and a C `long` has 4 bytes on some.
     """
 
-    def __init__(self, name: str, content: bytes, long_size: int = 8, order: str = "<") -> None:
+    def __init__(
+        self, name: str, content: bytes, long_size: int = 8, order: _Order = "little"
+    ) -> None:
         self.name, self.content, self.position = name, content, 0
         self._long_size, self._order = long_size, order
 
@@ -32,7 +36,7 @@ class BinaryStream:
 
     def integer(self, what: str, is_long: bool = False) -> int:
         raw = self._take(self._long_size if is_long else 4, what)
-        return int.from_bytes(raw, "little" if self._order == "<" else "big", signed=True)
+        return int.from_bytes(raw, self._order, signed=True)
 
     def array(self, count: int, dtype: np.dtype[Any], what: str) -> NDArray[Any]:
         """Fresh values of that type, in which 64-bit integers stand for C's `long`."""
@@ -89,5 +93,5 @@ def streams_for(name: str, content: bytes) -> list[BinaryStream]:
         return [TextStream(name, content.replace(b"\r\n", b"\n"))]
     if re.match(rb"[0-8]\n", content):
         return [TextStream(name, content)]
-    order = ">" if re.match(rb"\0\0\0[\x01-\x08]", content) else "<"
+    order: _Order = "big" if re.match(rb"\0\0\0[\x01-\x08]", content) else "little"
     return [BinaryStream(name, content, long_size, order) for long_size in (8, 4)]
