@@ -140,6 +140,7 @@ SEQUENCE, CONT = normal(3, 2, 2, 2), given([[0, 0], [1, 0], [1, 1]])
 STATE, STATIC = normal(1, 2, 2), normal(2, 3)
 # So far apart that the 1e-4 which Caffe adds to a distance in the gradient does not show.
 PAIRS = normal(6, 3, scale=1000), normal(6, 3, scale=1000), given([1, 0, 0, 1, 0, 0])
+AFFINE = "batch_norm_param { scale_bias: true }"
 RECURRENT = "recurrent_param { num_output: 2 }"
 EXPOSED = "recurrent_param { num_output: 2 expose_hidden: true }"
 # Caffe aborts when `force_backward` reaches these, or has no gradient to give.
@@ -177,6 +178,8 @@ CASES = {
         "BatchNorm", "batch_norm_param { use_global_stats: false }", SMALL, **NEW,
     ),
     "batch_norm_stored": Case("BatchNorm", "", SMALL, phase=TEST, params=uniform),
+    "batch_norm_affine": Case("BatchNorm", AFFINE, SMALL, params=uniform, **NEW),
+    "batch_norm_affine_stored": Case("BatchNorm", AFFINE, SMALL, phase=TEST, params=uniform, **NEW),
     "batch_norm_vector": Case("BatchNorm", "", normal(5), params=uniform, **NEW),
     "batch_reindex": Case("BatchReindex", "", SMALL, given([1, 0, 1]), batch=[0, 0], **FORWARD),
     "bias": Case("Bias", "bias_param { num_axes: 2 }", SMALL),
