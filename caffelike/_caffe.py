@@ -2,7 +2,7 @@
 
 from caffelike import *  # noqa: F403
 from caffelike import __version__ as __version__
-from caffelike.layers.base import ParameterList
+from caffelike.blobs.parameter_list import ParameterList
 from caffelike.proto import pb
 
 BlobVec = ParameterList

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import operator
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
+from caffelike.blobs.buffer import Buffer
 from caffelike.diagnostics import ShapeError
+from caffelike.engines import Engine, create_engine
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 Dimensions = SupportsIndex | Iterable[SupportsIndex]
@@ -40,55 +41,60 @@ def _as_size(size: Any) -> int:
         raise ShapeError(f"a blob's sizes must be integers, not {size!r}") from None
 
 
-class Blob(ABC):
-    """An N-dimensional array of values (`data`) and one of gradients (`diff`).
+class Blob:
+    """An N-dimensional array of values (`data`) and one of gradients (`diff`), at first zeros.
 
     Both are writable, C-contiguous and in Caffe's axis order. On the CPU an array that you keep
     stays live until the blob is reshaped; on the GPU, ask for it again after a pass.
     """
 
-    @property
-    @abstractmethod
-    def shape(self) -> Shape: ...
+    def __init__(self, *shape: Dimensions) -> None:
+        self._set_up(create_engine(), "blob")
+        self.reshape(*shape)
 
-    @abstractmethod
+    def _set_up(self, engine: Engine, name: str) -> None:
+        self._buffers = Buffer(engine, name, is_diff=False), Buffer(engine, name, is_diff=True)
+
+    def _buffer(self, diff: bool) -> Buffer:
+        """For the user, or for the package's own reads and writes outside a pass."""
+        return self._buffers[diff]
+
+    @property
+    def shape(self) -> Shape:
+        return self._buffers[0].shape
+
     def reshape(self, *shape: Dimensions) -> None:
         """Give the blob a new shape, as sizes or as one tuple."""
-
-    @abstractmethod
-    def _array(self, diff: bool) -> Array:
-        """The array to hand to the user."""
-
-    @abstractmethod
-    def _tensor(self, diff: bool) -> Tensor:
-        """The engine's tensor, for the package's own reads and writes outside a pass."""
+        sizes = as_shape(shape)
+        for buffer in self._buffers:
+            buffer.reshape(sizes)
 
     @property
     def data(self) -> Array:
-        return self._array(diff=False)
+        return self._buffer(diff=False).array()
 
     @data.setter
     def data(self, values: Array) -> None:  # what makes `blob.data *= 2` work
-        self._array(diff=False)[...] = values
+        self._buffer(diff=False).array()[...] = values
 
     @property
     def diff(self) -> Array:
-        return self._array(diff=True)
+        return self._buffer(diff=True).array()
 
     @diff.setter
     def diff(self, values: Array) -> None:
-        self._array(diff=True)[...] = values
+        self._buffer(diff=True).array()[...] = values
 
     def data_as_pycuda_gpuarray(self) -> Any:
         """The data of a blob on the GPU as a writable `pycuda.gpuarray.GPUArray`, with no copy.
 
         Ask for it again after a pass, a reshape or a use of `data`.
         """
-        return _gpu_array(self._tensor(diff=False))
+        return _gpu_array(self._buffer(diff=False).editable())
 
     def diff_as_pycuda_gpuarray(self) -> Any:
         """As `data_as_pycuda_gpuarray`, for the diff."""
-        return _gpu_array(self._tensor(diff=True))
+        return _gpu_array(self._buffer(diff=True).editable())
 
     @property
     def count(self) -> int:
@@ -121,6 +127,17 @@ class Blob(ABC):
     def __repr__(self) -> str:
         return f"<Blob {self.shape}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has the same values, and belongs to no net."""
+        buffers = self._buffer(diff=False), self._buffer(diff=True)
+        return _blob_of, tuple(buffer.readable().fetch() for buffer in buffers)
+
+
+def _blob_of(data: Array, diff: Array) -> Blob:
+    blob = Blob(data.shape)
+    blob.data, blob.diff = data, diff
+    return blob
+
 
 def _gpu_array(tensor: Tensor) -> Any:
     from caffelike.engines.cuda.interop import as_gpu_array
@@ -129,5 +146,10 @@ def _gpu_array(tensor: Tensor) -> Any:
 
 
 def tensor_of(blob: Blob, diff: bool = False) -> Tensor:
-    """A blob's tensor. Its `fetch` and `assign` spare the cost of handing out a live array."""
-    return blob._tensor(diff)
+    """A blob's tensor. Its `fetch` spares the cost of handing out a live array."""
+    return blob._buffer(diff).readable()
+
+
+def assign(blob: Blob, values: Array, diff: bool = False) -> None:
+    """`blob.data[...] = values`, without handing out a live array."""
+    blob._buffer(diff).editable().assign(values)

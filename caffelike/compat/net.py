@@ -6,12 +6,12 @@ import os
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from caffelike.blobs.blob import Blob, tensor_of
+from caffelike.blobs.blob import Blob, assign, tensor_of
 from caffelike.compat.batches import Batches
 from caffelike.compat.net_arguments import read_arguments
 from caffelike.config import StrPath
@@ -24,8 +24,9 @@ from caffelike.interop.torch import flat_params
 from caffelike.layers.base import Layer
 from caffelike.layers.data.memory_data import MemoryData
 from caffelike.model import Model
+from caffelike.model.copying import ModelCopy, copy_of
 from caffelike.model.weights import save_weights
-from caffelike.plan.observed import Callback
+from caffelike.plan.plan import Callback
 from caffelike.proto import pb
 
 
@@ -217,6 +218,21 @@ class Net:
             for name, value in zip(_top_names(node), node.top, strict=True)
         )
 
+    def __copy__(self) -> Self:
+        """Another face of the same model."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> tuple[ModelCopy, dict[str, Any]]:
+        derived = {*vars(net_of(self._model)), *vars(Net)}
+        added = {name: value for name, value in vars(self).items() if name not in derived}
+        return copy_of(self._model), added
+
+    def __setstate__(self, state: tuple[ModelCopy, dict[str, Any]]) -> None:
+        self._attach(state[0].build())
+        vars(self).update(state[1])
+
     def __repr__(self) -> str:
         phase = pb.Phase.Name(self._model.graph.state.phase)
         return f"<{type(self).__name__} {self.name!r}: {len(self.layers)} layers, {phase}>"
@@ -233,10 +249,10 @@ class Net:
             side = "outputs" if diff else "inputs"
             raise UsageError(f"got arrays for {list(arrays)}, but the net's {side} are {wanted}")
         for name, values in arrays.items():
-            tensor, array = tensor_of(self.blobs[name], diff), np.asarray(values)
-            if array.shape != tensor.shape or array.dtype.kind not in "fiub":
-                array = _fitted(name, array, tensor.shape)
-            tensor.assign(array)
+            blob, array = self.blobs[name], np.asarray(values)
+            if array.shape != blob.shape or array.dtype.kind not in "fiub":
+                array = _fitted(name, array, blob.shape)
+            assign(blob, array, diff)
 
     def _batch_size(self, arrays: Mapping[str, ArrayLike]) -> int:
         names = self._model.known_blobs(arrays)
@@ -246,7 +262,7 @@ class Net:
     def _observe(self, moment: str, callback: Callback) -> None:
         if not callable(callback):
             raise UsageError(f"`{moment}` takes a function of the layer's index, not {callback!r}")
-        self._model.observe(moment, callback)
+        self._model.plan.observe(moment, callback)
 
     # Private in pycaffe too, yet scripts use them.
 
@@ -291,7 +307,7 @@ def _top_names(node: Node) -> list[str]:
 
 def _copy_of_diff(blob: Blob) -> Array:
     tensor = tensor_of(blob, diff=True)
-    if not tensor.memory.is_allocated and tensor.memory.pending is None:
+    if tensor.memory.is_blank:
         # Inputs usually get no gradient, and zeros cost nothing until they are read.
         return np.zeros(tensor.shape, tensor.memory.dtype)
     return tensor.fetch()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, NoReturn
 
 from caffelike.compat.net import Net, net_of
 from caffelike.config import Config, StrPath
+from caffelike.diagnostics import UsageError
 from caffelike.engines import Engine
 from caffelike.proto import pb
 from caffelike.solvers.metrics import Event
@@ -41,6 +42,12 @@ class Solver:
         run = self._trainer.run
         run.load_weights()
         self.net, self.test_nets = net_of(run.model), list(map(net_of, run.test_models))
+
+    def __getstate__(self) -> NoReturn:
+        raise UsageError(
+            "a solver cannot be copied or pickled",
+            hint="`snapshot()` saves it and `restore()` continues it; its `net` can be pickled",
+        )
 
     @property
     def iter(self) -> int:

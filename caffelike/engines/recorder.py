@@ -46,7 +46,7 @@ class Recording:
         return tensor
 
     def new_status(self) -> Tensor:
-        self.status.size += 1
+        self.status.resize(self.status.size + 1)
         return Tensor(self.status, (), (), self.status.size - 1)
 
 

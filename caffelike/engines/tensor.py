@@ -3,117 +3,18 @@
 from __future__ import annotations
 
 import math
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from caffelike.engines.base import Engine
+from caffelike.engines.memory import Memory as Memory
 
 Shape = tuple[int, ...]
 Array = NDArray[Any]
 Index = int | slice | None
-
-
-class Mirror(Protocol):
-    """An array in the user's hands that shows some memory."""
-
-    def has_edits(self) -> bool:
-        """Whether the user may have written to the array since it last matched the memory."""
-
-    def store(self) -> None:
-        """Write the array to the memory."""
-
-    def refresh(self) -> None:
-        """Show the memory's content if the user still holds the array, else stop mirroring."""
-
-
-class Memory:
-    """A flat run of elements, allocated (as zeros) on first use.
-
-    `pending`, when set, is the action that produces the content. It stands for weights that are
-    not filled yet, diffs that are only marked zero, and values that fusion skipped.
-    """
-
-    __slots__ = (
-        "__weakref__", "_block", "dependents", "dtype", "engine", "is_parameter", "is_shared",
-        "mirrors", "pending", "size", "version",
-    )  # fmt: skip
-
-    def __init__(self, engine: Engine, size: int, dtype: DTypeLike | None = None) -> None:
-        self.engine = engine
-        self.size = size
-        self.dtype = np.dtype(engine.dtype if dtype is None else dtype)
-        self.is_parameter = False
-        self.is_shared = False  # by several parameters, perhaps of several nets
-        self.version = 0
-        self.pending: Callable[[Memory], None] | None = None
-        self.dependents: Sequence[weakref.ref[Memory]] = ()  # their pending actions read this
-        self.mirrors: list[Mirror] = []
-        self._block: Any = None
-
-    @property
-    def block(self) -> Any:
-        """The engine's allocation."""
-        if self._block is None:
-            self._block = self.engine.allocate(self.size, self.dtype)
-        return self._block
-
-    @property
-    def is_allocated(self) -> bool:
-        return self._block is not None
-
-    def place(self, block: Any) -> None:
-        self._block = block
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
-
-    def produce(self) -> None:
-        """Run the pending action, if there is one."""
-        if self.pending is not None:
-            action, self.pending = self.pending, None
-            action(self)
-            self.version += 1
-
-    def produce_dependents(self) -> None:
-        """Call before the content changes under pending actions that read it."""
-        for reference in self.dependents:
-            if (dependent := reference()) is not None:
-                dependent.produce()
-
-    def acquire(self) -> None:
-        """Make the content current: run what is pending and take in the user's edits."""
-        self.produce()
-        edited = [mirror for mirror in self.mirrors if mirror.has_edits()]
-        for mirror in edited:
-            mirror.store()
-        if edited:
-            self.refresh_mirrors()
-
-    def refresh_mirrors(self) -> None:
-        for mirror in tuple(self.mirrors):
-            mirror.refresh()
-
-    def publish(self) -> None:
-        """Note that the content was written, and pass it on to arrays that the user holds."""
-        self.version += 1
-        self.refresh_mirrors()
-
-    def defer(self, action: Callable[[Memory], None]) -> None:
-        """Replace the whole content by what `action` will write when somebody needs it."""
-        self.pending = action
-        self.publish()
-
-
-def zero_fill(memory: Memory) -> None:
-    """The pending action of memory that is marked zero."""
-    memory.engine.clear(memory)
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,7 +151,7 @@ class Tensor:
 
     def fetch(self) -> Array:
         """A fresh array of the current content."""
-        self.memory.acquire()
+        self.memory.before_read()
         array = np.empty(self.shape, self.memory.dtype)
         self.memory.engine.download(self, array)
         return array
@@ -258,10 +159,6 @@ class Tensor:
     def assign(self, values: Array | float) -> None:
         """Store values, broadcast to this shape, from outside a pass."""
         memory = self.memory
-        memory.produce_dependents()
-        if self.is_whole:
-            memory.pending = None
-        else:
-            memory.acquire()
+        memory.before_write(self.is_whole)
         memory.engine.upload(self, np.asarray(values))
-        memory.publish()
+        memory.after_write()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from caffelike.blobs.blob import Blob
-from caffelike.blobs.value import InPlaceBlob, Value
+from caffelike.blobs.in_place import InPlaceBlob
+from caffelike.blobs.value import Value
 from caffelike.config import Config
 from caffelike.diagnostics import CaffelikeError, MissingFileError
 from caffelike.graph.declarations import Declaration, active_layers, with_splits
 from caffelike.graph.gradients import mark_backward
 from caffelike.graph.node import Node
 from caffelike.graph.parameters import collect_parameters
-from caffelike.graph.sharing import share_memory
+from caffelike.graph.views import link_views
 from caffelike.graph.wiring import Wiring
 from caffelike.layers.base import Context, ShapesUnknown
 from caffelike.layers.registry import layer_types
@@ -38,11 +39,17 @@ class Graph:
             self._add(declaration)
         self.parameters = collect_parameters(self.nodes, context.report)
         mark_backward(self.nodes, config.message.force_backward)
-        if all(node.is_ready for node in self.nodes):
-            share_memory(self.nodes)
+        for node in self.nodes:  # again, now that it is known which tops are viewed
+            node.arrange()
         self.blobs: dict[str, Blob] = {
             name: values[0] if len(values) == 1 else InPlaceBlob(values)
             for name, values in self._values.items()
+        }
+        self.in_place_blobs = {
+            value: blob
+            for blob in self.blobs.values()
+            if isinstance(blob, InPlaceBlob)
+            for value in blob.values
         }
         self.inputs = [v.name for node in self.nodes if node.role is Role.INPUT for v in node.top]
         self.outputs = sorted(self._unread)
@@ -65,6 +72,7 @@ class Graph:
             node.create(self.context, self._written_layers)
             if all(value.is_known for value in node.bottom):
                 node.setup()
+                link_views(node)
                 node.is_ready = True
         except ShapesUnknown:
             pass

@@ -5,11 +5,12 @@ from __future__ import annotations
 import builtins
 from dataclasses import dataclass, field, replace
 
+from caffelike.blobs.parameter_list import ParameterList
 from caffelike.blobs.value import Value
 from caffelike.config.limits import MAX_DIMENSION
 from caffelike.diagnostics import CaffelikeError, ConfigError, ShapeError, counted
 from caffelike.graph.declarations import Declaration
-from caffelike.layers.base import Builtin, Context, Layer, Layout, ParameterList
+from caffelike.layers.base import Builtin, Context, Layer, Layout
 from caffelike.layers.custom.python import instantiate
 from caffelike.layers.registry import layer_types
 from caffelike.layers.traits import Role, Traits, role_of
@@ -160,8 +161,13 @@ class Node:
                     f"the parameter `{blob.name}` must keep its shape {declared}, not {blob.shape}",
                     at=layer.where(),
                 )
-        for value in self.top:
-            value.arrange(self._wants_channels_last(layer, value))
+        self.arrange()
+
+    def arrange(self) -> None:
+        """Choose the tops' layout."""
+        if layer := self.builtin:
+            for value in self.top:
+                value.arrange(self._wants_channels_last(layer, value))
 
     def _wants_channels_last(self, layer: Builtin, top: Value) -> bool:
         if layer.layout is Layout.LIKE_BOTTOM:

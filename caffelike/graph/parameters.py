@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from caffelike.blobs.value import Value
 from caffelike.diagnostics import ConfigError, Report, ShapeError
-from caffelike.engines.tensor import zero_fill
+from caffelike.engines.memory import ZEROS
 from caffelike.graph.node import Node
 from caffelike.graph.touched import TouchedSlices
 from caffelike.layers.linear.indexed import SparseTable
@@ -17,11 +17,15 @@ from caffelike.proto import pb
 class Parameter:
     """One storage. `users` are the (layer, blob index) pairs that point at it, its owner first."""
 
-    blob: Value
     is_learned: bool
     users: list[tuple[Node, int]]
     stated: dict[str, float] = field(default_factory=dict)  # multipliers, from any user
     touched: TouchedSlices | None = None  # set if a solver updates only some slices
+
+    @property
+    def blob(self) -> Value:
+        node, index = self.users[0]
+        return node.params[index]
 
     @property
     def lr_mult(self) -> float:
@@ -34,7 +38,7 @@ class Parameter:
     def clear_diff(self) -> None:
         """Zero the diff. A dense one is only marked so, and its first writer overwrites it."""
         if self.touched is None:
-            self.blob.tensor(diff=True).memory.defer(zero_fill)
+            self.blob.tensor(diff=True).memory.defer(ZEROS)
         else:
             self.touched.clear()
 
@@ -51,6 +55,9 @@ class Parameter:
             blob = node.params[index]
             for diff in (False, True):
                 blob.bind(self.blob.tensor(diff).reshape(blob.shape), diff)
+        if len(self.users) > 1 or self.touched:
+            for node, index in self.users:
+                node.layer.blobs.irreplaceable.add(index)
 
 
 def spec_of(node: Node, index: int) -> pb.ParamSpec:
@@ -77,9 +84,9 @@ def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
                     hint="a layer without a bias has one `param` block less" if blobs else None,
                 )
             )
-        for index, blob in enumerate(node.params):
+        for index in range(blobs):
             name = spec_of(node, index).name
-            parameter = by_name.get(name) or Parameter(blob, not is_state(node, index), [])
+            parameter = by_name.get(name) or Parameter(not is_state(node, index), [])
             if not parameter.users:
                 parameters.append(parameter)
                 by_name.update({name: parameter} if name else {})
@@ -94,7 +101,8 @@ def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
 
 
 def _join(parameter: Parameter, node: Node, index: int) -> None:
-    spec, blob, owned = spec_of(node, index), node.params[index], parameter.blob
+    spec, blob = spec_of(node, index), node.params[index]
+    owned = parameter.blob if parameter.users else blob
     origin = node.declaration.origin.child("param", index)
     loosely = spec.share_mode == spec.PERMISSIVE
     if blob.count != owned.count if loosely else blob.shape != owned.shape:

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from caffelike.engines.formula import Expr, equal, formula
+from caffelike.engines.memory import ZEROS
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, Tensor, zero_fill
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.linear.indexed import SKIP, SparseTable, gathered, negated
 
 _MAX_UNMERGED = 64
@@ -96,7 +97,7 @@ class TouchedSlices:
         self._run(
             "add", lambda ops: ops.scatter_add(self._slices, self._index, self._diff.adding())
         )
-        self._diff.memory.publish()
+        self._diff.memory.after_write()
 
     def clear(self) -> None:
         """Zero the diff and forget the slices."""
@@ -117,9 +118,8 @@ class TouchedSlices:
     def _end_exposure(self) -> None:
         """Trust the noted slices again, unless somebody still holds an array of the diff."""
         memory = self._diff.memory
-        memory.refresh_mirrors()
         for user in self._users:
-            user.diff_was_handed_out = bool(memory.mirrors)
+            user.diff_was_handed_out = memory.is_held
 
     def _merge(self) -> None:
         if self._unmerged:
@@ -131,13 +131,13 @@ class TouchedSlices:
         diff, ops = self._diff, Ops(self._engine)
         counts = self._engine.empty(diff.shape[:1])
         ops.sum(is_nonzero, diff, out=counts.along(0, diff.ndim))
-        diff.memory.acquire()
+        diff.memory.before_read()
         self._compile(ops)()
         self._unmerged.append(np.flatnonzero(counts.fetch()))
         self._end_exposure()
 
     def _zero_all(self) -> None:
-        self._diff.memory.defer(zero_fill)
+        self._diff.memory.defer(ZEROS)
         self._end_exposure()
 
     def _zero_slices(self) -> None:
@@ -149,7 +149,7 @@ class TouchedSlices:
 
         self._prepare()
         self._run("zero", subtract_from_itself)
-        self._diff.memory.publish()
+        self._diff.memory.after_write()
         if self._residue.fetch() != 0:
             self._zero_all()
 
@@ -166,7 +166,7 @@ class TouchedSlices:
             ops = Ops(self._engine)
             body(ops)
             self._compiled[name] = self._compile(ops)
-        self._diff.memory.acquire()
+        self._diff.memory.before_write(is_whole=False)
         self._compiled[name]()
 
     def _compile(self, ops: Ops) -> Callable[[], None]:

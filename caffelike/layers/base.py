@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from caffelike.blobs import fillers
-from caffelike.blobs.blob import Dimensions
+from caffelike.blobs.parameter_list import ParameterList
 from caffelike.blobs.value import Value
 from caffelike.config import Origin
 from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
+from caffelike.engines.memory import Producer
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Shape, Tensor
 from caffelike.layers.onnx_builder import OnnxBuilder
@@ -49,20 +50,6 @@ class Layout(enum.Enum):
     PLAIN = enum.auto()
     IMAGE = enum.auto()  # (N, C, *space), made by a windowed op
     LIKE_BOTTOM = enum.auto()
-
-
-class ParameterList(list[Value]):
-    """A layer's `blobs`."""
-
-    def __init__(self, ops: Ops, owner: str) -> None:
-        super().__init__()
-        self._ops, self._owner = ops, owner
-
-    def add_blob(self, *shape: Dimensions) -> None:
-        """Append a parameter of that shape, filled with zeros."""
-        blob = Value(f"{self._owner}[{len(self)}]", self._ops, is_parameter=True)
-        blob.reshape(*shape)
-        self.append(blob)
 
 
 class Layer:
@@ -110,7 +97,8 @@ class Builtin(Layer, Traits):
     # "separate": a top may have its bottom's name. "overwrite": it may also have its memory.
     in_place: Literal["refuse", "separate", "overwrite"] = "refuse"
     backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom", "top")
-    shares_data = False  # its tops are views of its bottom
+    # Whether its tops' data and diff are its bottom's very memory. Only where Caffe's are.
+    shares_data = shares_diff = False
 
     def __init__(
         self, layer_param: pb.LayerParameter, origin: Origin, context: Context, index: int
@@ -213,7 +201,7 @@ class Builtin(Layer, Traits):
             memory.engine.upload(Tensor.over(memory, shape), values)
 
         if filler.type != "constant" or filler.value:
-            self.blobs[-1].tensor().memory.pending = fill
+            self.blobs[-1].tensor().memory.defer(Producer(fill))
         return self.blobs[-1]
 
     def add_state(self, shape: Shape) -> Value:

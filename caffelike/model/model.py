@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import Self
 
-from caffelike.blobs.blob import tensor_of
+from caffelike.blobs.blob import assign, tensor_of
 from caffelike.blobs.value import Value
 from caffelike.config import Config, StrPath, load_net
 from caffelike.config.upgrade import upgrade_net
@@ -18,7 +18,6 @@ from caffelike.graph import Graph
 from caffelike.layers.base import Context
 from caffelike.model.weights import load_inline_blobs, load_weights, share_weights
 from caffelike.plan import Plan
-from caffelike.plan.observed import Callback, ObservedPlan
 from caffelike.process.alias import caffe_for_python_layers
 from caffelike.process.seeds import next_seed
 from caffelike.proto import pb
@@ -97,9 +96,9 @@ class Model:
 
     def assign(self, value: Value, array: Array, diff: bool = False) -> None:
         """Set one top, also where layers in place have since taken over its name."""
-        value.tensor(diff).assign(array)
-        if (name := self.plan.context.names.get(value)) is not None:
-            name.show(value, diff)
+        assign(value, array, diff)
+        if blob := self.graph.in_place_blobs.get(value):
+            blob.store(value, diff)
 
     def clear_param_diffs(self) -> None:
         for parameter in self.graph.parameters:
@@ -110,12 +109,6 @@ class Model:
 
     def share_with(self, other: Model) -> None:
         share_weights(self.graph, other.graph)
-
-    def observe(self, moment: str, callback: Callback) -> None:
-        """From now on, stop between the layers to call it."""
-        if not isinstance(self.plan, ObservedPlan):
-            self.plan = ObservedPlan(self.graph, self.plan.context.fuse)
-        self.plan.callbacks[moment].append(callback)
 
     def known_blobs(self, names: Iterable[str]) -> list[str]:
         """The user's names as a list, or an error that says which is wrong."""

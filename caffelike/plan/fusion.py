@@ -138,7 +138,7 @@ class _Inliner:
                 self.recipes.stored[memory] = recipe
             return False
         if not is_dead:
-            if memory.mirrors or not (recipe := self._recipe(sweep, position)):
+            if memory.is_lent or not (recipe := self._recipe(sweep, position)):
                 return False
             self.recipes.skipped[memory] = recipe
         elif len(readers) > 1 and not _is_cheap(sweep):

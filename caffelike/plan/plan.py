@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 
-from caffelike.blobs.value import InPlaceBlob
 from caffelike.graph import Graph
+from caffelike.plan.backward_reads import BackwardReads
+from caffelike.plan.ranges import LayerRange
 from caffelike.plan.reuse import mark_dropped
-from caffelike.plan.steps import EagerStep, Step, StepContext, Stretch
+from caffelike.plan.sharing import share_memory
+from caffelike.plan.steps import Step, StepContext
 from caffelike.plan.workspace import Workspace
 from caffelike.proto import pb
+
+Callback = Callable[[int], object]
 
 # Cached ranges may together cover the net this many times.
 _CACHED_COVERS = 6
@@ -25,48 +29,67 @@ class Plan:
     def __init__(
         self, graph: Graph, fuse: bool = True, keep: Collection[str] | None = None
     ) -> None:
-        self.graph = graph
-        ops = graph.context.ops
-        names = {
-            value: blob
-            for blob in graph.blobs.values()
-            if isinstance(blob, InPlaceBlob)
-            for value in blob.values
-        }
+        self.graph, self.keep = graph, keep
         reusing = []
         if keep is not None:
             mark_dropped(graph, keep)
-            reusing = [value for node in graph.nodes for value in node.top]
-        is_inference = graph.state.phase == pb.TEST
-        self.context = StepContext(ops, Workspace(ops.engine), names, fuse, is_inference, reusing)
-        self._steps: dict[tuple[int, int], list[Step]] = {}
+            tops = [value for node in graph.nodes for value in node.top]
+            reusing = [value.buffer(diff) for value in tops for diff in (False, True)]
+        ops, is_inference = graph.context.ops, graph.state.phase == pb.TEST
+        reads = BackwardReads(ops)
+        self._joins = share_memory(graph.nodes, reads)
+        self.context = StepContext(ops, Workspace(ops.engine), reads, fuse, is_inference, reusing)
+        self.callbacks: dict[str, list[Callback]] = defaultdict(list)
+        self._ranges: dict[range, LayerRange] = {}
 
     def forward(self, first: int = 0, last: int | None = None) -> float:
         """Run the layers and return their loss."""
+        positions = self._positions(first, last)
+        if not self.callbacks:
+            return self._range(positions).forward()
         loss = 0.0
-        for step in self.steps(first, last):
-            loss += step.forward()
+        for index in positions:
+            self._call("before_forward", index)
+            loss += self._range(range(index, index + 1)).forward()
+            self._call("after_forward", index)
         return loss
 
     def backward(
         self, first: int = 0, last: int | None = None, merge_fan_outs: bool = False
     ) -> None:
-        """With `merge_fan_outs`, the tops of automatic splits get no diffs of their own."""
-        for step in reversed(self.steps(first, last)):
-            step.backward(merge_fan_outs)
+        """With `merge_fan_outs`, the tops of automatic splits may get no diffs of their own."""
+        positions = self._positions(first, last)
+        if not self.callbacks:
+            self._range(positions).backward(merge_fan_outs)
+            return
+        for index in reversed(positions):
+            self._call("before_backward", index)
+            self._range(range(index, index + 1)).backward(merge_fan_outs=False)
+            self._call("after_backward", index)
 
-    def steps(self, first: int = 0, last: int | None = None) -> list[Step]:
-        nodes = self.graph.nodes
-        key = (first, len(nodes) if last is None else last + 1)
-        steps = self._steps.pop(key, None)
-        if steps is None:
-            steps = []
-            for eager, run in itertools.groupby(nodes[slice(*key)], lambda node: node.is_eager):
-                if eager:
-                    steps += [EagerStep(node, self.context) for node in run]
-                else:
-                    steps.append(Stretch(list(run), self.context))
-            while sum(stop - start for start, stop in self._steps) > _CACHED_COVERS * len(nodes):
-                del self._steps[next(iter(self._steps))]
-        self._steps[key] = steps  # the most recently used range comes last
-        return steps
+    def observe(self, moment: str, callback: Callback) -> None:
+        """From now on run a layer at a time, so that callbacks see, and may change, every blob."""
+        self._ranges.clear()
+        for buffer in self.context.reusing:
+            buffer.is_dropped = False
+        self.callbacks[moment].append(callback)
+
+    def steps(self) -> list[Step]:
+        """Those of a whole pass."""
+        return self._range(self._positions(0, None)).steps
+
+    def _positions(self, first: int, last: int | None) -> range:
+        return range(len(self.graph.nodes))[first : None if last is None else last + 1]
+
+    def _range(self, positions: range) -> LayerRange:
+        layers = self._ranges.pop(positions, None)
+        if layers is None:
+            layers = LayerRange(self.graph, positions, self._joins, self.context)
+            while sum(map(len, self._ranges)) > _CACHED_COVERS * len(self.graph.nodes):
+                del self._ranges[next(iter(self._ranges))]
+        self._ranges[positions] = layers  # the most recently used range comes last
+        return layers
+
+    def _call(self, moment: str, index: int) -> None:
+        for callback in self.callbacks[moment]:
+            callback(index)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import weakref
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from caffelike.engines.base import Engine
 from caffelike.engines.calls import Call
+from caffelike.engines.memory import Access, Producer
 from caffelike.engines.recorder import Ops, Recording
 from caffelike.engines.tensor import Memory, Tensor
 from caffelike.plan import fusion
@@ -27,14 +26,13 @@ class Passes:
     known: fusion.Recipes = field(default_factory=fusion.Recipes)  # from the forward pass
 
 
-@dataclass(frozen=True, eq=False)
-class Rebuild:
-    """The pending action of a value that fusion skipped."""
+def _rebuilder(recipe: fusion.Recipe) -> Producer:
+    """What writes a value that fusion skipped."""
 
-    recipe: fusion.Recipe
+    def rebuild(memory: Memory) -> None:
+        record(memory.engine, lambda ops: ops.run(recipe.sweep_into(memory)))()
 
-    def __call__(self, memory: Memory) -> None:
-        record(memory.engine, lambda ops: ops.run(self.recipe.sweep_into(memory)))()
+    return Producer(rebuild, {item.memory for item in recipe.operands if isinstance(item, Tensor)})
 
 
 def inherited(calls: Sequence[Call]) -> list[Memory]:
@@ -67,15 +65,12 @@ class Program:
 
         self._sources = [memory for memory in inherited(once) if memory.is_parameter]
         self._prepared_at: list[int] | None = None
-        self._needed = [memory for memory in inherited(fused) if memory not in scratch]
-        written = (tensor.memory for call in fused for tensor in call.outputs)
-        self._written = [memory for memory in dict.fromkeys(written) if memory not in scratch]
-        self._skipped = {memory: Rebuild(recipe) for memory, recipe in recipes.skipped.items()}
-        self._changed = [*self._written, *self._skipped]
-        self._dependents: dict[Memory, list[weakref.ref[Memory]]] = defaultdict(list)
-        for memory, recipe in recipes.skipped.items():
-            for tensor in recipe.sweep_into(memory).inputs:
-                self._dependents[tensor.memory].append(weakref.ref(memory))
+        needed = [memory for memory in inherited(fused) if memory not in scratch]
+        outputs = (tensor.memory for call in fused for tensor in call.outputs)
+        written = [memory for memory in dict.fromkeys(outputs) if memory not in scratch]
+        self._skipped = recipes.skipped
+        self._producers = {memory: _rebuilder(recipe) for memory, recipe in self._skipped.items()}
+        self._access = Access(needed, written, self._producers)
         self._stored = recipes.stored
         sweeps = (recipe.sweep_into(memory) for memory, recipe in self._stored.items())
         self._repeatable = [t.memory for sweep in sweeps for t in (*sweep.inputs, *sweep.outputs)]
@@ -89,41 +84,21 @@ class Program:
             return [self._engine.compile(group) for group in groups]
 
     def __call__(self) -> float:
-        for memory in self._needed:
-            if memory.pending is not None or memory.mirrors:
-                memory.acquire()
-        for memory in self._changed:
-            # What another program skipped must be rebuilt before this one changes its inputs.
-            if memory.dependents and memory.dependents is not self._dependents.get(memory):
-                memory.produce_dependents()
+        self._access.before()
         if self._prepare and (now := [m.version for m in self._sources]) != self._prepared_at:
             self._prepare()
             self._prepared_at = now
         try:
             self._run()
         finally:  # Ctrl-C arrives just here, after the kernels have run
-            self._publish()
-        return self._read_status() if self._status.shape[0] else 0.0
-
-    def _publish(self) -> None:
-        for memory in self._written:
-            memory.pending = None
-            memory.version += 1
-        for memory, rebuild in self._skipped.items():
-            memory.pending = rebuild
-            memory.version += 1
-        for memory, dependents in self._dependents.items():
-            memory.dependents = dependents
-        for memory in self._changed:
-            if memory.mirrors:
-                memory.refresh_mirrors()
-        if self._repeatable:
+            self._access.after()
             self._versions = [memory.version for memory in self._repeatable]
+        return self._read_status() if self._status.shape[0] else 0.0
 
     def recipes(self) -> fusion.Recipes:
         """Those of the last run that still hold: nobody has rebuilt or touched their values."""
-        skipped = {m: act.recipe for m, act in self._skipped.items() if m.pending is act}
-        is_untouched = self._versions == [m.version for m in self._repeatable if not m.mirrors]
+        skipped = {m: self._skipped[m] for m, p in self._producers.items() if m.is_deferred_to(p)}
+        is_untouched = self._versions == [m.version for m in self._repeatable if not m.is_lent]
         return fusion.Recipes(skipped, self._stored if is_untouched else {})
 
     def _read_status(self) -> float:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from caffelike.diagnostics import ConfigError, did_you_mean
 from caffelike.engines import Engine
 from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, formula, sqrt, where
+from caffelike.engines.memory import Producer
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Memory, Tensor
 from caffelike.graph import Parameter
@@ -57,12 +57,11 @@ class Updater:
         ops, rounds = Ops(engine), range(self._rule.histories)
         self._histories = {p: [_new_history(p, ops) for _ in rounds] for p in parameters}
         self.history = [self._histories[p][number] for number in rounds for p in parameters]
-        self._watched = [p.blob for p in self._learned] + self.history
         self._per_step = engine.empty((2,))
         self._per_step_values: tuple[float, float] | None = None
         self._program: Program | None = None
         self._recorded_for: object = None
-        self._unstored: list[tuple[Tensor, Tensor]] = []  # a diff, and the history that it equals
+        self._unstored: list[tuple[Memory, Producer]] = []  # diffs that equal their histories
 
     def apply(self, rate: float, iteration: int) -> None:
         """Take the step of that iteration, counted from 0, at that learning rate."""
@@ -71,10 +70,8 @@ class Updater:
             self._per_step.assign(np.array(values))
             self._per_step_values = values
         self._current_program()()
-        for diff, history in self._unstored:
-            diff.memory.defer(functools.partial(_copy, history, diff))
-            if history.memory.mirrors:  # the user can edit it at any time
-                diff.memory.produce()
+        for memory, producer in self._unstored:
+            memory.defer(producer)
 
     def _correction(self, steps: int) -> float:
         if not self._rule.name.startswith("Adam"):
@@ -84,7 +81,8 @@ class Updater:
 
     def _current_program(self) -> Program:
         state = (
-            [value.stamp for value in self._watched],
+            [(p.blob, p.blob.stamp) for p in self._learned],
+            [history.stamp for history in self.history],
             [getattr(self._settings, name) for name in _RECORDED_FIELDS],
             [touched.index() for touched in self._sparse],
         )
@@ -136,8 +134,8 @@ class Updater:
         outs = (weight, *[diff] * stores_diff, *histories)
         ops.map(step, weight, diff, *_both(histories), *scalars, out=outs)
         if not stores_diff:
-            histories[0].memory.dependents = (weakref.ref(diff.memory),)
-            self._unstored.append((diff, histories[0]))
+            copy = functools.partial(_copy, histories[0])
+            self._unstored.append((diff.memory, Producer(copy, [histories[0].memory])))
 
     def _record_sparse(
         self,
@@ -180,8 +178,8 @@ def _new_history(parameter: Parameter, ops: Ops) -> Value:
     return history
 
 
-def _copy(source: Tensor, target: Tensor, memory: Memory) -> None:
-    memory.engine.upload(target, source.fetch())
+def _copy(source: Tensor, memory: Memory) -> None:
+    memory.engine.upload(Tensor.over(memory, source.shape), source.fetch())
 
 
 def _chosen(settings: pb.SolverParameter, field: str, choices: list[str]) -> str:

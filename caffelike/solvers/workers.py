@@ -128,7 +128,7 @@ class MpiWorkers(Workers):
             self._flat = np.empty(size, np.float32)
         parts = np.split(self._flat, np.cumsum([tensor.count for tensor in dense], dtype=int))
         for tensor, part in zip(dense, parts, strict=False):
-            tensor.memory.acquire()
+            tensor.memory.before_read()
             tensor.memory.engine.download(tensor, part.reshape(tensor.shape))
         parts[-1][:] = numbers
         self._mean(self._flat)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import caffelike
+from caffelike.compat.net import model_of
 from tests.support import assert_close, net_from_text, normal
 
 SHAPE = (2, 3, 4, 5)
@@ -257,3 +258,49 @@ def test_a_callback_can_change_a_blob_in_mid_pass(build):
 
     net.after_forward(flip)
     assert_close(net.forward(x=x)["b"], mix(net, "b", relu(-mix(net, "a", x))))
+
+
+def test_a_blob_on_its_own_keeps_its_values_as_long_as_they_fit():
+    blob = caffelike.Blob((2, 3))
+    blob.data[...] = np.arange(6).reshape(2, 3)
+    blob.reshape(2, 2)
+    assert blob.data.tolist() == [[0, 1], [2, 3]] and not blob.diff.any()
+    blob.reshape(6)
+    assert blob.data.tolist() == [0, 1, 2, 3, 4, 5]
+    blob.reshape(7)
+    assert not blob.data.any()
+
+
+def test_parameters_can_be_swapped_between_nets_and_put_back(build):
+    one, other, x = build(*CHAIN, phase=caffelike.TEST), build(*CHAIN), normal(*SHAPE)
+    ours, theirs = one.params["b"], other.params["b"]
+    before, hidden = one.forward(x=x)["b"], relu(mix(one, "a", x))
+    swapped = mix(other, "b", hidden)
+    ours[:], theirs[:] = theirs[:], ours[:]
+    assert_close(one.forward(x=x)["b"], swapped)
+    for index in (0, 1):
+        ours[index] = theirs[index]
+    assert_close(one.forward(x=x)["b"], before)
+    theirs[1].data[...] += 1
+    assert_close(one.forward(x=x)["b"], before + 1)
+
+
+def test_a_parameter_that_does_not_fit_is_refused(build):
+    net = build(mixer("a", "x", 'param { name: "w" }'), mixer("b", "a", 'param { name: "w" }'))
+    with pytest.raises(caffelike.ShapeError, match=r"`a\[1\]` has the shape \(3,\)"):
+        net.params["a"][1] = net.params["a"][0]
+    with pytest.raises(caffelike.UsageError, match="not a ndarray"):
+        net.params["a"][1] = np.zeros(3)
+    with pytest.raises(caffelike.UsageError, match="shared by name"):
+        net.params["a"][0] = net.params["b"][0]
+
+
+def test_a_large_branch_says_that_a_solver_step_did_not_store_its_diff(build, caplog):
+    net = build(mixer("a", "x", "loss_weight: 1"), mixer("b", "x", "loss_weight: 1"))
+    net.blobs["x"].reshape(2, 3, 100, 100)
+    shares = [unmix(net, name, np.ones((2, 3, 100, 100))) for name in "ab"]
+    for wanted in (sum(shares), shares[0]):
+        net.forward()
+        model_of(net).backward(merge_fan_outs=True)
+        assert_close(net.blobs["x_input_0_split_0"].diff, wanted)
+    assert caplog.text.count("shows the summed diff") == 1

@@ -98,6 +98,7 @@ def plainly(case, engine):
 
 
 @cases(lambda case: case.bottoms)
+@pytest.mark.usefixtures("merging_small_diffs")
 def test_a_fan_out_of_channels_last_images_gets_the_sum_of_the_gradients(engine, case):
     text = behind_a_copy(case, "copy")
     text += 'layer { name: "sum" type: "Reduction" bottom: "copy" top: "sum" loss_weight: 1 }'

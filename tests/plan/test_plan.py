@@ -51,6 +51,7 @@ def test_batch_norm_scale_sum_and_relu_take_two_sweeps_each_way(monkeypatch):
     monkeypatch.setattr(fusion, "fuse", lambda *args: fused.append(fuse(*args)) or fused[-1])
     no_bias = RESIDUAL.replace("pad: 1", "pad: 1 bias_term: false")
     net = fed("force_backward: true " + no_bias, engine="numpy")
+    net.blobs["x"].reshape(16, 16, 12, 12)
     net.forward()
     model_of(net).plan.backward(merge_fan_outs=True)
     sweeps = [
@@ -146,7 +147,7 @@ def test_the_cache_of_ranges_is_bounded():
     for first in range(1, 12):
         for last in range(first, 12):
             net.forward(start=f"c{first}", end=f"c{last}")
-    assert sum(stop - start for start, stop in model_of(net).plan._steps) <= 7 * len(net.layers)
+    assert sum(map(len, model_of(net).plan._ranges)) <= 7 * len(net.layers)
 
 
 def test_a_callback_sees_every_blob_even_in_a_net_that_reused_memory(engine):

@@ -11,6 +11,7 @@ from tests.support import net_from_text, normal
 
 SEEDS = range(16)
 TOLERANCE = 2e-4
+pytestmark = pytest.mark.usefixtures("merging_small_diffs")
 
 
 def run(recipe, phase, engine, names, **options):

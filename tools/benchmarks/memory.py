@@ -62,9 +62,8 @@ def training_peaks(setup: Setup) -> None:
 def activation_megabytes(net: caffelike.Net) -> float:
     """The blobs' own memory plus the workspace, which also holds the kernels' scratch."""
     net.forward()
-    halves = [value.halves[0] for node in model_of(net).graph.nodes for value in node.top]
-    memories = {half.tensor.memory for half in halves if half.tensor}
-    own = sum(memory.nbytes for memory in memories if memory.is_allocated)
+    memories = {top.data_buffer.memory for node in model_of(net).graph.nodes for top in node.top}
+    own = sum(memory.nbytes for memory in memories if memory and memory.is_allocated)
     return (own + model_of(net).plan.context.workspace.nbytes) / 2**20
 
 

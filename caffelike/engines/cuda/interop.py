@@ -28,9 +28,8 @@ def as_gpu_array(tensor: Tensor) -> Any:
         )
     from pycuda.gpuarray import GPUArray
 
-    memory.produce_dependents()
-    memory.acquire()
-    memory.publish()
+    memory.before_write(is_whole=False)
+    memory.after_write()
     strides = [stride * memory.dtype.itemsize for stride in tensor.strides]
     placed = Placed(tensor)
     return GPUArray(

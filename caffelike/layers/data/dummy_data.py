@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from caffelike.blobs import fillers
-from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.blobs.buffer import filled_with
+from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
@@ -57,7 +58,7 @@ class DummyData(Builtin):
         for blob, shape, filler in zip(top, self._shapes, self._fillers, strict=True):
             blob.reshape(shape)
             if filler.type == "constant" and filler.value:
-                blob.tensor().memory.pending = functools.partial(_fill, value=filler.value)
+                blob.tensor().memory.defer(filled_with(filler.value))
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         for index, (blob, filler) in enumerate(zip(top, self._fillers, strict=True)):
@@ -91,7 +92,3 @@ class DummyData(Builtin):
             raise onnx.refuse("only a constant filler can be stored", _BLOCK)
         tops = zip(self._fillers, onnx.top, strict=True)
         return [onnx.op("Expand", filler.value, top.shape) for filler, top in tops]
-
-
-def _fill(memory: Memory, value: float) -> None:
-    memory.engine.upload(Tensor.over(memory, (memory.size,)), np.array(value, np.float32))

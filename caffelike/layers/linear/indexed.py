@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from caffelike.blobs.buffer import Buffer
 from caffelike.blobs.value import Value
 from caffelike.diagnostics import DataError
 from caffelike.engines.calls import Operand
@@ -55,9 +56,9 @@ class SparseTable(Value):
         self.on_touch: Callable[[Array], None] | None = None  # set if a solver will do so
         self.diff_was_handed_out = False  # so that anything may have been written anywhere in it
 
-    def _tensor(self, diff: bool) -> Tensor:
+    def _buffer(self, diff: bool) -> Buffer:
         self.diff_was_handed_out |= diff
-        return super()._tensor(diff)
+        return super()._buffer(diff)
 
 
 class Indexed(Builtin):
@@ -82,9 +83,9 @@ class Indexed(Builtin):
 
     def add_table(self, shape: tuple[int, ...], axis: int, *filler_path: str) -> None:
         """Declare the next parameter, which is looked up along `axis`."""
-        plain = self.add_param(shape, *filler_path)
+        self.add_param(shape, *filler_path)
         if self.settings.sparse_update:
-            self.blobs[-1] = SparseTable(plain, axis)
+            self.blobs.append(SparseTable(self.blobs.pop(), axis))
 
     def add_bias(self) -> None:
         if self.settings.bias_term:

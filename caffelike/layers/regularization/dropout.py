@@ -42,14 +42,14 @@ class Dropout(Elementwise):
             self.scale = 1 / (1 - self.ratio) if settings.scale_train else 1
         else:
             self.scale = 1 if settings.scale_train else 1 - self.ratio
-        self.shares_data = not self.drops and self.scale == 1
+        self.only_copies = not self.drops and self.scale == 1
 
     def _drop(self, values: Tensor, noise: Tensor, out: Tensor) -> None:
         self.ops.map(drop, values, noise, self.ratio, self.scale, out=out)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        if self.shares_data:
-            top[0].share(bottom[0])
+        if self.only_copies:
+            self.ops.copy(bottom[0].read(), top[0].write())
         elif self.drops:
             noise = self.saved("noise", bottom[0].read())
             self.draw_uniform(noise)
@@ -61,7 +61,7 @@ class Dropout(Elementwise):
         if not propagate_down[0]:
             return
         dy, dx = top[0].read_diff(), bottom[0].write_diff()
-        if self.shares_data:
+        if self.only_copies:
             self.ops.copy(dy, dx)
         elif self.drops:
             self._drop(dy, self.saved("noise", dy), dx)

@@ -27,6 +27,7 @@ class Concat(Builtin):
         settings = self.layer_param.concat_param
         if settings.HasField("axis") and settings.HasField("concat_dim"):
             raise self.error("takes `axis` or `concat_dim`, not both", "concat_param", "concat_dim")
+        self.shares_data = self.shares_diff = len(self.layer_param.bottom) == 1
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         settings, first = self.layer_param.concat_param, bottom[0]
@@ -48,6 +49,9 @@ class Concat(Builtin):
         return top.narrow(self.axis, self.edges[index], self.edges[index + 1] - self.edges[index])
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
+        if self.shares_data:
+            top[0].share(bottom[0])
+            return
         joined = top[0].write()
         for index, blob in enumerate(bottom):
             self.ops.copy(blob.read(), self.part_of_top(index, joined))

@@ -18,7 +18,7 @@ COPY, INFER = 0, -1
 class View(Builtin):
     """The top holds the bottom's values in their order."""
 
-    shares_data = True
+    shares_data = shares_diff = True
     backward_reads = ()
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:

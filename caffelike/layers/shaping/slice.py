@@ -41,6 +41,7 @@ class Slice(Builtin):
                 )
         if tops == 1:
             self.in_place = "separate"
+            self.shares_data = self.shares_diff = True
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x, points = bottom[0], self.settings.slice_point
@@ -64,6 +65,9 @@ class Slice(Builtin):
             out.reshape(*x.shape[:axis], length, *x.shape[axis + 1 :])
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
+        if self.shares_data:
+            top[0].share(bottom[0])
+            return
         for out, part in zip(top, self.parts, strict=True):
             self.ops.copy(bottom[0].read().narrow(self.axis, *part), out.write())
 
