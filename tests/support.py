@@ -10,6 +10,9 @@ from caffelike.compat.net import net_of
 from caffelike.engines import create_engine
 from caffelike.model.gradient_check import single_layer_model
 
+# Seconds to wait for another process. It only ends a hang, so that no load may reach it.
+PATIENCE = 3600
+
 
 def net_from_text(text, phase=caffelike.TRAIN, **options):
     with tempfile.TemporaryDirectory() as folder:

@@ -17,6 +17,7 @@ import caffelike
 from caffelike.data.read_ahead import ReadAhead
 from caffelike.diagnostics import CaffelikeError
 from tests.data.files import SOURCES, layer, make_net, pixels, probe, take, write_source
+from tests.support import PATIENCE
 
 IMAGES = pixels(10, 3, 6, 7)
 AUGMENT = "mirror: true crop_size: 5 crop_pad: 1 max_rotation: 10 min_zoom: 0.9 contrast: 0.2"
@@ -35,7 +36,7 @@ def declare(request):
 def wait_for_read_ahead():
     for thread in threading.enumerate():
         if thread.name == "read-ahead":
-            thread.join(30)
+            thread.join(PATIENCE)
             assert not thread.is_alive()
 
 
@@ -94,9 +95,9 @@ def test_three_workers_see_what_one_sees_in_thrice_the_batch(declare, shuffle):
 
 def test_probing_finds_shapes_and_starts_nothing(declare):
     wait_for_read_ahead()
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     assert probe(declare("batch_size: 4")) == ([(4, 3, 6, 7), (4,)], [])
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
 
 
 def test_absent_data_is_unknown_to_a_probe_and_an_error_to_a_net(declare, monkeypatch):
@@ -124,7 +125,7 @@ def test_parent_and_child_both_go_on_after_a_fork(declare):
     if (child := os.fork()) == 0:
         is_right = False
         try:
-            signal.alarm(60)
+            signal.alarm(PATIENCE)
             is_right = np.array_equal(take(net, 50)[1], want)
             net.layers[0].close()
         finally:
@@ -165,7 +166,11 @@ ReadAhead(1, 4).get(0, load)
 """
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
     done = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=120
+        [sys.executable, "-c", script],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.split() in (["0"], ["0", "1"])

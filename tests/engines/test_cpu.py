@@ -20,7 +20,7 @@ from caffelike.engines import create_engine
 from caffelike.engines.calls import ConvBackwardData, ConvBackwardWeight, ConvForward, Window
 from caffelike.engines.formula import Expr, formula, identity
 from tests.engines.harness import Layout, check
-from tests.support import net_from_text, normal
+from tests.support import PATIENCE, net_from_text, normal
 
 ROOT = Path(__file__).parents[2]
 CHANNELS_LAST = Layout("channels last")
@@ -44,7 +44,7 @@ def python(*arguments, **environment):
 
 
 def output_of(process):
-    output = process.communicate(timeout=400)[0]
+    output = process.communicate(timeout=PATIENCE)[0]
     assert process.returncode == 0, output
     return output
 
@@ -157,7 +157,7 @@ def test_a_forked_child_runs_its_parents_net_on_its_own_memory():
 
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
-    process.join(60)
+    process.join(PATIENCE)
     assert process.exitcode == 0
     np.testing.assert_array_equal(net.forward()["y"], expected)
 

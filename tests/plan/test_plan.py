@@ -1,12 +1,15 @@
 """What the plan's rewrites promise, one by one."""
 
+import gc
+import tracemalloc
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import caffelike
 from caffelike.compat.net import model_of
 from caffelike.engines.calls import Sweep
-from caffelike.engines.tensor import Memory
 from caffelike.plan import fusion
 from tests.support import assert_close, net_from_text, normal
 
@@ -100,18 +103,27 @@ def test_concat_copies_nothing_on_the_cpu():
 
 
 def test_a_step_allocates_nothing(engine, monkeypatch):
-    net = fed("force_backward: true " + RESIDUAL, engine=engine)
-
-    def step():
-        net.clear_param_diffs()
-        model_of(net).plan.forward()
-        model_of(net).plan.backward(merge_fan_outs=True)
-
-    step(), step()
-    made = []
-    monkeypatch.setattr(Memory, "__init__", lambda *args: made.append(args))
-    step()
-    assert not made
+    """Nothing from the engine, and no array that Python can see, beside NumPy's temporaries."""
+    large = RESIDUAL.replace("12, 12", "64, 64")
+    loss = 'layer { name: "loss" type: "Reduction" bottom: "sum" top: "loss" loss_weight: 1e-6 }'
+    settings = 'base_lr: 0.01 momentum: 0.9 weight_decay: 0.1 lr_policy: "exp" gamma: 0.9'
+    Path("solver.prototxt").write_text(f"net_param {{ {large} {loss} }} {settings}")
+    solver = caffelike.get_solver("solver.prototxt", engine=engine)
+    solver.net.blobs["x"].data[...] = normal(2, 16, 64, 64)
+    solver.step(3)
+    kind, sizes = type(model_of(solver.net).engine), []
+    allocate = kind.allocate
+    monkeypatch.setattr(kind, "allocate", lambda *args: sizes.append(args[1]) or allocate(*args))
+    tracemalloc.start()
+    try:
+        solver.step(5)
+        gc.collect()
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    a_blob = 4 * solver.net.blobs["x"].count
+    assert sizes == []
+    assert (kept if engine == "numpy" else peak) < a_blob / 16
 
 
 DEEP = (
