@@ -66,9 +66,10 @@ def train(
         trainer.requests = requests
         events: list[Event] = []
         trainer.journal.listeners.append(events.append)
-        _start(trainer, snapshot, resume)
-        with showing_progress(trainer) if workers.rank == 0 else contextlib.nullcontext():
-            trainer.solve()
+        with contextlib.closing(trainer):
+            _start(trainer, snapshot, resume)
+            with showing_progress(trainer) if workers.rank == 0 else contextlib.nullcontext():
+                trainer.solve()
     return Outcome(trainer, events)
 
 
@@ -82,11 +83,6 @@ def _start(trainer: Trainer, snapshot: StrPath | None, resume: bool) -> None:
     elif not (resume and trainer.resume()):
         if resume:
             log.info("There is no snapshot %s_iter_* to resume from, so starting afresh", prefix)
-        elif earlier := run.snapshots.saved():
-            log.warning(
-                "Starting afresh, and may overwrite snapshots up to %s; `--resume` continues them",
-                earlier[0][1],
-            )
         run.load_weights()
     try:
         trainer.prepare()
@@ -130,7 +126,7 @@ def _failing_together(workers: Workers) -> Iterator[None]:
     except BaseException as error:
         if not isinstance(workers, MpiWorkers):
             raise
-        if error not in workers.shared_errors:
+        if not workers.all_know_of(error):
             text = str(error) if isinstance(error, CaffelikeError) else traceback.format_exc()
             print(f"worker {workers.rank} failed:\n{text}", file=sys.stderr, flush=True)
             workers.abort()

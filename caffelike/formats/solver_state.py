@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -19,8 +20,9 @@ from caffelike.formats.blobs import decode_blob, encode_blob
 from caffelike.formats.weights import HDF5_SIGNATURE
 from caffelike.proto import pb
 
-RESUME_VERSION = 1
+RESUME_VERSION = 2
 _HISTORY = pb.SolverState.HISTORY_FIELD_NUMBER
+_LONGEST_FIELD_HEAD = 20  # two varints
 
 
 @dataclass
@@ -68,12 +70,15 @@ def _write_hdf5(stream: Any, state: SolverState) -> None:
             file["resume"].attrs["format_version"] = RESUME_VERSION
 
 
-def read_solver_state(path: Path) -> SolverState:
-    """Read either format, whatever the file's name."""
+def read_solver_state(path: Path, with_history: bool = True) -> SolverState:
+    """Read either format, whatever the file's name. Without the history, that is quick."""
     try:
         with path.open("rb") as stream:
             start = stream.read(len(HDF5_SIGNATURE))
-            content = b"" if start == HDF5_SIGNATURE else start + stream.read()
+            if start == HDF5_SIGNATURE:
+                content = b""
+            else:
+                content = start + stream.read() if with_history else _before_history(stream)
     except FileNotFoundError:
         raise MissingFileError(f"cannot find the solver state `{path}`") from None
     except OSError as error:
@@ -81,7 +86,11 @@ def read_solver_state(path: Path) -> SolverState:
     if not start:
         raise FileError(f"the solver state `{path}` is empty")
     try:
-        return _read_binary(path, content) if content else _read_hdf5(path)
+        return (
+            _read_hdf5(path, with_history)
+            if start == HDF5_SIGNATURE
+            else _read_binary(path, content)
+        )
     except FileError:
         raise
     except (DecodeError, OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
@@ -92,6 +101,22 @@ def read_solver_state(path: Path) -> SolverState:
             if is_weights
             else None,
         ) from None
+
+
+def _before_history(stream: BinaryIO) -> bytes:
+    """The fields up to the first history blob, or up to where the file stops making sense."""
+    end, size = 0, stream.seek(0, os.SEEK_END)
+    with contextlib.suppress(DecodeError, LookupError, ValueError):
+        while end < size:
+            stream.seek(end)
+            head = memoryview(stream.read(_LONGEST_FIELD_HEAD))
+            key, after = wire.read_varint(head, 0)
+            value, after = wire.read_varint(head, after)
+            if key >> 3 == _HISTORY:
+                break
+            end += after + (0 if key & 7 == wire.VARINT else value)
+    stream.seek(0)
+    return stream.read(min(end, size))
 
 
 def _read_binary(path: Path, content: bytes) -> SolverState:
@@ -121,7 +146,7 @@ def _read_binary(path: Path, content: bytes) -> SolverState:
     )
 
 
-def _read_hdf5(path: Path) -> SolverState:
+def _read_hdf5(path: Path, with_history: bool) -> SolverState:
     import h5py
 
     with h5py.File(path, "r", locking=False) as file:
@@ -129,7 +154,7 @@ def _read_hdf5(path: Path) -> SolverState:
         if "resume" in file:
             version = int(file["resume"].attrs["format_version"])
             resume = _read_resume(path, version, np.asarray(file["resume"]).tobytes())
-        history = file["history"]
+        history = file["history"] if with_history else {}
         return SolverState(
             _as_count(np.asarray(file["iter"]).item()),
             os.fsdecode(np.asarray(file["learned_net"]).item()) if "learned_net" in file else "",

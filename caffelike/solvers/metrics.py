@@ -8,7 +8,8 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,18 @@ _LONGEST_OUTPUT = 1000  # a longer one is a blob left dangling, not a score
 Event = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Start:
+    """Where a run takes up its files."""
+
+    prefix: str
+    run: str
+    iteration: int
+    is_tested: bool  # the tests of that iteration are already in them
+    parent: str | None  # the run whose events up to here are this one's; mostly itself
+    repeats: bool  # whether the parent's later events are of lost work, to be done again
+
+
 class Journal:
     """Hands each event to the listeners and, while it is open, to the files."""
 
@@ -34,18 +47,19 @@ class Journal:
         self._file: MetricsFile | None = None
         self._board: TensorBoard | None = None
 
-    def open(
-        self, prefix: str, run: str, iteration: int, is_tested: bool, tensorboard: bool
-    ) -> None:
-        """Continue a run's files from an iteration, whose tests may already be in them."""
-        self._board = TensorBoard(prefix, run, iteration, is_tested) if tensorboard else None
-        self._file = MetricsFile(prefix, run, iteration, is_tested)
+    def open(self, start: Start, tensorboard: bool) -> None:
+        self._board = TensorBoard(start) if tensorboard else None
+        self._file = MetricsFile(start)
 
-    def record(self, kind: str, run: str, iteration: int, scores: Scores, **more: float) -> None:
+    def record(self, kind: str, run: str, iteration: int, scores: Scores, **more: float) -> Event:
+        """Write an event, which is yet to be announced."""
         event = _make_event(kind, run, iteration, scores, **more)
         for writer in (self._file, self._board):
             if writer is not None:
                 writer.write(event)
+        return event
+
+    def announce(self, event: Event) -> None:
         for listener in self.listeners:
             listener(event)
 
@@ -113,39 +127,45 @@ def _parse(line: bytes) -> Event | None:
     return event if all(isinstance(event.get(key), kind) for key, kind in kinds.items()) else None
 
 
-def _whole_events(path: Path) -> Iterator[Event]:
-    if path.is_file():
-        yield from filter(None, map(_parse, path.read_bytes().splitlines()))
+def _files_of(prefix: str) -> list[Path]:
+    """The metrics file and those that were set aside, the latest first."""
+    path = Path(prefix + SUFFIX)
+    aside = itertools.takewhile(Path.exists, (Path(f"{path}.{n}") for n in itertools.count(1)))
+    return [path] * path.is_file() + list(aside)[::-1]
 
 
-def latest_run(prefix: str) -> str | None:
-    """The run that last wrote metrics under a snapshot prefix."""
-    try:
-        return next((event["run"] for event in _whole_events(Path(prefix + SUFFIX))), None)
-    except OSError:
-        return None
+def _run_of(path: Path) -> str | None:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return next((event["run"] for event in filter(None, map(_parse, file))), None)
+    return None
+
+
+def recent_runs(prefix: str) -> list[str]:
+    """The runs that wrote metrics under a snapshot prefix, the latest first."""
+    return list(filter(None, map(_run_of, _files_of(prefix))))
 
 
 class MetricsFile:
-    """Appends events. Opening it drops those that the run is about to repeat."""
+    """Appends events. Opening it drops those of lost work, and sets aside a file with others."""
 
-    def __init__(self, prefix: str, run: str, iteration: int, is_tested: bool) -> None:
-        self.path = Path(prefix + SUFFIX)
+    def __init__(self, start: Start) -> None:
+        self.path = Path(start.prefix + SUFFIX)
         self._has_failed = False
-        try:
-            events = list(_whole_events(self.path))
-            is_ours = bool(events) and events[0]["run"] == run
-            if not is_ours and self.path.is_file() and self.path.stat().st_size:
-                self._set_aside()
-        except OSError as error:
-            raise FileError(f"cannot continue `{self.path}`: {error.strerror}") from None
-        kept = [
-            event
-            for event in (events if is_ours else ())
-            if event["iter"] < iteration + (is_tested and event["event"] == "test")
-        ]
         with atomic_write(self.path) as temporary:
+            files = _files_of(start.prefix) if start.parent else []
+            source = next((file for file in files if _run_of(file) == start.parent), None)
+            lines = source.read_bytes().splitlines(keepends=True) if source else []
+            events = [_parse(line) for line in lines if line.endswith(b"\n")]
+            own = [event for event in events if event and event["run"] == start.parent]
+            kept = [
+                event | {"run": start.run}
+                for event in own
+                if event["iter"] < start.iteration + (start.is_tested and event["event"] == "test")
+            ]
             temporary.write_text("".join(map(_line, kept)), encoding="ascii")
+            is_accounted_for = source == self.path and events == (own if start.repeats else kept)
+            if not is_accounted_for and self.path.is_file() and self.path.stat().st_size:
+                self._set_aside()
 
     def write(self, event: Event) -> None:
         """A failure is reported once and ends the file, but the training is worth more."""
@@ -171,10 +191,10 @@ def _line(event: Event) -> str:
 class TensorBoard:
     """Writes events as scalars. TensorBoard hides those that an earlier attempt left later on."""
 
-    def __init__(self, prefix: str, run: str, iteration: int, is_tested: bool) -> None:
+    def __init__(self, start: Start) -> None:
         self._library = require("tensorboardX", "tensorboard", "`tensorboard: true`")
         self._events = events = self._library.proto.event_pb2
-        self._folder = Path(f"{prefix}_tensorboard", run)
+        self._folder = Path(f"{start.prefix}_tensorboard", start.run)
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             # SummaryWriter's thread would die of a full disk, and leave the training waiting.
@@ -184,8 +204,8 @@ class TensorBoard:
             )
         except OSError as error:
             raise write_error(self._folder, error) from None
-        start = events.SessionLog(status=events.SessionLog.START)
-        self._send(iteration + is_tested, [{"session_log": start}])
+        session = events.SessionLog(status=events.SessionLog.START)
+        self._send(start.iteration + start.is_tested, [{"session_log": session}])
 
     def write(self, event: Event) -> None:
         scalar, series = self._library.summary.scalar, series_of(event)

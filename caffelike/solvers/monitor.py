@@ -30,9 +30,9 @@ class Monitor:
     def __init__(self, solver: Config[pb.SolverParameter], test_graphs: Sequence[Graph]) -> None:
         self._param, self._origin = solver.message, solver.origin
         self.standing = Standing()
-        self._net, self._output = self._find(test_graphs)
+        self.net, self._output = self._find(test_graphs)
         self.name = self._output or "the test loss"
-        self._sign = 1 if self._is_better_higher(test_graphs[self._net]) else -1
+        self._sign = 1 if self._is_better_higher(test_graphs[self.net]) else -1
 
     @staticmethod
     def is_wanted(param: pb.SolverParameter) -> bool:
@@ -40,7 +40,7 @@ class Monitor:
 
     def observe(self, tests: Sequence[Scores], iteration: int) -> bool:
         """Take in a round of tests, and say whether it is the best so far."""
-        scores, standing = tests[self._net], self.standing
+        scores, standing = tests[self.net], self.standing
         value = scores.loss if self._output is None else float(scores.outputs[self._output].mean())
         gain = math.inf if standing.best is None else self._sign * (value - standing.best)
         if math.isfinite(value) and gain > self._param.min_delta:

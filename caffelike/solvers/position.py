@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Tensor
-from caffelike.graph import Graph, Parameter
+from caffelike.graph import Graph, Node, Parameter
 from caffelike.layers.base import Builtin
+from caffelike.layers.data.base import DataLayer
 from caffelike.layers.linear.indexed import Indexed
 from caffelike.plan.program import Program, record
 
@@ -20,15 +23,34 @@ def is_table(parameter: Parameter) -> bool:
     return isinstance(parameter.users[0][0].layer, Indexed)
 
 
-def stateful_layers(graph: Graph) -> dict[str, Any]:
-    """The layers that have `get_state`, by name. Caffe lets names repeat; those are numbered."""
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Caffe lets the names of layers repeat; those are numbered."""
     seen: Counter[str] = Counter()
-    layers = {}
-    for node in graph.nodes:
-        seen[node.name] += 1
-        if hasattr(node.layer, "get_state") and hasattr(node.layer, "set_state"):
-            layers[node.name + (f"#{seen[node.name]}" if seen[node.name] > 1 else "")] = node.layer
-    return layers
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name + (f"#{seen[name]}" if seen[name] > 1 else ""))
+    return unique
+
+
+def stateful_layers(graph: Graph) -> dict[str, Any]:
+    """The layers that have `get_state`, by unique name."""
+    return {name: node.layer for name, node in _stateful_nodes(graph).items()}
+
+
+def _stateful_nodes(graph: Graph) -> dict[str, Node]:
+    named = zip(unique_names(node.name for node in graph.nodes), graph.nodes, strict=True)
+    return {
+        name: node
+        for name, node in named
+        if hasattr(node.layer, "get_state") and hasattr(node.layer, "set_state")
+    }
+
+
+def _role(node: Node) -> list[str]:
+    """What a layer is known by once it has been renamed: its kind, then its tops."""
+    param = node.declaration.param
+    return [f"{node.type} {param.python_param.layer}".strip(), *param.top]
 
 
 class Position:
@@ -36,8 +58,11 @@ class Position:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._layers = stateful_layers(graph)
+        self._nodes, self._layers = _stateful_nodes(graph), stateful_layers(graph)
+        self._sources = {n: x for n, x in self._layers.items() if isinstance(x, DataLayer)}
+        self.changed_source: str | None = None  # one that the last `restore` found not to fit
         self._marked: LayerStates = {}
+        self._before_restore: LayerStates = {}  # of the data layers that are written in Python
         # A table's state is a running maximum, which repeating a pass does not change.
         self._statistics = [p.blob for p in graph.parameters if not (p.is_learned or is_table(p))]
         self._copies: list[Tensor] = []
@@ -48,14 +73,54 @@ class Position:
         return {name: state for name, layer in self._layers.items() if (state := layer.get_state())}
 
     def save(self) -> dict[str, Any]:
-        return {"seed": self._graph.context.seed, "layers": self.layer_states()}
+        states = self.layer_states()
+        return {
+            "seed": self._graph.context.seed,
+            "layers": states,
+            "roles": {name: _role(self._nodes[name]) for name in states},
+            "records": {name: layer.checksums_so_far() for name, layer in self._sources.items()},
+        }
 
     def restore(self, saved: dict[str, Any]) -> None:
         self._graph.context.seed = seed = saved["seed"]
         for node in self._graph.nodes:
             if node.builtin:
                 node.builtin.seed = (seed, node.builtin.seed[1])
-        self._set_states(saved["layers"])
+        old_names = self._old_names(saved)
+        self._before_restore = {
+            name: deepcopy(self._layers[name].get_state())
+            for name, node in self._nodes.items()
+            if not (node.builtin or node.bottom)
+        }
+        self._set_states({name: saved["layers"][old] for name, old in old_names.items()})
+        records = saved.get("records", {})  # version 1 has none
+        changed = (
+            name
+            for name, layer in self._sources.items()
+            if name not in old_names or not layer.still_gives(records.get(old_names[name], []))
+        )
+        self.changed_source = next(changed, None)
+
+    def restart_data(self) -> None:
+        """All sources together, since one may hold the labels of another's images."""
+        for layer in self._sources.values():
+            layer.restart()
+        for name, state in self._before_restore.items():
+            self._layers[name].set_state(state)
+
+    def _old_names(self, saved: dict[str, Any]) -> dict[str, str]:
+        """For each layer that has a saved state, the name that it is under."""
+        roles, found = saved.get("roles", {}), {}
+        for name, node in self._nodes.items():
+            if name in saved["layers"] and roles.get(name, _role(node))[0] == _role(node)[0]:
+                found[name] = name
+        left = {old: role for old, role in roles.items() if old not in found}
+        for name, node in self._nodes.items():
+            fitting = [old for old, role in left.items() if role == _role(node)]
+            if fitting and name not in found:
+                found[name] = fitting[0]
+                del left[fitting[0]]
+        return found
 
     def mark(self) -> LayerStates:
         """Remember this moment, with the running statistics that a pass changes."""

@@ -6,7 +6,7 @@ import hashlib
 import logging
 import math
 from collections import deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from caffelike.config import Config, StrPath, load_solver
@@ -19,6 +19,7 @@ from caffelike.layers.base import Context
 from caffelike.model import Model
 from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
+from caffelike.solvers.ledger import checksum
 from caffelike.solvers.monitor import Monitor
 from caffelike.solvers.position import Position
 from caffelike.solvers.schedule import Schedule
@@ -68,31 +69,57 @@ class Run:
         self.schedule = Schedule(param)
         self.snapshots = Snapshots(config, self.graph, self.updater.history)
         # Runs that would repeat each other bit for bit have one name.
-        recipe = (param.SerializeToString(), train.config.message.SerializePartialToString(), seed)
-        self.name = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
+        self._net_checksum = _digest(train.config.message.SerializePartialToString())
+        self.name = _digest(self.recipe(), seed)
+        self.is_continued = False  # from a snapshot or from an earlier call, or meant to be
+        self.restored_recipe: str | None = None
         self.iter = 0
         self.tested_at: int | None = None
         self.saved_at: int | None = None
         self.has_given_up = False
         self.losses: deque[float] = deque(maxlen=param.average_loss)
 
+    def recipe(self) -> str:
+        """A checksum of the settings that decide what comes after a snapshot."""
+        settings = self.config.message.SerializeToString()
+        return _digest(settings, self._net_checksum, self.workers.size)
+
+    def branch_off(self) -> None:
+        """With other settings than its snapshot's, a run that has gone back is another run."""
+        if self.restored_recipe not in (None, self.recipe()):
+            self.name = _digest(self.name, self.iter, self.recipe())
+        self.restored_recipe = None
+
     def load_weights(self) -> None:
         """Load the solver's `weights`, and start all workers from the same ones."""
         with self.workers.together():
-            for index, names in enumerate(() if self.workers.rank else self.config.message.weights):
-                for name in filter(None, map(str.strip, names.split(","))):
-                    path = self.config.origin.find(name, "weights", index, what="weights file")
-                    log.info("Finetuning from %s", path)
-                    self._copy_from(path)
+            for path in self._weights_files():
+                log.info("Finetuning from %s", path)
+                self.model.copy_from(path)
+                self._copy_to_test_nets(path)
+                self.name = _digest(self.name, checksum(path))
         self.workers.copy_weights(self.graph)
 
-    def _copy_from(self, path: Path) -> None:
-        self.model.copy_from(path)
+    def load_test_weights(self) -> None:
+        """Load the layers that only a test net has, and that so no snapshot holds."""
+        if any(map(self._untrained_layers, self.test_models)):
+            for path in self._weights_files():
+                self._copy_to_test_nets(path)
+
+    def _weights_files(self) -> Iterator[Path]:
+        for index, names in enumerate(() if self.workers.rank else self.config.message.weights):
+            for name in filter(None, map(str.strip, names.split(","))):
+                yield self.config.origin.find(name, "weights", index, what="weights file")
+
+    def _copy_to_test_nets(self, path: Path) -> None:
         # Layers that only a test net has are found by name, and Torch's files hold none.
         for model in () if path.suffix in (".t7", ".npy") else self.test_models:
-            own = _layers_with_weights(model) - _layers_with_weights(self.model)
+            own = self._untrained_layers(model)
             if own and own & {layer.name for layer in read_weights(path)}:
                 model.copy_from(path)
+
+    def _untrained_layers(self, model: Model) -> set[str]:
+        return _layers_with_weights(model) - _layers_with_weights(self.model)
 
     @property
     def smoothed_loss(self) -> float:
@@ -110,6 +137,10 @@ class Run:
             log.info("The rate drops to %g: %s", rate, self.monitor.describe())
         self.has_given_up = self.monitor.has_given_up
         return is_best
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def _layers_with_weights(model: Model) -> set[str]:

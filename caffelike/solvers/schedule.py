@@ -21,14 +21,23 @@ class Schedule:
         self.drops = self._drops_at(iteration)
         return rate
 
+    def restore(self, iteration: int, drops: int, policy: str | None) -> None:
+        """Go on after `drops` under `policy`, if that is known. The settings may have changed."""
+        self.drops = drops if policy in (None, self._param.lr_policy) else 0
+        if self._param.lr_policy == "multistep":
+            self.drops, last = 0, -1
+            for step in self._param.stepvalue:
+                last = max(step, last + 1)  # as in `_drops_at`, one drop an iteration
+                self.drops += last < iteration
+
     def peek(self, iteration: int) -> float:
-        param, drops = self._param, self._drops_at(iteration)
+        param = self._param
         try:
-            rate = self._policy_rate(max(iteration, param.warmup_iter), drops)
+            rate = self._policy_rate(max(iteration, param.warmup_iter), self._drops_at(iteration))
         except (OverflowError, ZeroDivisionError, ValueError):
             raise ConfigError(
                 f'`lr_policy: "{param.lr_policy}"` gives no finite rate at iteration {iteration}',
-                hint="check `gamma`, `power` and `stepsize`",
+                hint="check `gamma`, `power`, `stepsize` and `max_iter`",
             ) from None
         if iteration < param.warmup_iter:
             start = param.warmup_start_lr
@@ -66,4 +75,6 @@ class Schedule:
                 return param.min_lr + (base - param.min_lr) * (1 + math.cos(math.pi * done)) / 2
             case "plateau":
                 return max(param.min_lr, base * math.pow(param.gamma, drops))
+            case "":
+                raise ConfigError("an update needs the solver's `lr_policy`", code="missing-field")
         raise ConfigError(f"there is no `lr_policy` named `{param.lr_policy}`")

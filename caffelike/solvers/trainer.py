@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import operator
@@ -9,13 +10,15 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from caffelike.config import Config, StrPath
-from caffelike.diagnostics import CaffelikeError
+from caffelike.diagnostics import CaffelikeError, ConfigError
 from caffelike.engines import Engine, create_engine
+from caffelike.process.interrupts import uninterrupted
 from caffelike.proto import pb
 from caffelike.solvers import debug_info
 from caffelike.solvers.divergence import DivergenceError, check_weights, explain_loss
-from caffelike.solvers.metrics import Journal
-from caffelike.solvers.position import LayerStates
+from caffelike.solvers.metrics import Event, Journal, Start
+from caffelike.solvers.newest import Found
+from caffelike.solvers.position import LayerStates, Position
 from caffelike.solvers.resume import capture, restore, restore_newest
 from caffelike.solvers.run import Run
 from caffelike.solvers.scores import Scores, Tally
@@ -34,6 +37,9 @@ class Trainer:
     since a snapshot may take their place.
 
     `pretrained` is false only if no weights will come, and then poor fillers are pointed out.
+
+    An iteration or a round of tests that is interrupted is taken back. What cannot be taken back,
+    such as the update, runs `uninterrupted`.
     """
 
     def __init__(
@@ -53,11 +59,17 @@ class Trainer:
         self.on_gradients_ready: list[Callable[[], object]] = []
         self._saves = False  # whether the snapshot folder has been made ready
         self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
+        self._reported_at: int | None = None  # an iteration that is repeated reports only once
 
     @property
     def lr(self) -> float:
-        """The learning rate of the next update."""
-        return self.run.schedule.peek(self.run.iter)
+        """The learning rate of the next update. NaN if a solver that only scores defines none."""
+        try:
+            return self.run.schedule.peek(self.run.iter)
+        except ConfigError:
+            if self.param.max_iter > 0:
+                raise
+            return math.nan
 
     def step(self, iters: int) -> None:
         """Run that many iterations, with the tests and snapshots that fall among them."""
@@ -83,39 +95,51 @@ class Trainer:
                 self._finish()
             self._prune()
         finally:
-            self._close_files()
+            self.close()
         log.info("Optimization Done." if is_complete else "Optimization stopped early.")
 
     def apply_update(self) -> None:
         """Update the weights from the diffs as they are, and count an iteration."""
         run = self.run
-        run.updater.apply(run.schedule.advance(run.iter), run.iter)
-        run.iter += 1
+        with uninterrupted():
+            run.updater.apply(run.schedule.advance(run.iter), run.iter)
+            run.iter += 1
 
     def snapshot(self) -> None:
         """Save the weights and the solver state of this iteration."""
-        if not self._saves:
-            with self.workers.together():
-                self.run.snapshots.prepare()
-        self._save(self.run.iter)
-        self._prune()
+        try:
+            if not self._saves:
+                with self.workers.together():
+                    self.run.snapshots.prepare()
+            self._save(self.run.iter)
+            self._prune()
+        finally:
+            if not self._saves:
+                self.run.snapshots.unlock()
 
     def restore(self, state_file: StrPath) -> None:
         """Continue from a solver state and the weights that belong to it."""
-        restore(self.run, Path(state_file))
-        self._close_files()
-        self._unpruned = None
+        with uninterrupted():
+            restore(self.run, Path(state_file))
+            self._close_files()
+            self._unpruned = None
 
     def resume(self) -> bool:
         """Restore the newest whole snapshot, if there is one."""
         self._close_files()
         is_restored = restore_newest(self.run)
         self._unpruned = self.run.saved_at  # the run may have been killed before it pruned
+        self.run.is_continued = True  # or before its first snapshot
         return is_restored
+
+    def close(self) -> None:
+        """Leave the prefix to others, until training goes on."""
+        self._close_files()
+        self.run.snapshots.unlock()
 
     def _close_files(self) -> None:
         self.journal.close()
-        self._saves = False
+        self._saves, self._reported_at = False, None
 
     @property
     def writes_on_the_way(self) -> bool:
@@ -124,13 +148,30 @@ class Trainer:
     def prepare(self) -> None:
         if self._saves:
             return
-        run = self.run
-        with self.workers.together():
+        with self.workers.together(), uninterrupted():
             if self.workers.rank == 0:
-                run.snapshots.prepare()
-                place = run.snapshots.prefix, run.name, run.iter, run.tested_at == run.iter
-                self.journal.open(*place, tensorboard=self.param.tensorboard)
+                self.run.snapshots.prepare()
+                self._open_journal()
         self._saves = True
+
+    def _open_journal(self) -> None:
+        run, snapshots = self.run, self.run.snapshots
+        parent = run.name if run.is_continued else None
+        further = [path for number, path in snapshots.saved() if number > run.iter]
+        if run.is_continued:
+            further = [path for path in further if Found.at(path).may_be_of(run.name)]
+        if further:
+            log.warning(
+                "%s, though there are snapshots up to %s. Any that this run may overwrite is first "
+                "moved to %s",
+                f"Going back to iteration {run.iter}" if run.is_continued else "Starting afresh",
+                *(further[0], snapshots.earlier_folder),
+            )
+            run.branch_off()
+        is_tested = run.tested_at == run.iter
+        start = Start(snapshots.prefix, run.name, run.iter, is_tested, parent, repeats=not further)
+        self.journal.open(start, tensorboard=self.param.tensorboard)
+        run.is_continued = True
 
     def _train_until(self, end: int, may_give_up: bool) -> bool:
         """Whether the end was reached."""
@@ -141,54 +182,59 @@ class Trainer:
                     return False
                 if may_give_up and self._gives_up():
                     return False
-            wants_snapshot, wants_stop = self._iterate()
-            self._prune()  # only now is the newest snapshot known to give a finite loss
-            if wants_snapshot or _is_due(param.snapshot, run.iter):
-                self._save(run.iter)
-            elif _is_due(_CHECK_INTERVAL, run.iter):
-                self._check_weights(tables=False)
-            if wants_stop:
+            if self._iterate():
                 self.requests.stop = True
                 return False
         return True
 
-    def _iterate(self) -> tuple[bool, bool]:
-        """One update. Returns whether any worker was asked to snapshot, and to stop."""
+    def _iterate(self) -> bool:
+        """One update, and the snapshot that is due after it. Returns whether to stop."""
         param, run = self.param, self.run
-        is_shown = _is_due(param.display, run.iter)
+        iteration, losses, is_shown = run.iter, run.losses.copy(), _is_due(param.display, run.iter)
         run.model.clear_param_diffs()
         for callback in self.on_start:
             callback()
-        loss = self._gradients(is_shown and param.debug_info)
-        loss, snapshot, stop = self.workers.average(run.graph, (loss, *self.requests.take()))
-        run.losses.append(loss)
-        if _is_due(param.display or _METRICS_INTERVAL, run.iter):
-            self._report(is_shown)
-        for callback in self.on_gradients_ready:
-            callback()
-        self.apply_update()
-        return snapshot > 0, stop > 0
-
-    def _gradients(self, is_debugged: bool) -> float:
-        """The passes of one iteration. If one fails, it is as if none had run."""
-        run, plan, passes = self.run, self.run.model.plan, self.param.iter_size
-        position, total = run.positions[0], 0.0
-        states = position.mark()
+        states = run.positions[0].mark()
         try:
-            with self.workers.together():
-                for number in range(passes):
-                    states = position.layer_states() if number else states
-                    total += self._forward(states, is_debugged)
-                    if is_debugged:
-                        debug_info.backward(plan)
-                    else:
-                        plan.backward(merge_fan_outs=True)
-        except Exception as error:
-            position.rewind()
-            if not isinstance(error, DivergenceError):
-                self._rescue()
+            loss = self._gradients(states, is_shown and param.debug_info)
+            loss, snapshot, stop = self.workers.average(run.graph, (loss, *self.requests.take()))
+            run.losses.append(loss)
+            if _is_due(param.display or _METRICS_INTERVAL, run.iter):
+                self._report(is_shown)
+            for callback in self.on_gradients_ready:
+                callback()
+            self._update(wants_snapshot=snapshot > 0)
+        except BaseException as error:
+            if run.iter == iteration:
+                run.losses = losses
+                _rewind(run.positions[:1])
+                self._rescue(error)
             raise
+        return stop > 0
+
+    def _gradients(self, states: LayerStates, is_debugged: bool) -> float:
+        """The passes of one iteration, which begins in `states`. Returns their mean loss."""
+        plan, passes, total = self.run.model.plan, self.param.iter_size, 0.0
+        with self.workers.together():
+            for number in range(passes):
+                states = self.run.positions[0].layer_states() if number else states
+                total += self._forward(states, is_debugged)
+                if is_debugged:
+                    debug_info.backward(plan)
+                else:
+                    plan.backward(merge_fan_outs=True)
         return total / passes
+
+    def _update(self, wants_snapshot: bool) -> None:
+        run = self.run
+        is_saved = wants_snapshot or _is_due(self.param.snapshot, run.iter + 1)
+        with uninterrupted() if is_saved else contextlib.nullcontext():
+            self.apply_update()
+            self._prune()  # only now is the newest snapshot known to give a finite loss
+            if is_saved:
+                self._save(run.iter)
+        if not is_saved and _is_due(_CHECK_INTERVAL, run.iter):
+            self._check_weights(tables=False)
 
     def _forward(self, states: LayerStates, is_debugged: bool = False) -> float:
         run, plan = self.run, self.run.model.plan
@@ -206,15 +252,24 @@ class Trainer:
         if is_shown and not is_final:
             scores.log_outputs(run.graph, "Train")
             log.info("Iteration %d, lr = %g", run.iter, self.lr)
-        self.journal.record("train", run.name, run.iter, scores, lr=float(f"{self.lr:.7g}"))
+        if self._reported_at != run.iter:
+            rate = {"lr": float(f"{self.lr:.7g}")} if math.isfinite(self.lr) else {}
+            with uninterrupted():
+                event = self.journal.record("train", run.name, run.iter, scores, **rate)
+                self._reported_at = run.iter
+            self.journal.announce(event)
 
     def _finish(self) -> None:
         """As in Caffe, show the loss of the last weights, and test them."""
         param, run = self.param, self.run
         if _is_due(param.display, run.iter):
             states = run.positions[0].mark()
-            with self.workers.together():
-                loss = self._forward(states)
+            try:
+                with self.workers.together():
+                    loss = self._forward(states)
+            except BaseException:
+                _rewind(run.positions[:1])
+                raise
             run.losses.append(self.workers.mean_scores(Scores(loss)).loss)
             self._report(is_shown=True, is_final=True)
             if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
@@ -227,50 +282,56 @@ class Trainer:
         run = self.run
         if run.tested_at == run.iter or not self.param.test_iter:
             return True
-        results = None
-        try:
-            with self.workers.together():
-                results = self._score_test_nets()
-        except Exception:
-            self._rescue()
-            raise
-        is_whole = results is not None
-        is_best = results is not None and run.review_tests(results)
-        shared = is_whole, is_best, run.schedule.drops, run.has_given_up
-        is_whole, is_best, run.schedule.drops, run.has_given_up = self.workers.broadcast(shared)
-        if not is_whole:
-            log.info("Test interrupted.")
-            self.requests.stop = True
-            return False
-        run.tested_at = run.iter
-        for number, scores in enumerate(results or ()):
-            self.journal.record("test", run.name, run.iter, scores, net=number)
-        if is_best and self.param.snapshot_best:
-            self._save(BEST)
-        return True
-
-    def _score_test_nets(self) -> list[Scores] | None:
-        run, results = self.run, []
-        positions = run.positions[1:]
+        iteration, results, positions = run.iter, None, run.positions[1:]
         for position in positions:
             position.mark()
         try:
-            for number, model in enumerate(run.test_models):
-                log.info("Iteration %d, Testing net (#%d)", run.iter, number)
-                model.share_with(run.model)
-                tally = Tally()
-                for _ in range(self.param.test_iter[number]):
-                    if self.requests.stop:
-                        return None
-                    tally.add(Scores.read(model.graph, model.forward()))
-                results.append(tally.mean())
-                if self.param.test_compute_loss:
-                    log.info("Test loss: %g", results[-1].loss)
-                results[-1].log_outputs(model.graph, "Test")
-        finally:
-            for position in positions if len(results) < len(positions) else ():
-                position.rewind()
+            with self.workers.together():
+                results = self._score_test_nets()
+            if self.workers.broadcast(results is not None):
+                for event in self._take_in(results or []):
+                    self.journal.announce(event)
+                return True
+        except BaseException as error:
+            if run.tested_at != iteration:
+                _rewind(positions)
+                self._rescue(error)
+            raise
+        _rewind(positions)
+        log.info("Test interrupted.")
+        self.requests.stop = True
+        return False
+
+    def _score_test_nets(self) -> list[Scores] | None:
+        run, results = self.run, []
+        for number, model in enumerate(run.test_models):
+            log.info("Iteration %d, Testing net (#%d)", run.iter, number)
+            model.share_with(run.model)
+            tally = Tally()
+            for _ in range(self.param.test_iter[number]):
+                if self.requests.stop:
+                    return None
+                tally.add(Scores.read(model.graph, model.forward()))
+            results.append(tally.mean())
+            if self.param.test_compute_loss:
+                log.info("Test loss: %g", results[-1].loss)
+            results[-1].log_outputs(model.graph, "Test")
         return results
+
+    def _take_in(self, results: list[Scores]) -> list[Event]:
+        """Act on a whole round of tests."""
+        run = self.run
+        with uninterrupted():
+            shared = run.review_tests(results), run.schedule.drops, run.has_given_up
+            is_best, run.schedule.drops, run.has_given_up = self.workers.broadcast(shared)
+            run.tested_at = run.iter
+            events = [
+                self.journal.record("test", run.name, run.iter, scores, net=number)
+                for number, scores in enumerate(results)
+            ]
+            if is_best and self.param.snapshot_best:
+                self._save(BEST)
+        return events
 
     def _gives_up(self) -> bool:
         if self.run.has_given_up and (monitor := self.run.monitor):
@@ -283,13 +344,14 @@ class Trainer:
 
     def _save(self, tag: int | str) -> None:
         run = self.run
-        state = capture(run, tag)
-        with self.workers.together():
-            if self.workers.rank == 0:
-                check_weights(run.graph, run.iter)
-                run.snapshots.write(tag, state)
-        if tag != BEST:
-            run.saved_at = self._unpruned = run.iter
+        with uninterrupted():
+            state = capture(run, tag)
+            with self.workers.together():
+                if self.workers.rank == 0:
+                    check_weights(run.graph, run.iter)
+                    run.snapshots.write(tag, state)
+            if tag != BEST:
+                run.saved_at = self._unpruned = run.iter
 
     def _prune(self) -> None:
         if self._unpruned is not None and self.workers.rank == 0:
@@ -300,13 +362,20 @@ class Trainer:
         if self.run.saved_at != self.run.iter:
             self._save(self.run.iter)
 
-    def _rescue(self) -> None:
+    def _rescue(self, cause: BaseException) -> None:
         """Save what was learned before an error ends the run. That error is the one to raise."""
-        if self._saves and self.run.iter:
+        is_fault = isinstance(cause, Exception) and not isinstance(cause, DivergenceError)
+        if is_fault and self._saves and self.run.iter and self.workers.all_know_of(cause):
             try:
                 self._save_once()
             except CaffelikeError as error:
                 log.warning("No snapshot was saved: %s", error.diagnostics[0].message)
+
+
+def _rewind(positions: list[Position]) -> None:
+    with uninterrupted():
+        for position in positions:
+            position.rewind()
 
 
 def _is_due(interval: int, iteration: int) -> bool:

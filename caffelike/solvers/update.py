@@ -15,7 +15,7 @@ from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, formula, sqrt, where
 from caffelike.engines.memory import Producer
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Memory, Tensor
+from caffelike.engines.tensor import Array, Memory, Tensor
 from caffelike.graph import Parameter
 from caffelike.graph.touched import TouchedSlices
 from caffelike.layers.linear.indexed import gathered, negated, replace_rows
@@ -51,7 +51,6 @@ class Updater:
     ) -> None:
         self._settings, self._engine = solver_param, engine
         self._rule = RULES[_chosen(solver_param, "type", list(RULES))]
-        self._regularizer = _chosen(solver_param, "regularization_type", list(REGULARIZERS))
         self._learned = [parameter for parameter in parameters if parameter.is_learned]
         self._sparse = [p.touched for p in self._learned if p.touched is not None]
         ops, rounds = Ops(engine), range(self._rule.histories)
@@ -72,6 +71,23 @@ class Updater:
         self._current_program()()
         for memory, producer in self._unstored:
             memory.defer(producer)
+
+    def restore(self, history: Sequence[Array]) -> None:
+        """Take over a solver state's history."""
+        for blob, values in zip(self.history, history, strict=True):
+            blob.tensor().assign(values.reshape(blob.shape))
+        # Momentum holds past steps, with which a layer that has just been frozen would move on.
+        for parameter in self._learned if self._rule.name in ("SGD", "Nesterov") else ():
+            for blob in () if parameter.lr_mult else self._histories[parameter]:
+                blob.tensor().assign(np.zeros(blob.shape, np.float32))
+
+    @property
+    def _regularizer(self) -> str:
+        """As in Caffe, it may be anything while there is no decay to apply."""
+        settings = self._settings
+        if settings.weight_decay or settings.regularization_type in REGULARIZERS:
+            return _chosen(settings, "regularization_type", list(REGULARIZERS))
+        return "L2"
 
     def _correction(self, steps: int) -> float:
         if not self._rule.name.startswith("Adam"):

@@ -34,6 +34,10 @@ class Workers:
         """A block that fails on every worker if it fails on one."""
         return contextlib.nullcontext()
 
+    def all_know_of(self, error: BaseException) -> bool:
+        """Whether every worker is handling that error, so that they can still act as one."""
+        return True
+
     def broadcast(self, value: T) -> T:
         """Rank 0's value."""
         return value
@@ -74,7 +78,7 @@ class MpiWorkers(Workers):
         self.rank, self.size = self._world.Get_rank(), self._world.Get_size()
         self._machine = self._world.Split_type(self._mpi.COMM_TYPE_SHARED)
         self.local_rank = self._machine.Get_rank()
-        self.shared_errors: list[BaseException] = []  # those that all workers know of
+        self._shared_errors: list[BaseException] = []
         self._flat: Array = np.empty(0, np.float32)
 
     def share_cores(self) -> None:
@@ -103,8 +107,11 @@ class MpiWorkers(Workers):
         failures = np.array([error is not None], np.int32)
         self._world.Allreduce(self._mpi.IN_PLACE, failures)
         if failures[0]:
-            self.shared_errors.append(next(filter(None, self.gather(error))))
-            raise self.shared_errors[-1]
+            self._shared_errors.append(next(filter(None, self.gather(error))))
+            raise self._shared_errors[-1]
+
+    def all_know_of(self, error: BaseException) -> bool:
+        return error in self._shared_errors
 
     def broadcast(self, value: T) -> T:
         shared: T = self._world.bcast(value)

@@ -46,14 +46,22 @@ def check_solver(solver: Config[pb.SolverParameter], report: Report) -> None:
     checks = _Checks(solver, report)
     checks.ranges()
     checks.update_rule()
-    checks.schedule()
+    if not only_scores(solver.message):
+        checks.schedule()
     checks.testing()
+
+
+def only_scores(param: pb.SolverParameter) -> bool:
+    """Whether it tests and makes no update. Caffe then never looks at the rate's settings."""
+    return bool(param.test_iter) and param.max_iter <= 0
 
 
 def check_run_length(solver: Config[pb.SolverParameter], report: Report) -> None:
     """Warnings about a run up to `max_iter`. They do not concern a script that takes the steps."""
     param, warn = solver.message, _Checks(solver, report).warn
-    if not param.max_iter and param.lr_policy not in ("poly", "cosine"):
+    if only_scores(param) and param.HasField("max_iter"):
+        return
+    if only_scores(param) or (not param.max_iter and param.lr_policy not in ("poly", "cosine")):
         message = "without a `max_iter` above 0, `train` stops before its first step"
         warn("odd-setting", message, "max_iter", hint="it is the number of batches to train on")
         return
@@ -111,6 +119,8 @@ class _Checks:
             name = field.name
             if isinstance(value, float) and not math.isfinite(value) and name != "clip_gradients":
                 self.refuse("bad-value", f"`{name}` must be a finite number, not {value}", name)
+            elif name == "max_iter" and only_scores(self.param):
+                continue
             elif name in _LEAST and value < _LEAST[name]:
                 message = f"`{name}` must be at least {_LEAST[name]}, not {value:g}"
                 self.refuse("bad-value", message, name)
@@ -127,7 +137,7 @@ class _Checks:
         param, kind = self.param, self.param.type
         if param.regularization_type not in ("L1", "L2"):
             # Caffe looks at it only when there is a decay to apply.
-            (self.refuse if param.weight_decay else self.warn)(
+            (self.refuse if param.weight_decay and not only_scores(param) else self.warn)(
                 "bad-value",
                 f"there is no `regularization_type` named `{param.regularization_type}`",
                 "regularization_type",

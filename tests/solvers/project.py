@@ -11,6 +11,7 @@ import pytest
 from caffelike.cli import main
 from caffelike.formats.solver_state import read_solver_state
 from caffelike.formats.weights import read_weights
+from tests.support import PATIENCE
 
 COMMAND = [sys.executable, "-m", "caffelike"]
 TRAIN = ["train", "--solver", "solver.prototxt", "--engine", "numpy"]
@@ -78,7 +79,7 @@ def finish(process):
     """The exit status and the rest of the log."""
     with process:
         try:
-            log = process.communicate(timeout=300)[0]
+            log = process.communicate(timeout=PATIENCE)[0]
         finally:
             process.kill()
     return process.returncode, log
@@ -133,3 +134,7 @@ def metrics(prefix="out/run"):
     """The events without what differs between equal runs."""
     events = map(json.loads, Path(f"{prefix}_metrics.jsonl").read_text().splitlines())
     return [{key: e[key] for key in e if key not in ("time", "run")} for e in events]
+
+
+def contents(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

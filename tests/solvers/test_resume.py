@@ -1,6 +1,7 @@
 """A run that is continued ends as an unbroken one does."""
 
 import json
+import os
 import random
 import shutil
 import signal
@@ -32,6 +33,17 @@ FORMATS = pytest.mark.parametrize(("format", "end"), [("BINARYPROTO", ""), ("HDF
 UNBROKEN = ("--set", "snapshot_prefix=unbroken/run")
 
 
+def freeze_in_a_snapshot(process):
+    """However late this process gets its turn, the other one stands still while it looks."""
+    while True:
+        wait_for(process, "Snapshotting solver state")
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        if any(Path("out").glob(".*_iter_*.partial")):
+            return
+        process.send_signal(signal.SIGCONT)
+
+
 def test_fifty_kills_end_in_the_weights_and_metrics_of_an_unbroken_run(capsys):
     schedule = {"lr_policy": '"step"', "gamma": 0.9, "stepsize": 17, "average_loss": 4}
     write_project(max_iter=10**8, snapshot=3, snapshot_keep=2, display=1, **schedule)
@@ -42,13 +54,16 @@ def test_fifty_kills_end_in_the_weights_and_metrics_of_an_unbroken_run(capsys):
                 wait_for(process, "Solving")
                 for _ in range(chance.randrange(3)):
                     wait_for(process, "Snapshotting solver state")
-                time.sleep(chance.random() * (0.02 if attempt % 2 else 0.002))
+                if attempt % 5:
+                    time.sleep(chance.random() * 0.02)  # any moment will do
+                else:
+                    freeze_in_a_snapshot(process)
             finally:
                 process.kill()
         assert process.returncode == -signal.SIGKILL
         during_snapshots += any(Path("out").glob(".*_iter_*.partial"))
         assert_all_load()
-    assert during_snapshots > 0
+    assert during_snapshots >= 10
     end = saved()[-1] + 10
     train_here(capsys, "--resume", "--set", f"max_iter={end}")
     train_here(capsys, *UNBROKEN, "--set", f"max_iter={end}", "--set", "snapshot=0")
@@ -83,10 +98,11 @@ def test_a_used_solver_goes_back_to_its_very_first_snapshot():
 
 
 @FORMATS
-def test_stored_snapshots_of_version_1_resume(format, end):
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_snapshots_of_every_version_resume(version, format, end):
     """The stored files are those of `write_project(snapshot_format=...)`, and never change."""
     write_project(random_seed=99, snapshot_format=format)
-    caffelike.get_solver("solver.prototxt").solve(STORED / f"v1_iter_10.solverstate{end}")
+    caffelike.get_solver("solver.prototxt").solve(STORED / f"v{version}_iter_10.solverstate{end}")
     got = weights(f"out/run_iter_20.caffemodel{end}")
     for key, values in weights(STORED / "v1_iter_20.caffemodel").items():
         np.testing.assert_allclose(got[key], values, atol=1e-4)
@@ -96,11 +112,11 @@ def test_stored_snapshots_of_version_1_resume(format, end):
 def test_a_state_from_a_later_release_is_refused(capsys, monkeypatch, format, end):
     write_project(snapshot_format=format)
     with monkeypatch.context() as later:
-        later.setattr(solver_state, "RESUME_VERSION", 2)
+        later.setattr(solver_state, "RESUME_VERSION", 3)
         train_here(capsys)
     status, log = run_here(capsys, *TRAIN, "--resume")
     assert status == 1
-    assert "has format version 2" in log
+    assert "has format version 3" in log
 
 
 @FORMATS

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import caffelike
-from tests.solvers.project import metrics, saved, weights, write_project, write_solver
+from tests.solvers.project import metrics, saved, train_here, weights, write_project, write_solver
 
 # The loss is the parameter itself, so plain SGD lowers it by exactly the rate.
 SLOPE = """
@@ -228,3 +228,29 @@ def test_a_monitor_that_cannot_be_understood_is_refused_before_training(watching
     np.testing.assert_equal(
         weights("out/run_best.caffemodel"), weights("out/run_iter_2.caffemodel")
     )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"lr_policy": '"poly"', "power": 0.5},
+        {"lr_policy": None, "base_lr": None, "max_iter": None},
+        {"lr_policy": '"step"', "test_initialization": "false"},
+        {"lr_policy": '"nonsense"', "weight_decay": 0.1, "regularization_type": '"L3"'},
+        {"max_iter": -1},
+    ],
+)
+def test_a_solver_that_only_scores_needs_no_rate(capsys, settings):
+    """Caffe 1.0 runs each of these: it saves, shows the loss, and tests."""
+    write_project(**{"max_iter": 0} | settings)
+    log = train_here(capsys)
+    assert "Iteration 0, loss = " in log and "Test net output #0: accuracy" in log
+    assert saved() == [0]
+
+
+def test_an_update_without_a_rate_is_refused_and_changes_nothing():
+    write_project(max_iter=0, lr_policy=None)
+    solver = caffelike.get_solver("solver.prototxt")
+    with pytest.raises(caffelike.ConfigError, match="needs the solver's `lr_policy`"):
+        solver.step(1)
+    assert solver.iter == solver.net.params["norm"][2].data == 0

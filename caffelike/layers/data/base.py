@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,8 @@ from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
 from caffelike.layers.site import Site
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
+
+_MOST_CHECKSUMS = 256  # of one batch
 
 
 class DataLayer(Builtin):
@@ -67,8 +70,8 @@ class DataLayer(Builtin):
         self.batch_size: int = settings.batch_size or self.positive(block, "batch_size")
         self._stride = self.batch_size * self.context.workers
         self._read_ahead = ReadAhead(self._stride, self.layer_param.data_param.prefetch)
-        self._reseed(self.seed)
-        self._position = self.chance.skip(getattr(settings, "rand_skip", 0))
+        self._rand_skip: int = getattr(settings, "rand_skip", 0)
+        self.restart()
         self._is_open = False
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
@@ -108,6 +111,35 @@ class DataLayer(Builtin):
             self._read_ahead.stop()
             self._position = state["position"]
             self._reseed(tuple(state["seed"]))
+
+    def restart(self) -> None:
+        """Go back to the beginning of the stream that `seed` gives."""
+        self._read_ahead.stop()
+        self._reseed(self.seed)
+        self._position = self.chance.skip(self._rand_skip)
+
+    def checksums_so_far(self) -> list[tuple[int, list[int]]]:
+        """Where this worker's first and latest batches began, and their records' checksums."""
+        first, own = self.chance.skip(self._rand_skip), self.context.rank * self.batch_size
+        latest = self._position - self._stride
+        starts = sorted({first + own, latest + own}) if latest >= first else []
+        return [(start, sums) for start in starts if (sums := self._checksums(start))]
+
+    def still_gives(self, batches: list[tuple[int, list[int]]]) -> bool:
+        """Whether those records are where they were. The batch size may have changed."""
+        return all(
+            (now := self._checksums(start)) and now[: len(then)] == then[: len(now)]
+            for start, then in batches
+        )
+
+    def _checksums(self, start: int) -> list[int]:
+        self._read_ahead.stop()
+        try:
+            batch = self.load(start) if self._is_open else []
+        except CaffelikeError:
+            return []  # training meets that error itself, if it concerns it
+        records = zip(*(part[:_MOST_CHECKSUMS] for part in batch), strict=False)
+        return [zlib.crc32(b"".join(part.tobytes() for part in record)) for record in records]
 
     def close(self) -> None:
         if getattr(self, "_is_open", False):  # `configure` may have failed
