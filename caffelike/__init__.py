@@ -101,6 +101,8 @@ else:
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return importlib.import_module(f"{__name__}.{name}")
+        if name.startswith("dnn_") and name[4:5].isupper():  # as in `cv2.dnn_DetectionModel`
+            return getattr(importlib.import_module(f"{__name__}.dnn"), name[4:])
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

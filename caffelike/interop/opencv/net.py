@@ -2,121 +2,51 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-import tempfile
+import math
 import time
-import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from caffelike.config import Config, StrPath, load_net, parse, read_config_source
-from caffelike.config.upgrade import upgrade_net
-from caffelike.deploy import build_model
-from caffelike.diagnostics import ConfigError, ShapeError, Source, UsageError, did_you_mean
-from caffelike.engines.tensor import Array
+from caffelike.config import Config, StrPath
+from caffelike.diagnostics import UsageError, counted, did_you_mean
+from caffelike.engines.tensor import Array, Shape
 from caffelike.graph import Node
+from caffelike.interop.opencv import constants
 from caffelike.interop.opencv.blobs import per_channel
+from caffelike.interop.opencv.deferred import DeferredModel
+from caffelike.interop.opencv.flops import flops
+from caffelike.interop.opencv.layer import InputLayer, Layer, layers_of
 from caffelike.layers.detection.detection_output import ROW, DetectionOutput
-from caffelike.model import Model
+from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
-File = StrPath | bytes | bytearray | memoryview | Array
-_NET_SUFFIXES = (".prototxt", ".pbtxt", ".yaml", ".yml")
+Shapes = Sequence[int] | Sequence[Sequence[int]]  # of the only input, or of each
 _TICKS_PER_SECOND = 1e9  # as cv2.getTickFrequency() on Linux and macOS
-
-
-@dataclass
-class Layer:
-    """A layer's `name` and `type`. Assign to `blobs` to replace its parameters."""
-
-    name: str
-    _node: Node
-
-    @property
-    def type(self) -> str:
-        return self._node.type
-
-    @property
-    def blobs(self) -> tuple[Array, ...]:
-        vector = (1, -1) if self.type == "InnerProduct" else (-1, 1)
-        arrays = (blob.tensor().fetch() for blob in self._node.params)
-        return tuple(x if x.ndim > 1 else x.reshape(vector) for x in arrays)
-
-    @blobs.setter
-    def blobs(self, arrays: Sequence[ArrayLike]) -> None:
-        given, params = [np.asarray(values) for values in arrays], self._node.params
-        for values, blob in zip(given, params, strict=False):
-            if values.size != blob.count:
-                raise ShapeError(f"`{blob.name}` has the shape {blob.shape}, not {values.shape}")
-        if len(given) > len(params):
-            raise ShapeError(f"`{self.name}` has {len(params)} blobs, not {len(given)}")
-        for values, blob in zip(given, params, strict=False):
-            blob.tensor().assign(values.reshape(blob.shape))
+_INPUT_TYPE = "__NetInputLayer__"
+_FLOAT_BYTES = 4
 
 
 class Net:
-    """What `readNetFromCaffe` returns."""
+    """What `readNetFromCaffe` returns. A layer's id is its place, after layer 0 for the inputs."""
 
-    def __init__(self, config: Config[pb.NetParameter], weights: StrPath | None) -> None:
-        self._config, self._weights = config, weights
-        self._input_layers = [layer for layer in config.message.layer if layer.type == "Input"]
-        self._input_names = [name for layer in self._input_layers for name in layer.top]
-        self._inputs: dict[str, Array] = {}
-        self._built: Model | None = None
+    def __init__(
+        self, config: Config[pb.NetParameter] | None = None, weights: StrPath | bytes | None = None
+    ) -> None:
+        self._model = DeferredModel(config or Config(pb.NetParameter()), weights)
+        self._source = InputLayer(self._model)
+        self._layers = [self._source, *layers_of(self._model)]
+        self._ids = {layer.name: id for id, layer in reversed(list(enumerate(self._layers)))}
+        self._inputs: dict[int, Array] = {}
+        self._stated_shapes = list(self._model.declared_shapes)
         self._seconds = 0.0
-        for layer in config.message.layer:
-            if layer.type == "PriorBox" and not layer.prior_box_param.HasField("clip"):
-                layer.prior_box_param.clip = True  # OpenCV's default, but not SSD's
-        # OpenCV never reads the declared shapes, so some nets have none, or mere placeholders.
-        if all(map(_has_shapes, self._input_layers)):
-            try:
-                self._built = build_model(config, weights)
-            except ShapeError as error:
-                if error.diagnostics[0].code != ShapeError.default_code:
-                    raise
-
-    def _build(self) -> Model:
-        if self._built is None:
-            for layer in self._input_layers:
-                if self._inputs.keys() & layer.top or not _has_shapes(layer):
-                    shapes = [pb.BlobShape(dim=self._input(name).shape) for name in layer.top]
-                    layer.input_param.ClearField("shape")
-                    layer.input_param.shape.extend(shapes)
-            self._built = build_model(self._config, self._weights)
-        return self._built
-
-    def _input(self, name: str) -> Array:
-        if name not in self._inputs:
-            raise UsageError(f"the input `{name}` has not been set", hint="call `setInput` first")
-        return self._inputs[name]
-
-    def _layers(self) -> dict[str, Node]:
-        """By OpenCV's names: a convolution has that of its top, and repeats are numbered."""
-        layers: dict[str, Node] = {}
-        for node in self._build().graph.nodes:
-            if node.type != "Input" and not node.declaration.is_automatic:
-                wish = node.top[0].name if node.type == "Convolution" else node.name
-                names = (f"{wish}_{number}" if number else wish for number in itertools.count())
-                layers[next(name for name in names if name not in layers)] = node
-        return layers
-
-    def _find(self, name: str) -> Node:
-        """Failing OpenCV's name, a layer's declared name and that of its first top also serve."""
-        layers = self._layers()
-        by_name = {top.name: node for node in layers.values() for top in node.top[:1]}
-        by_name |= {node.name: node for node in layers.values()} | layers
-        if name not in by_name:
-            raise UsageError(f"the net has no layer `{name}`", hint=did_you_mean(name, by_name))
-        return by_name[name]
 
     def empty(self) -> bool:
-        return not self._config.message.layer
+        return len(self._layers) == 1
+
+    # Inputs
 
     def setInput(
         self,
@@ -126,93 +56,208 @@ class Net:
         mean: ArrayLike | None = None,
     ) -> None:
         """Set an input, by default the first, to `(blob - mean) * scalefactor`, in any shape."""
-        name = name or next(iter(self._input_names), "")
-        if name not in self._input_names:
-            raise UsageError(f"the net has no input `{name}`; it has {self._input_names}")
+        index = self._input_index(name)
         if blob is None:
             raise UsageError("the blob is None")
         values = np.array(blob, np.float32)
         if values.ndim > 1:
-            values -= per_channel(mean, values.shape[1], "mean").reshape(
-                -1, *[1] * (values.ndim - 2)
-            )
-        self._inputs[name] = values * np.float32(scalefactor)
+            offsets = per_channel(mean, values.shape[1], "mean")
+            values -= offsets.reshape(-1, *[1] * (values.ndim - 2))
+        elif len(self._stated_shapes[index]) > 1:
+            values = values.reshape(-1, 1)  # OpenCV has no vectors
+        self._inputs[index] = values * np.float32(scalefactor)
+
+    def setInputsNames(self, inputBlobNames: Sequence[str]) -> None:
+        """Give the inputs other names, in their order."""
+        if len(inputBlobNames) != len(self._model.inputs):
+            has = counted(len(self._model.inputs), "input")
+            raise UsageError(f"the net has {has}, so it cannot take the names {inputBlobNames}")
+        self._source.outputs = list(inputBlobNames)
+
+    def setInputShape(self, inputName: str, shape: Sequence[int]) -> None:
+        """State the shape from which a `Model` takes its size."""
+        self._stated_shapes[self._input_index(inputName)] = tuple(map(int, shape))
+
+    def _input_index(self, name: str) -> int:
+        names = self._source.outputs
+        if not names or (name and name not in names):
+            raise UsageError(f"the net has no input `{name}`; it has {names}")
+        return names.index(name) if name else 0
+
+    def _input_shapes(self) -> list[Shape]:
+        read = {name for layer in self._model.layers for name in layer.bottom}
+        for index, name in enumerate(self._model.inputs):
+            if index not in self._inputs and name in read:
+                raise UsageError(
+                    f"the input `{self._source.outputs[index]}` has not been set",
+                    hint="call `setInput` first",
+                )
+        return [
+            self._inputs[index].shape if index in self._inputs else (1,)
+            for index in range(len(self._model.inputs))
+        ]
+
+    # Running
 
     @overload
     def forward(self, outputName: str | None = None) -> Array: ...
     @overload
     def forward(self, outputName: Sequence[str]) -> Array | tuple[Array, ...]: ...
     @overload
-    def forward(self, *, outBlobNames: Sequence[str]) -> tuple[Array, ...]: ...
-    def forward(
-        self,
-        outputName: str | Sequence[str] | None = None,
-        *,
-        outBlobNames: Sequence[str] | None = None,
-    ) -> Array | tuple[Array, ...]:
-        """The first top of the named layer, or of the last. A list of names gives a tuple."""
-        names = outputName if outBlobNames is None else outBlobNames
-        if names is None or isinstance(names, str):
-            return self._run([self._find(names) if names else self._last_layer()])[0]
-        return self._run([self._find(name) for name in names])
+    def forward(self, *, outBlobNames: Sequence[str], outputBlobs: Any = None) -> Any: ...
+    @overload
+    def forward(self, outputBlobs: Any, outputName: str) -> tuple[Array, ...]: ...
+    def forward(self, *arguments: Any, **named: Any) -> Any:
+        """The first top of the named layer, or of the last.
 
-    def _last_layer(self) -> Node:
-        writers = [node for node in self._layers().values() if node.top]
+        A list of names gives a tuple of first tops, and `(None, name)` all the tops of one layer.
+        """
+        if len(arguments) > 2 or named.keys() - {"outputName", "outBlobNames", "outputBlobs"}:
+            raise UsageError("`forward` takes the name of a layer, or a list of names")
+        names = named.get("outBlobNames", named.get("outputName", (None, *arguments)[-1]))
+        wants_all_tops = "outputBlobs" in named or len(arguments) + len(named) > 1
+        if names is not None and not isinstance(names, str):
+            if len(names) and all(isinstance(name, str) for name in names):
+                return tuple(tops[0] for tops in self.forwardAndRetrieve(names))
+            names, wants_all_tops = None, True  # it was a list to put the outputs in
+        (tops,) = self.forwardAndRetrieve([names or ""])
+        return tops if wants_all_tops else tops[0]
+
+    def forwardAndRetrieve(self, outBlobNames: Sequence[str]) -> tuple[tuple[Array, ...], ...]:
+        """All the tops of each named layer."""
+        ids = [self._id(name) if name else self._last_id() for name in outBlobNames]
+        if 0 in ids:
+            raise UsageError("layer 0 only holds the inputs, and cannot be run")
+        model, nodes = self._model.shaped(self._input_shapes())
+        wanted, started = [nodes[id - 1] for id in ids], time.perf_counter()
+        inputs = {self._model.inputs[index]: values for index, values in self._inputs.items()}
+        for node in model.graph.nodes:
+            for value in node.top if node.role is Role.INPUT else ():
+                if value.name in inputs:
+                    model.assign(value, inputs[value.name])
+        results, first = {}, 0
+        for last, node in enumerate(model.graph.nodes):
+            if node in wanted:  # stop here, before a later layer can overwrite its top
+                model.forward(first, last)
+                results[node], first = _outputs(node), last + 1
+        self._seconds = time.perf_counter() - started
+        return tuple(results[node] for node in wanted)
+
+    def _last_id(self) -> int:
+        writers = [id for id, layer in enumerate(self._model.layers, 1) if layer.top]
         if not writers:
             raise UsageError("the net has no layer with an output")
         return writers[-1]
 
-    def _run(self, wanted: Sequence[Node]) -> tuple[Array, ...]:
-        """Stop at each wanted layer, before a later one can overwrite its top."""
-        net, started = self._build(), time.perf_counter()
-        if self._input_names and not self._inputs:
-            self._input(self._input_names[0])
-        for name, values in self._inputs.items():
-            net.graph.blobs[name].reshape(values.shape)
-        for node in net.graph.nodes:
-            for value in node.top if node.type == "Input" else ():
-                if value.name in self._inputs:
-                    net.assign(value, self._inputs[value.name])
-        results, first = {}, 0
-        for last, node in enumerate(net.graph.nodes):
-            if node in wanted:
-                net.forward(first, last)
-                results[node], first = _output(node), last + 1
-        self._seconds = time.perf_counter() - started
-        return tuple(results[node] for node in wanted)
-
-    def getLayerNames(self) -> tuple[str, ...]:
-        return tuple(self._layers())
-
-    def getLayerId(self, layer: str) -> int:
-        """Layers count from 1; -1 stands for a name that none has."""
-        names = self.getLayerNames()
-        return names.index(layer) + 1 if layer in names else -1
-
-    def getLayer(self, layerId: int | str) -> Layer:
-        if isinstance(layerId, str):
-            return Layer(layerId, self._find(layerId))
-        layers = list(self._layers().items())
-        if not 1 <= layerId <= len(layers):
-            raise UsageError(f"layers are numbered from 1 to {len(layers)}, not {layerId}")
-        return Layer(*layers[layerId - 1])
-
-    def getParam(self, layer: int | str, numParam: int = 0) -> Array:
-        found = self.getLayer(layer)
-        if not 0 <= numParam < len(found.blobs):
-            raise UsageError(f"`{found.name}` has {len(found.blobs)} blobs, so none at {numParam}")
-        return found.blobs[numParam]
-
-    def getUnconnectedOutLayersNames(self) -> tuple[str, ...]:
-        read = {value for node in self._build().graph.nodes for value in node.bottom}
-        return tuple(name for name, node in self._layers().items() if read.isdisjoint(node.top))
-
-    def getUnconnectedOutLayers(self) -> Array:
-        return np.array(list(map(self.getLayerId, self.getUnconnectedOutLayersNames())), np.int32)
-
     def getPerfProfile(self) -> tuple[int, Array]:
         """The nanoseconds of the last `forward`. Layers are fused, so their own times are 0."""
-        return round(self._seconds * _TICKS_PER_SECOND), np.zeros(len(self._layers()))
+        return round(self._seconds * _TICKS_PER_SECOND), np.zeros(len(self._layers) - 1)
+
+    # Layers
+
+    def _id(self, layer: int | str) -> int:
+        """Failing OpenCV's name, a layer's declared name and that of its first top also serve."""
+        if not isinstance(layer, str):
+            if not 0 <= layer < len(self._layers):
+                last = len(self._layers) - 1
+                raise UsageError(f"layers are numbered from 0 to {last}, not {layer}")
+            return int(layer)
+        if layer in self._ids:
+            return self._ids[layer]
+        declared = list(enumerate(self._model.layers, 1))
+        ids = {top: id for id, param in declared for top in param.top[:1]}
+        ids |= {param.name: id for id, param in declared} | self._ids
+        if layer not in ids:
+            raise UsageError(f"the net has no layer `{layer}`", hint=did_you_mean(layer, ids))
+        return ids[layer]
+
+    def getLayerNames(self) -> tuple[str, ...]:
+        return tuple(layer.name for layer in self._layers[1:])
+
+    def getLayerId(self, layer: str) -> int:
+        """-1 stands for a name that none has."""
+        return self._ids.get(layer, -1)
+
+    def getLayer(self, layerId: int | str | None = None, *, layerName: str = "") -> Layer:
+        return self._layers[self._id(layerName if layerId is None else layerId)]
+
+    def getLayerTypes(self) -> tuple[str, ...]:
+        return tuple(sorted({layer.type or _INPUT_TYPE for layer in self._layers}))
+
+    def getLayersCount(self, layerType: str) -> int:
+        return sum((layer.type or _INPUT_TYPE) == layerType for layer in self._layers)
+
+    def getUnconnectedOutLayers(self) -> Array:
+        """The ids of the layers of which no top is read."""
+        writers, read = dict.fromkeys(self._model.inputs, 0), set()
+        for id, layer in enumerate(self._model.layers, 1):
+            read |= {writers.get(name) for name in layer.bottom}
+            writers |= dict.fromkeys(layer.top, id)
+        return np.array([id for id in range(len(self._layers)) if id not in read], np.int32)
+
+    def getUnconnectedOutLayersNames(self) -> tuple[str, ...]:
+        return tuple(self._layers[id].name for id in self.getUnconnectedOutLayers())
+
+    def getParam(self, layer: int | str = "", numParam: int = 0, *, layerName: str = "") -> Array:
+        return self._blobs(layerName or layer, numParam)[numParam]
+
+    def setParam(
+        self, layer: int | str = "", numParam: int = 0, blob: ArrayLike = (), *, layerName: str = ""
+    ) -> None:
+        before = self._blobs(layerName or layer, numParam)[:numParam]
+        self.getLayer(layerName or layer).blobs = [*before, blob]
+
+    def _blobs(self, layer: int | str, number: int) -> tuple[Array, ...]:
+        found = self.getLayer(layer)
+        if not 0 <= number < len(blobs := found.blobs):
+            raise UsageError(f"`{found.name}` has {len(blobs)} blobs, so none at {number}")
+        return blobs
+
+    # Sizes
+
+    def _sized(self, shapes: Shapes) -> tuple[list[Shape], list[Node]]:
+        each: Any = [shapes] if len(shapes) and np.ndim(shapes[0]) == 0 else shapes
+        given = [tuple(map(int, shape)) for shape in each] or self._stated_shapes
+        if len(given) != len(self._model.inputs) or not all(given):
+            raise UsageError(f"give a shape for each of the inputs {self._source.outputs}")
+        model, nodes = self._model.shaped(given)
+        model.reshape()
+        return given, nodes
+
+    def getLayersShapes(self, netInputShapes: Shapes) -> tuple[Array, Any, Any]:
+        """The ids, and for each layer the shapes of its bottoms, and those of its tops."""
+        given, nodes = self._sized(netInputShapes)
+        bottoms = [given, *([value.shape for value in node.bottom] for node in nodes)]
+        tops = [given, *map(_top_shapes, nodes)]
+
+        def as_arrays(layers: list[list[Shape]]) -> tuple[tuple[Array, ...], ...]:
+            return tuple(tuple(np.array(s or (1,), np.int32) for s in layer) for layer in layers)
+
+        return np.arange(len(self._layers), dtype=np.int32), as_arrays(bottoms), as_arrays(tops)
+
+    def getFLOPS(self, *arguments: Any, **named: Any) -> int:
+        """`([layerId,] netInputShapes)`: the operations of one layer or all, as OpenCV counts."""
+        ids, shapes = self._ids_and_shapes(arguments, named)
+        _, nodes = self._sized(shapes)
+        return sum(flops(nodes[id - 1], self._layers[id].type) for id in ids if id)
+
+    def getMemoryConsumption(self, *arguments: Any, **named: Any) -> tuple[int, int]:
+        """`([layerId,] netInputShapes)`: the bytes of the parameters, and those of the tops."""
+        ids, shapes = self._ids_and_shapes(arguments, named)
+        given, nodes = self._sized(shapes)
+        weights = sum(blob.count for id in ids if id for blob in nodes[id - 1].params)
+        tops = [shape for id in ids for shape in (_top_shapes(nodes[id - 1]) if id else given)]
+        return weights * _FLOAT_BYTES, sum(map(math.prod, tops)) * _FLOAT_BYTES
+
+    def _ids_and_shapes(
+        self, arguments: tuple[Any, ...], named: dict[str, Any]
+    ) -> tuple[Sequence[int], Shapes]:
+        given = [*arguments, *(named[name] for name in sorted(named))]  # `layerId` sorts first
+        if len(given) not in (1, 2):
+            raise UsageError("give the shapes of the inputs, after a layer's id if one is meant")
+        return [self._id(given[0])] if len(given) == 2 else range(len(self._layers)), given[-1]
+
+    # Settings
 
     def setPreferableBackend(self, backendId: int) -> None:
         """Accepted. To use a GPU, call `caffelike.set_mode_gpu()` before reading the net."""
@@ -220,73 +265,31 @@ class Net:
     def setPreferableTarget(self, targetId: int) -> None:
         """Accepted, like `setPreferableBackend`."""
 
+    def enableFusion(self, fusion: bool) -> None:
+        """Accepted. Every layer gives its own output, fused or not."""
 
-def _has_shapes(layer: pb.LayerParameter) -> bool:
-    return any(shape.dim for shape in layer.input_param.shape)
+    def enableWinograd(self, useWinograd: bool) -> None:
+        """Accepted. The engine chooses."""
 
 
-def _output(node: Node) -> Array:
+def getAvailableTargets(be: int) -> Array | tuple[()]:
+    is_plain = be in (constants.DNN_BACKEND_DEFAULT, constants.DNN_BACKEND_OPENCV)
+    return np.array([constants.DNN_TARGET_CPU], np.int32) if is_plain else ()
+
+
+def _top_shapes(node: Node) -> list[Shape]:
+    if isinstance(node.layer, DetectionOutput):
+        return [(1, 1, max(1, node.bottom[0].batch * node.layer.settings.keep_top_k), ROW)]
+    return [value.shape for value in node.top]
+
+
+def _outputs(node: Node) -> tuple[Array, ...]:
     if not node.top:
         raise UsageError(f"the layer `{node.name}` has no output")
-    values = node.top[0].tensor().fetch()
+    tops = [value.tensor().fetch() for value in node.top]
     if isinstance(node.layer, DetectionOutput):
         # OpenCV lists each image's boxes by score, and pads to `keep_top_k` rows an image.
-        found = values[0, 0][values[0, 0, :, 1] >= 0]
-        rows = max(1, len(found), node.bottom[0].batch * node.layer.settings.keep_top_k)
-        values = np.zeros((1, 1, rows, ROW), values.dtype)
-        values[0, 0, : len(found)] = found[np.lexsort((-found[:, 2], found[:, 0]))]
-    return values if values.ndim > 1 else values.reshape(-1, 1)
-
-
-def _read_config(file: File) -> Config[pb.NetParameter]:
-    if isinstance(file, str | os.PathLike):
-        source = read_config_source(file)
-    else:
-        source = Source("<buffer>", bytes(file).decode("utf-8-sig", "replace"))
-    try:
-        return load_net(source)
-    except ConfigError as error:
-        if error.diagnostics[0].code != "input-shape":
-            raise
-    config = parse(source, pb.NetParameter())
-    net = config.message
-    if not (net.input_shape or net.input_dim):  # Caffe refuses that, and OpenCV does not
-        net.input_shape.extend(pb.BlobShape() for _ in net.input)
-    upgrade_net(config)
-    return config
-
-
-def readNetFromCaffe(
-    prototxt: File | None = None,
-    caffeModel: File | None = None,
-    *,
-    bufferProto: File | None = None,
-    bufferModel: File | None = None,
-) -> Net:
-    """Read a net and its weights, each from a path or from the bytes of a file."""
-    declaration = bufferProto if prototxt is None else prototxt
-    weights = bufferModel if caffeModel is None else caffeModel
-    if declaration is None:
-        raise UsageError("`readNetFromCaffe` needs a prototxt")
-    config = _read_config(declaration)
-    if weights is None or isinstance(weights, str | os.PathLike):
-        return Net(config, weights or None)
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "buffer.caffemodel")
-    path.write_bytes(bytes(weights))
-    net = Net(config, path if len(weights) else None)
-    weakref.finalize(net, folder.cleanup)  # a net without shapes reads its weights later
-    return net
-
-
-def readNet(model: Any, config: Any = None, framework: Any = "") -> Net:
-    """`readNetFromCaffe` with the two files in either order, or ("caffe", weights, prototxt)."""
-    if isinstance(model, str) and model.lower() == "caffe":
-        return readNetFromCaffe(framework, config)
-    if framework and framework.lower() != "caffe":
-        raise UsageError(f"only Caffe models can be read, not `{framework}`")
-    if os.fspath(model).lower().endswith(_NET_SUFFIXES):
-        return readNetFromCaffe(model, config)
-    if not config:
-        raise UsageError(f"only Caffe models can be read, and `{model}` comes with no prototxt")
-    return readNetFromCaffe(config, model)
+        found = tops[0][0, 0][tops[0][0, 0, :, 1] >= 0]
+        tops[0] = np.zeros((1, 1, max(len(found), _top_shapes(node)[0][2]), ROW), found.dtype)
+        tops[0][0, 0, : len(found)] = found[np.lexsort((-found[:, 2], found[:, 0]))]
+    return tuple(values if values.ndim > 1 else values.reshape(-1, 1) for values in tops)

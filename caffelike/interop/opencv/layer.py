@@ -1,0 +1,78 @@
+"""OpenCV's `Layer`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from caffelike.diagnostics import UsageError
+from caffelike.engines.tensor import Array
+from caffelike.interop.opencv.constants import DNN_TARGET_CPU
+from caffelike.interop.opencv.deferred import DeferredModel
+
+# How OpenCV's reader treats certain types.
+_OTHER_TYPE = {"ConvolutionDepthwise": "Convolution", "Resample": "Resize", "Axpy": "Eltwise"}
+_NAMED_AFTER_ITS_TOP = ("Convolution",)
+_BIAS_IS_A_ROW = ("InnerProduct",)
+
+
+class Layer:
+    """A layer's `name` and `type`. Assign to `blobs` to replace its parameters."""
+
+    preferableTarget = DNN_TARGET_CPU
+
+    def __init__(self, name: str, type: str, model: DeferredModel, index: int) -> None:
+        self.name, self.type, self._model, self._index = name, type, model, index
+
+    @property
+    def blobs(self) -> tuple[Array, ...]:
+        vector = (1, -1) if self.type in _BIAS_IS_A_ROW else (-1, 1)
+        return tuple(x if x.ndim > 1 else x.reshape(vector) for x in self._parameters())
+
+    @blobs.setter
+    def blobs(self, arrays: Sequence[ArrayLike]) -> None:
+        self._replace([np.array(values, np.float32) for values in arrays])
+
+    def _parameters(self) -> list[Array]:
+        return self._model.parameters(self._index)
+
+    def _replace(self, arrays: list[Array]) -> None:
+        self._model.replace_parameters(self._index, arrays)
+
+    def outputNameToIndex(self, outputName: str) -> int:
+        """Only layer 0 knows the names of its outputs."""
+        return 0
+
+    def empty(self) -> bool:
+        return False
+
+
+class InputLayer(Layer):
+    """Layer 0, whose outputs are the inputs of the net."""
+
+    def __init__(self, model: DeferredModel) -> None:
+        super().__init__("_input", "", model, -1)
+        self.outputs = list(model.inputs)
+
+    def _parameters(self) -> list[Array]:
+        return []
+
+    def _replace(self, arrays: list[Array]) -> None:
+        raise UsageError("layer 0 holds the inputs, and has no blobs", hint="call `setInput`")
+
+    def outputNameToIndex(self, outputName: str) -> int:
+        return self.outputs.index(outputName) if outputName in self.outputs else -1
+
+
+def layers_of(model: DeferredModel) -> list[Layer]:
+    """All but layer 0, under OpenCV's names, in which repeats are numbered."""
+    layers, seen = [], Counter[str]()
+    for index, param in enumerate(model.layers):
+        name = param.top[0] if param.type in _NAMED_AFTER_ITS_TOP and param.top else param.name
+        unique = f"{name}_{seen[name]}" if seen[name] else name
+        seen[name] += 1
+        layers.append(Layer(unique, _OTHER_TYPE.get(param.type, param.type), model, index))
+    return layers
