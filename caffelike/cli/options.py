@@ -12,6 +12,18 @@ from caffelike.engines import choice, threads
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+variables_option = click.option(
+    "--set", "variables", multiple=True, metavar="NAME=VALUE", help="Set a variable of the net."
+)
+overrides_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set a variable of the net or solver, or a solver's field.",
+)
+
+
 def _set_threads(context: click.Context, option: click.Parameter, count: int | None) -> None:
     if count is not None:
         threads.set_num_threads(count)

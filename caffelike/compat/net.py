@@ -38,7 +38,8 @@ class Net:
 
     `engine` is "cpu", "cuda" or "numpy"; by default the mode decides. `fuse=False` runs each
     layer's ops as written. With `keep`, activations reuse each other's memory, and only the
-    inputs, the outputs and the blobs that it names can be read.
+    inputs, the outputs and the blobs that it names can be read. `variables` replace the values of
+    those that the file declares.
     """
 
     def __init__(
@@ -48,11 +49,16 @@ class Net:
         engine: str | Engine | None = None,
         fuse: bool = True,
         keep: Collection[str] | None = None,
+        variables: Mapping[str, Any] | None = None,
         **named: Any,
     ) -> None:
         state, weights = read_arguments(arguments, named)
         files = () if weights is None else [weights]
-        self._attach(Model.load(network_file, state, files, engine=engine, fuse=fuse, keep=keep))
+        self._attach(
+            Model.load(
+                network_file, state, files, engine=engine, fuse=fuse, keep=keep, variables=variables
+            )
+        )
 
     def _attach(self, model: Model) -> None:
         self._model, graph = model, model.graph

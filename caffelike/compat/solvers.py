@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
-from typing import ClassVar, NoReturn
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NoReturn
 
 from caffelike.compat.net import Net, net_of
 from caffelike.config import Config, StrPath
@@ -22,13 +22,19 @@ class Solver:
     """Trains the net of a solver file. The file's `type` chooses the update rule.
 
     `net` is the net in training, `test_nets` share its weights, `param` holds the settings, and
-    `iter` counts the updates made.
+    `iter` counts the updates made. `variables` replace those that the solver or its nets declare.
     """
 
     _type: ClassVar[str | None] = None
 
-    def __init__(self, path: StrPath, *, engine: str | Engine | None = None) -> None:
-        self._set_up(read_solver(path), engine)
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        engine: str | Engine | None = None,
+        variables: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._set_up(read_solver(path, variables=variables), engine)
 
     def _set_up(self, config: Config[pb.SolverParameter], engine: str | Engine | None) -> None:
         self.param = param = config.message
@@ -141,9 +147,11 @@ class AdamWSolver(SGDSolver):
 _CLASSES = {cls._type: cls for cls in SGDSolver.__subclasses__()} | {"SGD": SGDSolver}
 
 
-def get_solver(path: StrPath, *, engine: str | Engine | None = None) -> Solver:
+def get_solver(
+    path: StrPath, *, engine: str | Engine | None = None, variables: Mapping[str, Any] | None = None
+) -> Solver:
     """The solver of the class that the file's `type` names."""
-    config = read_solver(path)
+    config = read_solver(path, variables=variables)
     cls = _CLASSES.get(config.message.type, Solver)
     solver = cls.__new__(cls)
     solver._set_up(config, engine)

@@ -16,11 +16,9 @@ from google.protobuf.message import Message
 from caffelike.config.forks import FORK_OF_LAYER, fork_layer_error
 from caffelike.config.scalars import BadValue, convert
 from caffelike.config.suggestions import unknown_field
-from caffelike.config.tree import Block, Field, Origin, Scalar
+from caffelike.config.tree import Block, Field, Origin, Scalar, Value
 from caffelike.diagnostics import ConfigError, Report, Span, shown
 from caffelike.proto import pb
-
-_Value = Scalar | Block | list[Scalar | Block]
 
 
 def is_repeated(field: Any) -> bool:
@@ -43,7 +41,7 @@ def bind(fields: list[Field], message: Message, origin: Origin, report: Report) 
     _Binder(report).fill(fields, message, origin, "")
 
 
-def _words(value: _Value) -> Iterator[str]:
+def _words(value: Value) -> Iterator[str]:
     if isinstance(value, Scalar):
         yield value.text
     else:
@@ -208,11 +206,11 @@ def _is_camel(text: str) -> bool:
     return not text.isupper() and not text.islower() and text.upper() not in old_types
 
 
-def _is_empty(value: _Value) -> bool:
+def _is_empty(value: Value) -> bool:
     return isinstance(value, Scalar) and value.kind == "empty"
 
 
-def _suits(value: _Value, known: Any) -> bool:
+def _suits(value: Value, known: Any) -> bool:
     """Whether a block stands where the field takes a block, and a scalar where it takes one."""
     if isinstance(value, list):
         return all(_suits(item, known) for item in value)

@@ -10,6 +10,16 @@ MAX_NESTING = 64
 MAX_ALIASED_VALUES = 500_000
 MAX_DIMENSION = 2**31 - 1
 
+# On expanding. docs/blocks.md states these.
+MAX_ENTRIES = 100_000
+MAX_STEPS = 5_000_000
+MAX_USE_DEPTH = 32
+MAX_IMPORTS = 256
+MAX_EXPRESSION = 1000
+MAX_EXPRESSION_DEPTH = 64
+MAX_NUMBER = 2**64
+MAX_TEXT = 10_000
+
 
 def check_nesting(depth: int, at: Span) -> None:
     if depth > MAX_NESTING:

@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterable
 
 from caffelike.config.binding import bind
-from caffelike.config.kinds import is_yaml, kind_of, refuse_other_syntax
-from caffelike.config.overrides import override
-from caffelike.config.prototxt import parse_prototxt
+from caffelike.config.expansion import Expansion, expand
+from caffelike.config.kinds import kind_of
+from caffelike.config.language import opts_in
+from caffelike.config.overrides import Overrides, override
+from caffelike.config.reading import read_fields
+from caffelike.config.settings import Settings, Variables, settings_of, unknown_variable
 from caffelike.config.text import StrPath, read_config_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
@@ -16,33 +19,71 @@ from caffelike.diagnostics import MAX_ERRORS, ConfigError, Report, Source, Span,
 from caffelike.proto import pb
 
 
-def parse(source: Source, message: M, report: Report | None = None) -> Config[M]:
+def parse(
+    source: Source, message: M, report: Report | None = None, variables: Variables = None
+) -> Config[M]:
     """Fill a message from text. Errors go to the report, or are raised if there is none."""
-    config = Config(message, Origin(Span(source)))
+    settings = settings_of(variables)
     with reporting(report) as found:
-        try:
-            if is_yaml(source):
-                from caffelike.config.yaml_syntax import parse_yaml
-
-                parsed = parse_yaml(source, message.DESCRIPTOR, found)
-            else:
-                refuse_other_syntax(source)
-                parsed = parse_prototxt(source, message.DESCRIPTOR, found)
-        except ConfigError as error:  # nothing of the file can be used
-            found.add(error)
-            config.origin.lose()
-            return config
-        bind(parsed.fields, message, config.origin, found)
-        for span in parsed.skipped[: 2 * MAX_ERRORS]:
-            _mark_lost(config.origin, span)
+        config, expansion = _parse(source, message, found, settings)
+        _refuse_unknown(settings, expansion, source, found)
     return config
 
 
-def load_net(file: StrPath | Source, report: Report | None = None) -> Config[pb.NetParameter]:
-    """Read a net, and bring it up to the current format."""
-    source = _source_of(file, "net")
+def _parse(
+    source: Source, message: M, report: Report, settings: Settings
+) -> tuple[Config[M], Expansion | None]:
+    """The expansion is None if an error stopped it. That of a plain file is the file as it is."""
+    config, expansion, syntax = Config(message, Origin(Span(source))), None, Report()
+    try:
+        parsed = read_fields(source, message.DESCRIPTOR, syntax)
+    except ConfigError as error:  # nothing of the file can be used
+        syntax.add(error)
+        parsed = None
+    report.extend(syntax)
+    if parsed is not None and not opts_in(parsed.fields):
+        expansion = Expansion(parsed.fields, {}, [])
+    elif parsed is not None and not syntax.errors:
+        expansion = expand(source, parsed.fields, message.DESCRIPTOR, settings, report)
+        config.is_expanded = True
+    if parsed is None or expansion is None:
+        config.origin.lose()
+        return config, None
+    bind(expansion.fields, message, config.origin, report)
+    for span in parsed.skipped[: 2 * MAX_ERRORS]:
+        _mark_lost(config.origin, span)
+    return config, expansion
+
+
+def _refuse_unknown(
+    settings: Settings, expansion: Expansion | None, source: Source, report: Report
+) -> None:
+    for name, setting in settings.items():
+        if expansion is None or name in expansion.declared:
+            continue
+        if name in pb.SolverParameter.DESCRIPTOR.fields_by_name:
+            message = f"`--set` changes a solver's fields, but `{source.name}` is a net"
+            hint = f"the net has no variable `{name}` either"
+            report.add(ConfigError(message, code="wrong-kind", hint=hint))
+        else:
+            report.add(unknown_variable(setting, expansion.declared, f"`{source.name}`"))
+
+
+def load_net(
+    file: StrPath | Source,
+    report: Report | None = None,
+    variables: Variables = None,
+    solver: Config[pb.SolverParameter] | None = None,
+) -> Config[pb.NetParameter]:
+    """Read a net, and bring it up to the current format.
+
+    The net must declare each of `variables`. Of those that a `solver` hands down, it takes its own.
+    """
+    source, settings = _source_of(file, "net"), settings_of(variables)
     with reporting(report) as found:
-        config = parse(source, pb.NetParameter(), found)
+        offered = solver.handed_down if solver else {}
+        config, expansion = _parse(source, pb.NetParameter(), found, offered | settings)
+        _refuse_unknown(settings, expansion, source, found)
         bring_up_to_date(config, found)
     return config
 
@@ -63,19 +104,30 @@ def bring_up_to_date(config: Config[pb.NetParameter], report: Report) -> None:
 
 
 def load_solver(
-    file: StrPath | Source, overrides: Iterable[str] = (), report: Report | None = None
+    file: StrPath | Source,
+    overrides: Iterable[str] = (),
+    report: Report | None = None,
+    variables: Variables = None,
 ) -> Config[pb.SolverParameter]:
-    """Read a solver. Each override, such as `base_lr=0.1`, replaces a field of the file."""
-    source = _source_of(file, "solver")
+    """Read a solver. An override, such as `base_lr=0.1`, replaces a field or else a variable.
+
+    `variables` are those of the solver or of its nets.
+    """
+    source, stated = _source_of(file, "solver"), settings_of(variables)
     with reporting(report) as found:
-        config = parse(source, pb.SolverParameter(), found)
-        for setting in (None, *overrides):
+        sorted_out = Overrides(overrides, found)
+        settings = stated | sorted_out.settings
+        config, expansion = _parse(source, pb.SolverParameter(), found, sorted_out.offered | stated)
+        config.handed_down = settings | (expansion.values if expansion else {})
+        for setting in (None, *sorted_out.of_fields(expansion.values if expansion else ())):
             try:
                 if setting is not None:
                     override(config, setting, found)
                 upgrade_solver(config)
             except ConfigError as error:
                 found.add(error)
+        if expansion is not None and (stated or sorted_out.offered):
+            sorted_out.check(config, stated, expansion, found)
     return config
 
 

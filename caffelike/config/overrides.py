@@ -1,29 +1,103 @@
-"""`--set name=value`: fields that are given outside the file."""
+"""`--set name=value` for a solver: its fields, and the variables of it and its nets."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from google.protobuf.message import Message
 
 from caffelike.config.binding import bind, is_repeated
-from caffelike.config.text import as_western
+from caffelike.config.expansion import Expansion, declared_variables
+from caffelike.config.settings import (
+    VARIABLE_PREFIX,
+    Settings,
+    settings_of,
+    split_setting,
+    unknown_variable,
+    unquoted,
+)
+from caffelike.config.text import read_config_source
 from caffelike.config.tree import Config, Field, Origin, Scalar
-from caffelike.diagnostics import ConfigError, Report, Source, Span
+from caffelike.diagnostics import CaffelikeError, ConfigError, Report, Source, Span, closest
+from caffelike.proto import pb
+
+_FIELDS = pb.SolverParameter.DESCRIPTOR.fields_by_name.keys()
+_NET_FILES = ("net", "train_net", "test_net")
+
+
+class Overrides:
+    """Tells fields from variables: the solver's own variables first, its fields, then its nets'.
+
+    `offered` are all that may be the solver's variables, and `settings` those that are no fields.
+    """
+
+    def __init__(self, overrides: Iterable[str], report: Report) -> None:
+        self.texts: list[tuple[str, str]] = []
+        self.offered: Settings = {}
+        self.settings: Settings = {}
+        for text in overrides:
+            try:
+                name = split_setting(text, "base_lr=0.1")[1].strip()
+                self.texts.append((name, text))
+                if _is_field(name):
+                    with contextlib.suppress(ConfigError):  # a field's value need not be YAML
+                        self.offered |= settings_of([text])
+                else:
+                    self.settings |= settings_of([text])
+            except ConfigError as error:
+                report.add(error)
+        self.offered |= self.settings
+
+    def of_fields(self, own_variables: Collection[str]) -> list[str]:
+        return [text for name, text in self.texts if _is_field(name) and name not in own_variables]
+
+    def check(
+        self, solver: Config[Any], stated: Settings, expansion: Expansion, report: Report
+    ) -> None:
+        """Refuse a setting that nothing takes."""
+        of_files = _variables_of_net_files(solver)
+        declared = list(dict.fromkeys(expansion.declared + (of_files or [])))
+        texts = {name: text for name, text in self.texts if name not in expansion.values}
+        for name, setting in (stated | self.settings).items():
+            if name in declared:
+                continue
+            is_like_field = closest(name, [*_FIELDS, *declared]) in _FIELDS
+            if name in texts and (is_like_field or (of_files is not None and not declared)):
+                override(solver, texts[name], report)  # which refuses it as a field
+            elif of_files is not None:
+                report.add(unknown_variable(setting, declared, "the solver, with its nets,"))
+        for name in declared:
+            if name in texts and _is_field(name) and name in self.offered.keys() - self.settings:
+                message = f"`{name}` sets the solver's field, and not the net's variable"
+                hint = f"for the variable, write `--set {VARIABLE_PREFIX}{name}=...`"
+                report.warn("ambiguous-setting", message, at=self.offered[name].span, hint=hint)
+
+
+def _is_field(name: str) -> bool:
+    return name in _FIELDS or ("." in name and not name.startswith(VARIABLE_PREFIX))
+
+
+def _variables_of_net_files(solver: Config[Any]) -> list[str] | None:
+    """None if a net cannot be read, which is reported when it is loaded."""
+    names: list[str] = []
+    for field, value in solver.message.ListFields():
+        paths = [value] if isinstance(value, str) else value
+        for index, path in enumerate(paths if field.name in _NET_FILES else ()):
+            try:
+                source = read_config_source(solver.origin.find(path, field.name, index))
+            except CaffelikeError:
+                return None
+            if (declared := declared_variables(source)) is None:
+                return None
+            names += declared
+    return names
 
 
 def override(config: Config[Any], setting: str, report: Report) -> None:
     """Replace one field. A dotted name reaches into a block, and commas separate a list."""
-    setting = as_western(setting)
-    source = Source("--set", setting)
-    path, equals, _ = setting.partition("=")
-    if not (equals and path.strip()):
-        at = Span(source, 0, len(setting))
-        hint = "for example `--set base_lr=0.1`"
-        report.add(
-            ConfigError("a setting has the form `name=value`", code="syntax", at=at, hint=hint)
-        )
-        return
+    source, path = split_setting(setting, "base_lr=0.1")
     message: Message = config.message
     origin, at = config.origin, Span(source, 0, len(path))
     *blocks, name = (part.strip() for part in path.split("."))
@@ -51,8 +125,4 @@ def _values(source: Source, start: int, is_list: bool) -> list[Scalar]:
     if is_list:
         text = text.removeprefix("[").removesuffix("]")
     items = [item.strip() for item in (text.split(",") if is_list else [text])]
-    return [Scalar("plain", _unquoted(item), span) for item in items if item]
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+    return [Scalar("plain", unquoted(item), span) for item in items if item]

@@ -24,8 +24,8 @@ INTEGER_RANGES = {
     FieldDescriptor.TYPE_UINT64: (0, 2**64 - 1),
 }
 _STRICT_BOOLEANS = ("true", "True", "t", "1", "false", "False", "f", "0")
-_BOOLEANS = dict.fromkeys(("true", "t", "1", "yes", "on"), True)
-_BOOLEANS |= dict.fromkeys(("false", "f", "0", "no", "off"), False)
+BOOLEANS = dict.fromkeys(("true", "t", "1", "yes", "on"), True)
+BOOLEANS |= dict.fromkeys(("false", "f", "0", "no", "off"), False)
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,99}|0|[1-9][0-9]{0,99})")
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]{1,99}")
 _DECIMAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fF]?")
@@ -49,6 +49,15 @@ def backslash_error(problem: str, at: Span) -> ConfigError:
     )
 
 
+def curly_quotes_error(at: Span) -> ConfigError:
+    return ConfigError(
+        "curly quotes, as word processors and web pages make them, do not quote a string",
+        code="curly-quotes",
+        at=at,
+        hint='type straight quotes ("), here and in the rest of the file',
+    )
+
+
 def to_float32(value: float) -> float:
     try:
         return float(struct.unpack("f", struct.pack("f", value))[0])
@@ -61,12 +70,7 @@ def convert(scalar: Scalar, field: Any, report: Report) -> Any:
     if scalar.kind == "empty":
         raise _bad(scalar, f"`{field.name}` has no value", "give it one, or delete the field")
     if scalar.kind == "curly":
-        error = ConfigError(
-            "curly quotes, as word processors and web pages make them, do not quote a string",
-            code="curly-quotes",
-            at=scalar.span,
-            hint='type straight quotes ("), here and in the rest of the file',
-        )
+        error = curly_quotes_error(scalar.span)
         raise BadValue(error, as_western(scalar.text) if _is_text(field) else None)
     if _is_text(field):
         return _string(scalar, field, report)
@@ -151,7 +155,7 @@ def _enum(scalar: Scalar, field: Any) -> int:
 
 
 def _boolean(scalar: Scalar, field: Any) -> bool:
-    value = _BOOLEANS.get(scalar.text.lower())
+    value = BOOLEANS.get(scalar.text.lower())
     if value is None or (scalar.kind == "word" and scalar.text not in _STRICT_BOOLEANS):
         hint = None if value is None else f"did you mean `{str(value).lower()}`?"
         message = f"`{field.name}` is `true` or `false`, not {shown(scalar.text)}"
@@ -220,7 +224,7 @@ def _number_hint(text: str, field: Any) -> str | None:
     if re.fullmatch(r"\(?\d+(?:[ ,x]+\d+)+\)?", text):
         return f"several values are written `{field.name}: [a, b]`"
     if re.search(r"\d\s*[*/^]+\s*-?\d", text):
-        return "a config does no arithmetic; write the result"
+        return "write the result; arithmetic needs `$(...)`, and `variables` in the file"
     if re.match(r"\$|\{\{|%", text):
-        return "a config has no variables; fill in the template"
+        return "fill in the template, or declare the name under `variables` and write `$name`"
     return None

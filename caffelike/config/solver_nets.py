@@ -56,6 +56,24 @@ def readable_nets(solver: _Solver, report: Report) -> tuple[NetInState | None, l
     return train, [net for net in tests if net is not None]
 
 
+def with_nets_written_out(solver: _Solver) -> _Solver:
+    """A solver that Caffe can read: if a net file needs expanding, all the nets move into it."""
+    param, report = solver.message, Report()
+    places = [(name, 0) for name in ("net", "train_net") if param.HasField(name)]
+    places += [("test_net", index) for index in range(len(param.test_net))]
+    nets = [(name, _read(solver, (name, index), report)) for name, index in places]
+    report.settle()
+    if not any(net and net.is_expanded for _, net in nets):
+        return solver
+    for name, net in nets:
+        assert net is not None
+        inline = getattr(param, f"{name}_param")
+        (inline.add() if name == "test_net" else inline).CopyFrom(net.message)
+        solver.origin.fields.setdefault(f"{name}_param", []).append(net.origin)
+        param.ClearField(name)
+    return solver
+
+
 def _test_places(param: pb.SolverParameter) -> list[_Place]:
     places = [("test_net_param", index) for index in range(len(param.test_net_param))]
     places += [("test_net", index) for index in range(len(param.test_net))]
@@ -70,7 +88,7 @@ def _read(solver: _Solver, place: _Place, report: Report) -> Config[pb.NetParame
     try:
         if isinstance(value, str):
             path = solver.origin.find(value, name, index, what="net file")
-            return load_net(path, report)
+            return load_net(path, report, solver=solver)
         config = Config(pb.NetParameter(), solver.origin.child(name, index).copy())
         config.message.CopyFrom(value)
         bring_up_to_date(config, report)

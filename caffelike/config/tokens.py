@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from typing import NamedTuple
@@ -16,10 +17,14 @@ WIDE_MARKS = {"\uff1a": ":", "\uff0c": ",", "\uff1b": ";", "\uff5b": "{", "\uff5
 _MARKS = re.escape("{}<>[]:,;=" + "".join(WIDE_MARKS))
 # A tuple or a template's blank is one wrong value, though it holds marks.
 _FOREIGN_VALUE = r"\([\d ,]*+\)|\$\{\w++\}|\{\{[ ]*+\w++[ ]*+\}\}"
+# `$(...)` is one word. A pattern cannot count, so its parentheses are spelled out to some depth.
+_PARENTHESES = functools.reduce(
+    lambda inner, _: rf"""\((?:[^()"'\n]++|"[^"\n]*+"|'[^'\n]*+'|{inner})*+\)""", range(16), "(?!)"
+)
 _TOKEN = re.compile(
     rf"""(?:[\s{INVISIBLE}]++|\#[^\n]*+)*+
     (?: (?P<comment>//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))
-      | (?P<word>{_FOREIGN_VALUE}|[^\s{INVISIBLE}{_MARKS}{CURLY_QUOTES}\#"']++)
+      | (?P<word>\${_PARENTHESES}|{_FOREIGN_VALUE}|[^\s{INVISIBLE}{_MARKS}{CURLY_QUOTES}\#"']++)
       | (?P<mark>[{_MARKS}])
       | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
       | (?P<curly>[{CURLY_QUOTES}][^\n{CURLY_QUOTES}"']*+[{CURLY_QUOTES}"']

@@ -44,7 +44,14 @@ class Field:
 
     name: str
     span: Span
-    value: Scalar | Block | list[Scalar | Block]
+    value: Value
+
+
+Value = Scalar | Block | list[Scalar | Block]
+
+
+def items_of(value: Value) -> list[Scalar | Block]:
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass
@@ -99,17 +106,25 @@ class Origin:
     @property
     def folder(self) -> Path | None:
         """The folder of the file that this was read from."""
-        return Path(self.span.source.name).parent if self.span else None
+        return next(iter(self.folders()), None)
+
+    def folders(self, *path: str | int) -> list[Path]:
+        """Of the file in which a value was written, and then of those that it passed through."""
+        if (span := self.where(*path)) is None:
+            return []
+        places = [span, *(use.span for use in span.uses), *([self.span] if self.span else [])]
+        sources = [span.home or span.source, *(place.source for place in places)]
+        return list(dict.fromkeys(Path(source.name).parent for source in sources))
 
     def find(self, name: str, *path: str | int, what: str = "file") -> Path:
-        """A path from the config: tried from the working directory, then from the file's folder."""
-        folders = [Path(), *([self.folder] if self.folder else [])]
+        """A path from the config: tried from the working directory, then from `folders`."""
+        folders = [Path(), *self.folders(*path)]
         for spelling in (name, os.path.expanduser(name.replace("\0", "")).replace("\\", "/")):
             for folder in folders:
                 if name and os.path.exists(folder / spelling):
                     return folder / spelling
         tried = " and ".join(dict.fromkeys(f"`{(item / name).absolute()}`" for item in folders))
-        similar = _similar_file(name, folders)
+        similar = similar_file(name, folders)
         raise MissingFileError(
             f"cannot find the {what} `{name}`",
             at=self.where(*path),
@@ -117,7 +132,7 @@ class Origin:
         )
 
 
-def _similar_file(name: str, folders: list[Path]) -> str | None:
+def similar_file(name: str, folders: list[Path]) -> str | None:
     """A file of nearly that name, in the folder that was named or beside the config."""
     wanted = Path(name.replace("\\", "/"))
     for inner in (wanted.parent, Path()):
@@ -134,7 +149,9 @@ def _similar_file(name: str, folders: list[Path]) -> str | None:
 
 @dataclass
 class Config(Generic[M]):
-    """A message with its source positions."""
+    """A message with its source positions. A solver has `handed_down` values for its nets."""
 
     message: M
     origin: Origin = field(default_factory=Origin)
+    is_expanded: bool = False
+    handed_down: dict[str, Field] = field(default_factory=dict)

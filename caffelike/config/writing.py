@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
@@ -18,13 +18,38 @@ _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
 _LINE = 100
 
 
+class Spelling(NamedTuple):
+    """A value in both syntaxes."""
+
+    prototxt: str
+    yaml: str
+
+
+class Line(NamedTuple):
+    """A field to be written, with all its values.
+
+    `in_brackets` keeps a list as one, even of a single item. `is_long` fields never share a line.
+    """
+
+    name: str
+    values: list[Spelling | list[Line]]
+    repeats: bool
+    in_brackets: bool = False
+    is_long: bool = False
+
+
 def to_prototxt(config: Config[Any]) -> str:
-    return "".join(f"{line}\n" for line in _prototxt_lines(config.message, config.origin))
+    return text_of(lines_of(config.message, config.origin), as_yaml=False)
 
 
 def to_yaml(config: Config[Any]) -> str:
     """YAML that any other reader takes in the same way: `no` is quoted and 1e-4 has its point."""
-    return "".join(f"{line}\n" for line in _yaml_lines(config.message, config.origin, 0)) or "{}\n"
+    return text_of(lines_of(config.message, config.origin), as_yaml=True)
+
+
+def text_of(lines: list[Line], as_yaml: bool) -> str:
+    rows = (list(_yaml_rows(lines, 0)) or ["{}"]) if as_yaml else _prototxt_rows(lines)
+    return "".join(f"{row}\n" for row in rows)
 
 
 def shortest(value: float) -> float:
@@ -33,52 +58,73 @@ def shortest(value: float) -> float:
     return next((number for number in rounded if to_float32(number) == to_float32(value)), value)
 
 
-def _entries(message: Message, origin: Origin) -> Iterator[tuple[Any, list[tuple[Any, Origin]]]]:
-    """Each field that is set, with its values and their origins."""
+def lines_of(message: Message, origin: Origin) -> list[Line]:
     order = {name: index for index, name in enumerate(origin.fields)}
     by_source = sorted(message.ListFields(), key=lambda item: order.get(item[0].name, len(order)))
+    lines = []
     for field, value in by_source:
-        values = value if is_repeated(field) else [value]
-        yield field, [(item, origin.child(field.name, i)) for i, item in enumerate(values)]
+        inner = field.message_type
+        values: list[Spelling | list[Line]] = [
+            lines_of(item, origin.child(field.name, index)) if inner else spelling_of(field, item)
+            for index, item in enumerate(value if is_repeated(field) else [value])
+        ]
+        is_long = inner is not None and inner.name.endswith(("LayerParameter", "NetParameter"))
+        lines.append(Line(field.name, values, is_repeated(field), is_long=is_long))
+    return lines
 
 
-def _prototxt_lines(message: Message, origin: Origin) -> Iterator[str]:
-    for field, values in _entries(message, origin):
-        for value, child in values:
-            if field.message_type is None:
-                yield f"{field.name}: {_prototxt_scalar(field, value)}"
+def spelling_of(field: Any, value: Any) -> Spelling:
+    return Spelling(_prototxt_scalar(field, value), _yaml_scalar(field, value))
+
+
+def spelling_of_text(text: str) -> Spelling:
+    return spelling_of(None, text)
+
+
+def _prototxt_rows(lines: list[Line]) -> Iterator[str]:
+    for line in lines:
+        if line.in_brackets:
+            items = (
+                value.prototxt
+                if isinstance(value, Spelling)
+                else f"{{ {' '.join(row.strip() for row in _prototxt_rows(value))} }}"
+                for value in line.values
+            )
+            yield f"{line.name}: [{', '.join(items)}]"
+            continue
+        for value in line.values:
+            if isinstance(value, Spelling):
+                yield f"{line.name}: {value.prototxt}"
             else:
-                yield f"{field.name} {{"
-                yield from (f"  {line}" for line in _prototxt_lines(value, child))
+                yield f"{line.name} {{"
+                yield from (f"  {row}" for row in _prototxt_rows(value))
                 yield "}"
 
 
-def _yaml_lines(message: Message, origin: Origin, indent: int) -> Iterator[str]:
-    for field, values in _entries(message, origin):
-        flow = _yaml_flow(field, values)
-        if flow is not None and (field.message_type is None or indent + len(flow) <= _LINE):
-            yield flow
-            continue
-        yield f"{field.name}:"
-        for value, child in values:
-            first, *rest = list(_yaml_lines(value, child, indent + 4)) or ["{}"]
-            margins = ("  - ", "    ") if is_repeated(field) else ("  ", "  ")
+def _yaml_rows(lines: list[Line], indent: int) -> Iterator[str]:
+    for line in lines:
+        has_blocks = any(not isinstance(value, Spelling) for value in line.values)
+        if not (has_blocks and line.is_long):
+            flow = _yaml_flow(line)
+            if not has_blocks or indent + len(flow) <= _LINE:
+                yield flow
+                continue
+        yield f"{line.name}:"
+        margins = ("  - ", "    ") if line.repeats else ("  ", "  ")
+        for value in line.values:
+            rows = [value.yaml] if isinstance(value, Spelling) else _yaml_rows(value, indent + 4)
+            first, *rest = list(rows) or ["{}"]
             yield margins[0] + first
-            yield from (margins[1] + line for line in rest)
+            yield from (margins[1] + row for row in rest)
 
 
-def _yaml_flow(field: Any, values: list[tuple[Any, Origin]]) -> str | None:
-    """The field on one line, unless it holds layers."""
-    texts = []
-    for value, child in values:
-        if field.message_type is None:
-            texts.append(_yaml_scalar(field, value))
-        elif field.message_type.name.endswith(("LayerParameter", "NetParameter")):
-            return None
-        else:
-            inner = (str(_yaml_flow(*entry)) for entry in _entries(value, child))
-            texts.append(f"{{{', '.join(inner)}}}")
-    return f"{field.name}: {texts[0] if len(texts) == 1 else '[' + ', '.join(texts) + ']'}"
+def _yaml_flow(line: Line) -> str:
+    texts = [
+        value.yaml if isinstance(value, Spelling) else f"{{{', '.join(map(_yaml_flow, value))}}}"
+        for value in line.values
+    ]
+    is_list = len(texts) != 1 or line.in_brackets
+    return f"{line.name}: [{', '.join(texts)}]" if is_list else f"{line.name}: {texts[0]}"
 
 
 def _prototxt_scalar(field: Any, value: Any) -> str:

@@ -215,6 +215,8 @@ def _located(error: yaml.MarkedYAMLError, text: _Text) -> tuple[int, ConfigError
     if "nesting depth" in problem:
         check_nesting(MAX_NESTING + 1, at)
     hint = next((hint for words, hint in _HINTS.items() if words in problem), None)
+    if "flow" in context and re.search(r"""[\s\[,]\$(\{|\([^)]*[\[:])""", text.lines[at.line - 1]):
+        hint = "between `{ }` or `[ ]`, write `$name`, or put the whole `$(...)` in quotes"
     message = f"this is not valid YAML: {problem}"
     return at.line - 1, ConfigError(message, code="syntax", at=at, hint=hint)
 

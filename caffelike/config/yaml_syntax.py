@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from caffelike.config.language import FILE_KEYS, opts_in
 from caffelike.config.tokens import CURLY_QUOTES
-from caffelike.config.tree import Block, Field, Parsed, Scalar
+from caffelike.config.tree import Block, Field, Parsed, Scalar, Value
 from caffelike.config.yaml_nodes import Node, compose
 from caffelike.diagnostics import ConfigError, Report, Source, Span, shown
 
@@ -25,8 +26,19 @@ def parse_yaml(source: Source, schema: Any, report: Report) -> Parsed:
             at=root.span,
             hint="a list of layers stands under `layer:`" if root.items else None,
         )
+    templates = [pair for pair in root.pairs if _is_template(*pair, schema)]
     root.pairs = [pair for pair in root.pairs if not _is_template(*pair, schema)]
-    return Parsed(_Reader(report, skipped).fields(root), skipped)
+    reader = _Reader(report, skipped)
+    fields = reader.fields(root)
+    if opts_in(fields):  # in a plain file, even these keys may be there only for their anchors
+        root.pairs = [(key, value) for key, value in templates if key.text in FILE_KEYS]
+        fields = reader.fields(root) + fields
+    return Parsed(fields, skipped)
+
+
+def parse_yaml_value(source: Source, report: Report) -> Value:
+    root, skipped = compose(source, report)
+    return _Reader(report, skipped).value(root, root.span) if root else []
 
 
 def _is_template(key: Node, value: Node, schema: Any) -> bool:
@@ -73,7 +85,7 @@ class _Reader:
             return []
         return [field for source in sources for field in self.fields(source)]
 
-    def value(self, node: Node, key: Span) -> Scalar | Block | list[Scalar | Block]:
+    def value(self, node: Node, key: Span) -> Value:
         if node.items is None:
             return self.item(node, key)
         if nested := next((item for item in node.items if item.items is not None), None):

@@ -11,7 +11,7 @@ from caffelike.diagnostics.errors import (
     ShapeError,
     UsageError,
 )
-from caffelike.diagnostics.records import Diagnostic, Severity, Source, Span
+from caffelike.diagnostics.records import Diagnostic, Severity, Source, Span, Use
 from caffelike.diagnostics.report import MAX_ERRORS, Report, reporting
 from caffelike.diagnostics.wording import closest, counted, did_you_mean, printable, shown
 
@@ -31,6 +31,7 @@ __all__ = [
     "Source",
     "Span",
     "UsageError",
+    "Use",
     "closest",
     "counted",
     "did_you_mean",

@@ -5,11 +5,11 @@ from __future__ import annotations
 import bisect
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
-from caffelike.diagnostics.wording import UNPRINTABLE
+from caffelike.diagnostics.wording import UNPRINTABLE, shown
 
 Severity = Literal["error", "warning"]
 _EXCERPT_WIDTH = 120
@@ -32,13 +32,60 @@ class Source:
         return self.text[start : end if end >= 0 else None].rstrip("\r")
 
 
+@dataclass(eq=False, slots=True)
+class Use:
+    """A step on the way to a place: the use of a block, a group, a round of a repeat, an import.
+
+    `name` is the dotted name that it gives its layers, and `series` the part of that which all
+    rounds of its repeat have in common.
+    """
+
+    span: Span
+    name: str = ""
+    block: str | None = None
+    round: int | None = None
+    rounds: int | None = None
+    series: str = ""
+    is_import: bool = False
+
+    def __str__(self) -> str:
+        what = f"the block {shown(self.block)}" if self.block else "the group"
+        if self.round is not None:
+            what = (
+                f"round {self.round + 1} of {self.rounds} of {what if self.block else 'the repeat'}"
+            )
+        what = "the file imported" if self.is_import else what + ", used" * bool(self.block)
+        place = f"{self.span.source.name}:{self.span.line}:{self.span.column}"
+        return f"in {f'{shown(self.name)}, ' * bool(self.name)}{what} at {place}"
+
+    def as_dict(self) -> dict[str, str | int | None]:
+        at = self.span
+        what: dict[str, Any] = {"name": self.name or None, "block": self.block, "index": self.round}
+        return what | {"file": at.source.name, "line": at.line, "column": at.column}
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A run of characters in a source."""
+    """A run of characters in a source, and the innermost `use` through which it was reached.
+
+    `home` is the source of a value that a variable brought here.
+    """
 
     source: Source
     offset: int = 0
     length: int = 1
+    use: Use | None = None
+    home: Source | None = field(default=None, compare=False)
+
+    @property
+    def uses(self) -> list[Use]:
+        """From the innermost to the one in the net itself."""
+        return [self.use, *self.use.span.uses] if self.use else []
+
+    def imported_at(self, statement: Span) -> Span:
+        if self.use is None:
+            return replace(self, use=Use(statement, is_import=True))
+        return replace(self, use=replace(self.use, span=self.use.span.imported_at(statement)))
 
     @property
     def line(self) -> int:
@@ -72,10 +119,15 @@ class Diagnostic:
     def column(self) -> int | None:
         return self.span.column if self.span else None
 
-    def as_dict(self) -> dict[str, str | int | None]:
+    @property
+    def uses(self) -> list[dict[str, str | int | None]]:
+        """For a finding inside a block, each use that led there, from the innermost on."""
+        return [use.as_dict() for use in self.span.uses] if self.span else []
+
+    def as_dict(self) -> dict[str, Any]:
         """The finding as `validate --format json` prints it."""
-        names = ("severity", "code", "file", "line", "column", "message", "label", "hint")
-        return {name: getattr(self, name) for name in names}
+        names = ["severity", "code", "file", "line", "column", "message", "label", "hint"]
+        return {name: getattr(self, name) for name in names + ["uses"] * bool(self.uses)}
 
     def __repr__(self) -> str:
         place = f" at {self.file}:{self.line}:{self.column}" if self.span else ""
@@ -83,14 +135,19 @@ class Diagnostic:
 
     def __str__(self) -> str:
         lines = [f"{self.severity}[{self.code}]: {self.message}"]
-        gutter = " " * len(str(self.line or ""))
+        uses = self.span.uses if self.span else []
+        width = max(len(str(line or "")) for line in (self.line, *(use.span.line for use in uses)))
+        gutter = " " * width
         if self.span:
             lines[0] = f"{self.file}:{self.line}:{self.column}: {lines[0]}"
         if self.span and self.span.source.text:
             text, carets = _excerpt(self.span)
-            lines += [f"{self.line} | {text}", f"{gutter} | {carets} {self.label or ''}".rstrip()]
+            lines.append(f"{self.line:>{width}} | {text}")
+            lines.append(f"{gutter} | {carets} {self.label or ''}".rstrip())
         elif self.label:
             lines.append(f"{gutter} = {self.label}")
+        for use in uses:
+            lines += [f"{gutter} = {use}", f"{use.span.line:>{width}} | {_excerpt(use.span)[0]}"]
         if self.hint:
             lines.append(f"{gutter} = hint: {self.hint}")
         return "\n".join(lines)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 
 from caffelike.diagnostics.errors import CaffelikeError
-from caffelike.diagnostics.records import Diagnostic, Span
+from caffelike.diagnostics.records import Diagnostic, Span, Use
 
 MAX_ERRORS = 100  # beyond these a file is not worth reading on
 
@@ -18,11 +18,29 @@ class Report:
     def __init__(self) -> None:
         self._found: dict[Diagnostic, CaffelikeError | None] = {}
         self._error_count = 0
+        self._first_uses: dict[Hashable, Use] = {}
 
     def add(self, error: CaffelikeError) -> None:
         for diagnostic in error.diagnostics:
-            self._error_count += diagnostic not in self._found
-            self._found.setdefault(diagnostic, error)
+            self._keep(diagnostic, error)
+
+    def extend(self, other: Report) -> None:
+        for diagnostic, error in other._found.items():
+            self._keep(diagnostic, error)
+
+    def _keep(self, diagnostic: Diagnostic, error: CaffelikeError | None) -> None:
+        if diagnostic not in self._found and not self._is_repeated(diagnostic):
+            self._error_count += error is not None
+            self._found[diagnostic] = error
+
+    def _is_repeated(self, found: Diagnostic) -> bool:
+        """Whether another round of a repeat had it, or another use of its block in these words."""
+        if found.span is None or (use := found.span.use) is None:
+            return False
+        here = (found.severity, found.code, found.span.source.name, found.span.offset)
+        way = tuple((step.span.source.name, step.span.offset) for step in found.span.uses)
+        keys = ((here, way), (here, found.message.replace(use.name, "")))
+        return {self._first_uses.setdefault(key, use) for key in keys} != {use}
 
     def warn(
         self,
@@ -33,7 +51,7 @@ class Report:
         label: str | None = None,
         hint: str | None = None,
     ) -> None:
-        self._found[Diagnostic("warning", code, message, at, label, hint)] = None
+        self._keep(Diagnostic("warning", code, message, at, label, hint), None)
 
     def withdraw(self, spans: Collection[Span]) -> None:
         """Forget what was found at these places, because its cause has come to light."""

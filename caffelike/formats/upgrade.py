@@ -17,9 +17,10 @@ from caffelike.config import (
     read_source,
 )
 from caffelike.config.kinds import YAML_SUFFIXES
+from caffelike.config.rewriting import unexpanded_lines
 from caffelike.config.upgrade import upgrade_net
-from caffelike.config.writing import to_prototxt, to_yaml
-from caffelike.diagnostics import ConfigError, FileError
+from caffelike.config.writing import Line, lines_of, text_of
+from caffelike.diagnostics import ConfigError, FileError, Source
 from caffelike.formats.atomic import atomic_write
 from caffelike.formats.weights import (
     is_hdf5,
@@ -42,14 +43,21 @@ def upgrade_file(source: StrPath, target: StrPath) -> str:
     if (kind := kind_of(text)) is None:
         raise FileError(f"`{text.name}` is neither a net, a solver nor a weights file")
     refuse_other_kind(target, kind)
+    schema = (pb.NetParameter if kind == "net" else pb.SolverParameter).DESCRIPTOR
+    # A file with blocks is no old one, and would only lose them.
+    lines = unexpanded_lines(text, schema) or _upgraded_lines(text, kind)
+    with atomic_write(target) as temporary:
+        as_yaml = os.fspath(target).lower().endswith(YAML_SUFFIXES)
+        temporary.write_text(text_of(lines, as_yaml), "utf-8")
+    return kind
+
+
+def _upgraded_lines(text: Source, kind: str) -> list[Line]:
     config: Config[Any] = load_net(text) if kind == "net" else load_solver(text)
     for net in [config] if kind == "net" else _inline_nets(config):
         upgrade_net(net)
         _freeze_statistics(net.message)
-    write = to_yaml if os.fspath(target).lower().endswith(YAML_SUFFIXES) else to_prototxt
-    with atomic_write(target) as temporary:
-        temporary.write_text(write(config), "utf-8")
-    return kind
+    return lines_of(config.message, config.origin)
 
 
 def refuse_other_kind(target: StrPath, kind: str) -> None:

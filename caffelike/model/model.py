@@ -8,7 +8,7 @@ from typing import Self
 
 from caffelike.blobs.blob import assign, tensor_of
 from caffelike.blobs.value import Value
-from caffelike.config import Config, StrPath, load_net
+from caffelike.config import Config, StrPath, Variables, load_net
 from caffelike.config.upgrade import upgrade_net
 from caffelike.diagnostics import Report, UsageError, did_you_mean
 from caffelike.engines import Engine, create_engine
@@ -60,10 +60,11 @@ class Model:
         engine: str | Engine | None = None,
         fuse: bool = True,
         keep: Collection[str] | None = None,
+        variables: Variables = None,
     ) -> Self:
         """Build a net's file, or its message, and copy the weights files in, one after another."""
         context = Context(Ops(create_engine(engine)), next_seed())
-        config = _read_config(network, context.report)
+        config = _read_config(network, context.report, variables)
         stages = [*config.message.state.stage, *state.stage]
         state = pb.NetState(phase=state.phase, level=state.level, stage=stages)
         model = cls(config, state, context, fuse=fuse, keep=keep, pretrained=bool(weights))
@@ -126,13 +127,17 @@ class Model:
         return listed
 
 
-def _read_config(network: StrPath | pb.NetParameter, report: Report) -> Config[pb.NetParameter]:
+def _read_config(
+    network: StrPath | pb.NetParameter, report: Report, variables: Variables
+) -> Config[pb.NetParameter]:
     if isinstance(network, str | bytes | os.PathLike):
-        return load_net(os.fsdecode(network), report)
+        return load_net(os.fsdecode(network), report, variables)
     if not isinstance(network, pb.NetParameter):
         raise UsageError(
             f"a net is built from a path or a NetParameter, not a {type(network).__name__}"
         )
+    if variables:
+        raise UsageError("a NetParameter has no variables; only a net's file can declare them")
     config = Config(pb.NetParameter())
     config.message.CopyFrom(network)
     upgrade_net(config, report)

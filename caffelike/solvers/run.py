@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from caffelike.config import Config, StrPath, load_solver
+from caffelike.config import Config, StrPath, Variables, load_solver
 from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine
@@ -153,10 +153,11 @@ def read_solver(
     stages: Sequence[str] = (),
     level: int | None = None,
     weights: Sequence[str] = (),
+    variables: Variables = None,
 ) -> Config[pb.SolverParameter]:
     """The command line's settings go in first, since they decide which errors the nets have."""
     report = Report()
-    config = load_solver(path, overrides, report)
+    config = load_solver(path, overrides, report, variables)
     param = config.message
     if stages:  # even an empty `extend` would mark `train_state` as set
         param.train_state.stage.extend(stages)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
+from caffelike.config.settings import Settings, settings_of
 from caffelike.config.solver_nets import readable_nets
 from caffelike.diagnostics import (
     MAX_ERRORS,
@@ -42,18 +43,22 @@ def validate(
     weights: StrPath | Iterable[StrPath] | None = None,
     overrides: Iterable[str] = (),
     import_python: bool = False,
+    variables: Mapping[str, Any] | None = None,
 ) -> list[Diagnostic]:
     """Check nets and solvers, and return the errors and warnings in the order of the files.
 
     A solver is followed to its nets, and a net is checked in every phase and stage that it uses.
     `weights` are held against the nets. `overrides`, such as "base_lr=0.1", replace fields of a
-    solver. Users' layers are imported, and so run, only with `import_python`.
+    solver or variables, as `variables` do. Users' layers are imported, and so run, only with
+    `import_python`.
     """
     paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or ())
     settings = [overrides] if isinstance(overrides, str) else list(overrides)
     found: dict[object, Diagnostic] = {}
     for file in files:
-        run = _Run([os.fspath(path) for path in paths], settings, import_python)
+        run = _Run(
+            [os.fspath(path) for path in paths], settings, import_python, settings_of(variables)
+        )
         with _collector_paused():
             findings = run.findings(os.fspath(file))
         for item in findings:
@@ -105,6 +110,7 @@ class _Run:
     weight_paths: list[str]
     overrides: list[str]
     import_python: bool
+    variables: Settings = field(default_factory=dict)
     report: Report = field(default_factory=Report)
     weights: list[WeightsFile] = field(default_factory=list)
     has_weights: bool = False
@@ -120,7 +126,7 @@ class _Run:
                 kind_of(source)
                 or ("solver" if "solver" in os.path.basename(name).lower() else "net")
             ) == "solver":
-                self.solver(load_solver(source, self.overrides, self.report))
+                self.solver(load_solver(source, self.overrides, self.report, self.variables))
             else:
                 self.net(source)
         except CaffelikeError as error:
@@ -138,10 +144,7 @@ class _Run:
             self.report.add(error.located(at or _start_of(path)))
 
     def net(self, source: Source) -> None:
-        config = load_net(source, self.report)
-        if self.overrides:
-            message = f"`--set` changes a solver's fields, but `{source.name}` is a net"
-            self.report.add(ConfigError(message, code="wrong-kind"))
+        config = load_net(source, self.report, self.variables | settings_of(self.overrides))
         net, trained = config.message, None
         # Such a state comes last, so that a mistake that deployment shares stays an error.
         states = sorted(states_of(net), key=lambda state: is_sized_for_deployment(net, state))

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
-from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.process.extras import require
 
 
@@ -26,6 +26,7 @@ from caffelike.process.extras import require
 )
 @click.option("--size", metavar="HxW", help="The input's height and width; by default the net's.")
 @click.option("--check/--no-check", default=True, help="Compare with ONNX Runtime, if installed.")
+@variables_option
 @engine_options
 def command(
     model: Path,
@@ -36,6 +37,7 @@ def command(
     blobs: tuple[str, ...],
     level: int,
     stages: str,
+    variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
 ) -> None:
@@ -53,7 +55,7 @@ def command(
     from caffelike.interop.onnx.export import export
 
     choose_engine(engine, gpu)
-    deploy = derive(load_net(model), level, split_stages(stages), blobs)
+    deploy = derive(load_net(model, variables=variables), level, split_stages(stages), blobs)
     summary = export(deploy, weights, output, space, check)
     click.echo(f"Wrote {click.format_filename(output)}")
     for kind, shapes in (("input", summary.inputs), ("output", summary.outputs)):

@@ -10,7 +10,7 @@ import click
 
 from caffelike.blobs.blob import Blob, tensor_of
 from caffelike.cli.data_tools import BACKEND, with_progress
-from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.diagnostics import UsageError, did_you_mean
 from caffelike.engines.tensor import Array
 from caffelike.formats.database_writer import create_database
@@ -36,6 +36,7 @@ def _records(blob: Blob) -> Array:
 @click.argument("backend", type=BACKEND)
 @click.argument("mode", type=click.Choice(["CPU", "GPU"], case_sensitive=False), default="CPU")
 @click.argument("device", type=click.IntRange(0), default=0)
+@variables_option
 @engine_options
 def command(
     weights: Path,
@@ -46,6 +47,7 @@ def command(
     backend: Backend,
     mode: str,
     device: int,
+    variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
 ) -> None:
@@ -58,7 +60,7 @@ def command(
     if len(names) != len({path.resolve() for path in paths}) or len(names) != len(paths):
         raise click.UsageError(f"give a database of its own for each of the {len(names)} blobs")
     choose_engine(engine, gpu or (str(device) if mode == "GPU" else None))
-    net = Model.load(model, pb.NetState(phase=pb.TEST))
+    net = Model.load(model, pb.NetState(phase=pb.TEST), variables=variables)
     for name in names:
         if name not in net.graph.blobs:
             raise UsageError(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import click
 import numpy as np
 
+from caffelike.cli.options import variables_option
 from caffelike.cli.tables import print_table
-from caffelike.config import load_net
+from caffelike.config import Config, load_net
 from caffelike.diagnostics import ConfigError, UsageError
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
@@ -29,10 +30,13 @@ from caffelike.proto import pb
 )
 @click.option("--level", default=0, help="The net's level.")
 @click.option("--stage", default="", help="The net's stages, separated by commas.")
-def command(model: str, index: int | None, phase: str, level: int, stage: str) -> None:
+@variables_option
+def command(
+    model: str, index: int | None, phase: str, level: int, stage: str, variables: tuple[str, ...]
+) -> None:
     """Show which layer and blob each range of the flat parameter vector belongs to."""
     state = pb.NetState(phase=phase.upper(), level=level, stage=filter(None, stage.split(",")))
-    graph = _shaped_graph(model, state)
+    graph = _shaped_graph(load_net(model, variables=variables), state)
     parts, length = segments(graph.parameters), flat_length(graph.parameters)
     if index is None:
         _print_segments(parts)
@@ -46,9 +50,8 @@ def command(model: str, index: int | None, phase: str, level: int, stage: str) -
         )
 
 
-def _shaped_graph(model: str, state: pb.NetState) -> Graph:
+def _shaped_graph(config: Config[pb.NetParameter], state: pb.NetState) -> Graph:
     context = Context(Ops(create_engine("numpy")), seed=0, probing=True)
-    config = load_net(model)
     with caffe_for_python_layers(config.message):
         graph = Graph(config, state, context)
     for node in graph.nodes:

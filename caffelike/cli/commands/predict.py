@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
-from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.diagnostics import CaffelikeError, MissingFileError
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def _mean(text: str) -> tuple[float, ...] | Path:
     type=click.Choice(["bgr", "rgb"], case_sensitive=False),
     help="The order that the net and the mean expect; bgr unless the net read ArrayData.",
 )
+@variables_option
 @engine_options
 @click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
 def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any) -> None:
@@ -102,7 +103,9 @@ def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any
     reading = Reading(names, options["top"], options["threshold"], options["arrays"])
     choose_engine(options["engine"], options["gpu"])
     stages = split_stages(options["stages"])
-    deploy = derive(load_net(model), options["level"], stages, options["blobs"])
+    deploy = derive(
+        load_net(model, variables=options["variables"]), options["level"], stages, options["blobs"]
+    )
     predictor, paths = Predictor(deploy, weights, overrides, reading), list(_pictures(images))
     saver = Saver(options["output"], paths) if options["output"] else None
 

@@ -7,6 +7,7 @@ import json
 
 import click
 
+from caffelike.cli.options import overrides_option
 from caffelike.cli.tables import print_table
 from caffelike.config import Config, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.solver_nets import nets_of
@@ -47,6 +48,7 @@ _HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
 @click.option(
     "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
 )
+@overrides_option
 def command(
     file: str,
     phase: str | None,
@@ -54,6 +56,7 @@ def command(
     level: int | None,
     form: str,
     import_python: bool,
+    overrides: tuple[str, ...],
 ) -> None:
     """Print a net's layers, shapes, parameters, FLOPs and memory.
 
@@ -61,7 +64,7 @@ def command(
     pass of the whole batch; a multiplication and an addition count as two.
     """
     report = Report()
-    config, states = _net_of(file, report)
+    config, states = _net_of(file, overrides, report)
     wanted = [state for state in states if phase in (None, pb.Phase.Name(state.phase))]
     # A net that is sized for deployment is shown that way.
     wanted.sort(key=lambda state: is_sized_for_deployment(config.message, state))
@@ -83,12 +86,14 @@ def command(
     _print_layers(layers)
 
 
-def _net_of(file: str, report: Report) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
+def _net_of(
+    file: str, overrides: tuple[str, ...], report: Report
+) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
     source = read_config_source(file)
     if kind_of(source) == "solver":
-        train, tests = nets_of(load_solver(source))
+        train, tests = nets_of(load_solver(source, overrides))
         return train.config, [net.state for net in (train, *tests) if net.config is train.config]
-    config = load_net(source, report)
+    config = load_net(source, report, overrides)
     return config, states_of(config.message)
 
 

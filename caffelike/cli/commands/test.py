@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import click
 
 from caffelike.cli.display import is_terminal, logging_to_stderr
-from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.model import Model
 from caffelike.proto import pb
 from caffelike.solvers.scores import Scores, Tally
@@ -30,6 +30,7 @@ log = logging.getLogger("caffelike")
     metavar="N",
     help="The net's level.",
 )
+@variables_option
 @engine_options
 def command(
     model: str,
@@ -37,6 +38,7 @@ def command(
     iterations: int,
     stage: str,
     level: int,
+    variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
 ) -> None:
@@ -44,7 +46,12 @@ def command(
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
         stages = [name for name in stage.split(",") if name]
-        net = Model.load(model, pb.NetState(phase=pb.TEST, level=level, stage=stages), keep=())
+        net = Model.load(
+            model,
+            pb.NetState(phase=pb.TEST, level=level, stage=stages),
+            keep=(),
+            variables=variables,
+        )
         for file in weights.split(","):
             net.copy_from(file.strip())
         log.info("Running for %d iterations.", iterations)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import click
 
-from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.cli.tables import print_table
 from caffelike.model import Model
 from caffelike.plan.profile import LayerTime, profile
@@ -28,6 +28,7 @@ from caffelike.proto import pb
 @click.option("--level", default=0, help="The net's level.")
 @click.option("--stage", default="", help="The net's stages, separated by commas.")
 @click.option("--fuse/--no-fuse", default=True, help="Fuse layers, as a real run does.")
+@variables_option
 @engine_options
 def command(
     model: str,
@@ -37,6 +38,7 @@ def command(
     level: int,
     stage: str,
     fuse: bool,
+    variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
 ) -> None:
@@ -44,7 +46,7 @@ def command(
     choose_engine(engine, gpu)
     stages = [name for name in stage.split(",") if name]
     state = pb.NetState(phase=phase.upper(), level=level, stage=stages)
-    net = Model.load(model, state, [weights] if weights else (), fuse=fuse)
+    net = Model.load(model, state, [weights] if weights else (), fuse=fuse, variables=variables)
     plan = net.plan
 
     def backward() -> None:

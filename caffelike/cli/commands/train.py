@@ -9,7 +9,7 @@ import sysconfig
 
 import click
 
-from caffelike.cli.options import engine_options
+from caffelike.cli.options import engine_options, overrides_option
 from caffelike.cli.training import train
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine
@@ -24,9 +24,7 @@ from caffelike.solvers.signals import EFFECTS
 @click.option("--weights", default="", metavar="FILES", help="Weights to start from, by commas.")
 @click.option("--snapshot", metavar="STATE", help="A solver state to continue from.")
 @click.option("--resume", is_flag=True, help="Continue from the newest whole snapshot, if any.")
-@click.option(
-    "--set", "overrides", multiple=True, metavar="FIELD=VALUE", help="Replace a solver setting."
-)
+@overrides_option
 @click.option("--stage", default="", metavar="NAMES", help="The train net's stages, by commas.")
 @click.option(
     "--level", type=click.IntRange(-(2**31), 2**31 - 1), metavar="N", help="The train net's level."

@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from caffelike.cli.options import overrides_option
 from caffelike.diagnostics import Diagnostic, counted
 from caffelike.validation import validate
 
@@ -25,9 +26,7 @@ _COLOURS = {"error": "red", "warning": "yellow"}
     help="How to print the findings.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option(
-    "--set", "overrides", multiple=True, metavar="NAME=VALUE", help="Replace a solver's field."
-)
+@overrides_option
 @click.option(
     "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
 )

@@ -43,7 +43,7 @@ class Python(Builtin):
         if not self.context.import_python:
             raise ShapesUnknown
         settings = self.layer_param.python_param
-        beside_net = [str(self.origin.folder.resolve())] if self.origin.folder else []
+        beside_net = [str(it.resolve()) for it in self.origin.folders("python_param", "module")]
         sys.path += [folder for folder in beside_net if folder not in sys.path]
         importlib.invalidate_caches()  # the file may be newer than this process
         try:

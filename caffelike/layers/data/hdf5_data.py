@@ -46,7 +46,7 @@ class HDF5Data(DataLayer):
                 f"`{path}` is an HDF5 file, but `source` must be a text file that lists them",
                 hint=f"put the line `{source}` in a file, and name that one",
             )
-        files = read_file_list(path, Locator([self.origin.folder, path.parent]), "HDF5 file")
+        files = read_file_list(path, Locator([*self.origin.folders(), path.parent]), "HDF5 file")
         names = list(self.layer_param.top)
         self._tables = [table for file, at in files if (table := Table(file, names, at)).rows]
         if not self._tables:

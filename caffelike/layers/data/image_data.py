@@ -68,7 +68,9 @@ class ImageData(TransformingLayer):
         settings = self.layer_param.image_data_param
         path = self.origin.find(settings.source, _BLOCK, "source", what="image list or folder")
         if not path.is_dir():
-            locator = Locator([self.origin.folder, path.parent], settings.root_folder)
+            locator = Locator(
+                [*self.origin.folders(_BLOCK, "root_folder"), path.parent], settings.root_folder
+            )
             return read_image_list(path, locator, settings.label_size, settings.float_labels)
         if self._label_shape:
             raise self.error(

@@ -57,7 +57,9 @@ class WindowData(TransformingLayer):
     def open(self) -> list[Shape]:
         settings = self.layer_param.window_data_param
         path = self.origin.find(settings.source, _BLOCK, "source", what="window file")
-        locator = Locator([self.origin.folder, path.parent], settings.root_folder)
+        locator = Locator(
+            [*self.origin.folders(_BLOCK, "root_folder"), path.parent], settings.root_folder
+        )
         self._windows = windows = read_window_list(path, locator)
         is_object = windows.overlaps >= settings.fg_threshold
         if (unlabelled := np.flatnonzero(is_object & (windows.labels <= 0))).size:

@@ -1,0 +1,139 @@
+"""From the fields of a file that opts in to those of a flat net or solver."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from caffelike.config.expansion.budget import Budget
+from caffelike.config.expansion.definitions import entries_of, is_required, mappings_of
+from caffelike.config.expansion.imports import File, Importer
+from caffelike.config.expansion.layers import LayerWriter
+from caffelike.config.expansion.scope import Scope
+from caffelike.config.expansion.sizes import LeastSizes
+from caffelike.config.language import INLINE_NETS, blocks_named, opts_in
+from caffelike.config.reading import read_fields
+from caffelike.config.settings import Settings, fitted
+from caffelike.config.tree import Block, Field, Scalar, items_of
+from caffelike.diagnostics import CaffelikeError, ConfigError, Report, Source
+from caffelike.proto import pb
+
+_NET = pb.NetParameter.DESCRIPTOR
+
+
+class Expansion(NamedTuple):
+    """`values` are those of the file's variables. `declared` has its inline nets' names too."""
+
+    fields: list[Field]
+    values: Settings
+    declared: list[str]
+
+
+def expand(
+    source: Source,
+    fields: list[Field],
+    schema: Any,
+    settings: Settings,
+    report: Report,
+    budget: Budget | None = None,
+) -> Expansion | None:
+    """None if there were errors, which go to the report. Settings that fit nothing are let be."""
+    found, expansion = Report(), None
+    try:
+        expansion = _Expander(found, budget or Budget()).file(source, fields, schema, settings)
+    except CaffelikeError as error:
+        found.add(error)
+    report.extend(found)
+    return None if found.errors else expansion
+
+
+def declared_variables(source: Source) -> list[str] | None:
+    """The names of a net's variables, or None if an error keeps them from being known."""
+    try:
+        fields = read_fields(source, _NET, report := Report()).fields
+        report.raise_errors()
+        return list(Importer(_NET).file(source, fields).variables) if opts_in(fields) else []
+    except CaffelikeError:
+        return None
+
+
+class _Expander:
+    def __init__(self, report: Report, budget: Budget) -> None:
+        self.report, self.budget = report, budget
+        self.builtins = Scope(budget)
+        self.sizes = LeastSizes()
+
+    def file(
+        self,
+        source: Source,
+        fields: list[Field],
+        schema: Any,
+        settings: Settings,
+        solver: tuple[File, Scope] | None = None,
+    ) -> Expansion:
+        importer = Importer(schema)
+        file = importer.file(source, fields, solver[0] if solver else None)
+        for block in importer.definitions:
+            self.sizes.of_block(block)  # which finds cycles, even among blocks that go unused
+        self.builtins.values = {}
+        scope = self.variables(file, settings, solver[1] if solver else self.builtins)
+        values = {k: Field(k, v[0].span, scope.values[k]) for k, v in file.variables.items()}
+        if schema is _NET:
+            return Expansion(self.net(file, scope), values, list(values))
+        expansion = Expansion([], values, list(values))
+        for field, namespace in file.fields:
+            if namespace is None:
+                expansion.fields.append(field)
+            elif field.name not in INLINE_NETS:
+                expansion.fields.extend(scope.fields([field]))
+            for net in mappings_of(field) if namespace and field.name in INLINE_NETS else ():
+                inner = self.file(
+                    net.span.source, net.fields, _NET, settings | values, (file, scope)
+                )
+                self.builtins.values = {}
+                expansion.fields.append(
+                    Field(field.name, field.span, Block(inner.fields, net.span))
+                )
+                expansion.declared.extend(inner.declared)
+        return expansion
+
+    def variables(self, file: File, settings: Settings, outer: Scope) -> Scope:
+        scope = Scope(self.budget, outer)
+        for name, (first, *others) in file.variables.items():
+            if name in settings:
+                scope.values[name] = fitted(settings[name].value, first.value)
+            elif others:
+                raise ConfigError(
+                    f"the variable `{name}` is also declared in `{first.span.source.name}`",
+                    code="duplicate-name",
+                    at=others[0].span,
+                    hint="declare it in the file that imports both, or rename one",
+                )
+            elif is_required(first.value):
+                message, hint = f"the variable `{name}` needs a value", f"add `--set {name}=...`"
+                raise ConfigError(message, code="missing-field", at=first.span, hint=hint)
+        scope.declare({name: found[0] for name, found in file.variables.items()})
+        return scope
+
+    def net(self, file: File, scope: Scope) -> list[Field]:
+        others = [
+            filled
+            for field, namespace in file.fields
+            if field.name != "layer"
+            for filled in (scope.fields([field]) if namespace else [field])
+        ]
+        writer = LayerWriter(scope, self.builtins, self.sizes, self.report)
+        writer.note_blobs(_values_named(others, "input"))
+        stated = [item for item in file.fields if item.field.name == "layer"]
+        for field, namespace in stated:
+            if namespace is not None:
+                writer.write(entries_of(field), namespace)
+                continue
+            writer.layers += items_of(field.value)
+            for layer in blocks_named([field], "layer"):
+                writer.note_blobs(_values_named(layer.fields, "top"))
+        writer.blobs.settle_names()
+        return others + [Field("layer", item.field.span, writer.layers) for item in stated[:1]]
+
+
+def _values_named(fields: list[Field], name: str) -> list[Scalar | Block]:
+    return [item for field in fields if field.name == name for item in items_of(field.value)]
