@@ -1,15 +1,23 @@
-"""What other libraries call Caffe's layers."""
+"""What other libraries call Caffe's layers, and what it takes to compute the same here."""
 
-OTHER_NAMES = {
-    "InnerProduct": "dense linear fc fullyconnected gemm ip",
-    "Convolution": "conv conv1d conv2d conv3d",
-    "Deconvolution": "deconv convtranspose convtranspose2d conv2dtranspose",
-    "Pooling": "pool maxpool maxpool2d maxpooling avgpool avgpool2d averagepooling",
-    "BatchNorm": "batchnormalization batchnorm2d",
-    "SoftmaxWithLoss": "softmaxloss crossentropy crossentropyloss",
-    "EuclideanLoss": "mse mseloss l2loss",
-    "ReLU": "leakyrelu",
-    "Eltwise": "add sum mul multiply",
-    "Embed": "embedding",
-    "Data": "lmdb leveldb",
+_ADVICE = {
+    "`InnerProduct`": "dense linear fc fullyconnected gemm ip",
+    "`Convolution`": "conv conv1d conv2d conv3d",
+    "`Deconvolution`": "deconv convtranspose convtranspose2d conv2dtranspose",
+    "`Pooling`": "pool maxpool maxpool2d maxpooling",
+    "`Pooling` with `pool: AVE`": "avgpool avgpool2d averagepooling",
+    "`BatchNorm`, with a `Scale` after it": "batchnormalization batchnorm2d",
+    "`SoftmaxWithLoss`": "softmaxloss crossentropy crossentropyloss",
+    "`EuclideanLoss`, which is half the sum of squares per item": "mse mseloss l2loss",
+    "`ReLU` with a `negative_slope`": "leakyrelu",
+    "`BNLL`": "softplus",
+    "`Swish`": "silu",
+    "`AbsVal`": "abs",
+    "`Concat`": "concatenate cat",
+    "`Eltwise`": "add sum",
+    "`Eltwise` with `operation: PROD`": "mul multiply",
+    "`Embed`": "embedding",
+    "`Data`": "lmdb leveldb",
 }
+# By the name in lower case, without underscores.
+OTHER_NAMES = {name: advice for advice, names in _ADVICE.items() for name in names.split()}

@@ -104,7 +104,7 @@ def _among(layer: Declaration, layers: _Layers) -> bool:
 
 
 def _borrowed_sources(layers: _Layers, config: Config[pb.NetParameter]) -> _Layers:
-    """Data layers of another phase or stage, for blobs that nothing in this state writes."""
+    """The data layers of another phase or stage, for blobs that nothing in this state writes."""
     missing: set[str] = set()
     for layer in reversed(layers):
         missing = (missing - set(layer.param.top)) | set(layer.bottoms)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from caffelike.config import Origin
 from caffelike.config.forks import FORK_OF_LAYER, UNKNOWN_LAYER_HINT, fork_layer_error
 from caffelike.config.other_names import OTHER_NAMES
-from caffelike.diagnostics import ConfigError, Report, closest, did_you_mean, shown
+from caffelike.diagnostics import ConfigError, Report, shown
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 
@@ -21,25 +23,45 @@ def resolve_type(param: pb.LayerParameter, origin: Origin, report: Report) -> bo
     if kind in FORK_OF_LAYER:
         report.add(fork_layer_error(name, kind, at))
         return False
-    meant = None if report.is_full else closest(kind, layer_types(), likeness=0.85)
+    meant = next((ours for ours in layer_types() if _is_slip(kind, ours)), None)
     if meant is None:
         report.withdraw(origin.foreign)  # of course an unknown layer has unknown settings
+    advice = f"`{meant}`" if meant else OTHER_NAMES.get(_plain(kind))
     report.add(
         ConfigError(
             f"`{name}` has the unknown layer type {shown(kind)}",
             code="unknown-layer",
             at=at,
-            hint=None if report.is_full else _hint(kind, bool(origin.foreign) and not meant),
+            hint=f"did you mean {advice}?" if advice else UNKNOWN_LAYER_HINT,
         )
     )
     param.type = meant or kind
     return meant is not None
 
 
-def _hint(kind: str, has_own_settings: bool) -> str:
-    plain = kind.casefold().replace("_", "")
-    for ours, theirs in OTHER_NAMES.items():
-        if plain in theirs.split():
-            return f"did you mean `{ours}`?"
-    guess = None if has_own_settings else did_you_mean(kind, layer_types())
-    return guess or UNKNOWN_LAYER_HINT
+def _plain(name: str) -> str:
+    return re.sub(r"[_\s]", "", name.casefold())
+
+
+def _common_start(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """Whether a name is a mistyped one. Layers that compute different things are named alike too.
+
+    Those differ in a short name, a first letter, a capital or a digit, as Flip, GELU, HSigmoid and
+    SmoothL2Loss do from their neighbours. A slip is one small letter wrong, or two exchanged.
+    """
+    plain, ours = _plain(typed), _plain(known)
+    if plain in (ours, f"{ours}layer"):
+        return True
+    start = _common_start(plain, ours)
+    end = _common_start(plain[start:][::-1], ours[start:][::-1])
+    wrong, right = plain[start : len(plain) - end], ours[start : len(ours) - end]
+    if len(wrong) == 2 and wrong == right[::-1]:
+        return True
+    differing = typed[start : start + len(wrong)] + known[start : start + len(right)]
+    is_one_letter = max(len(wrong), len(right)) == 1 and differing.islower() and differing.isalpha()
+    return is_one_letter and start > 0 and len(ours) > 5

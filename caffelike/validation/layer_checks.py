@@ -31,11 +31,15 @@ def _duplicate_names(view: NetView) -> None:
         if not node.name:
             message = f"this {node.type} layer has parameters but no `name`"
             view.report.warn("duplicate-name", message, at=origin.span, hint=hint)
-        elif earlier is not node and not _clash(earlier, node):
+        elif earlier is not node and _may_mix_weights(earlier, node) and not _clash(earlier, node):
             span = earlier.declaration.origin.span
             place = f" on line {span.line}" if span else ""
             hint = f"rename one: {hint}, and shared through `param {{ name: ... }}`"
             view.warn(node, "duplicate-name", f"is also the name of the layer{place}", hint=hint)
+
+
+def _may_mix_weights(*nodes: Node) -> bool:
+    return any(has_parameters(node) or node.traits.runs_user_code for node in nodes)
 
 
 def _clash(earlier: Node, node: Node) -> bool:

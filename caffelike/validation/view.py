@@ -36,7 +36,7 @@ def fillers_of(node: Node) -> Iterator[tuple[tuple[str | int, ...], Any]]:
 
 
 def has_parameters(node: Node) -> bool:
-    return bool(node.params or node.traits.weight_block())
+    return bool(node.params or (node.builtin and node.builtin.param_names()))
 
 
 def learns(node: Node) -> bool:

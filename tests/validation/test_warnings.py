@@ -192,3 +192,45 @@ def test_a_field_that_the_oldest_format_ignores_is_reported_once(only_finding, c
     assert not caplog.records
     caffelike.Net("old.prototxt", caffelike.TEST)
     assert caplog.text.count("unused-field") == 1
+
+
+X = 'input: "x" input_shape { dim: [1, 2] }\n'
+
+
+def hint_for_type(write, kind):
+    text = X + f'layer {{ name: "y" type: "{kind}" bottom: "x" top: "y" }}'
+    return caffelike.validate(write("one.prototxt", text))[0].hint
+
+
+LOOKALIKES = """Flip CSVData Mish SELU CELU CReLU HSigmoid LogSoftmax Softmin ArgMin SwitchNorm
+    SmoothL2Loss PRROIPooling Unpooling Splice Dropout2d BiLSTM Col2im ReLU1"""
+
+
+@pytest.mark.parametrize("kind", sorted(set(LOOKALIKES.split()) - set(caffelike.layer_type_list())))
+def test_no_hint_proposes_a_layer_that_computes_something_else(write, kind):
+    assert "did you mean" not in hint_for_type(write, kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "meant"),
+    [
+        ("Convolutoin", "`Convolution`"),
+        ("Poling", "`Pooling`"),
+        ("Sigmoyd", "`Sigmoid`"),
+        ("inner_product", "`InnerProduct`"),
+        ("RLeU", "`ReLU`"),
+        ("DropoutLayer", "`Dropout`"),
+        ("AvgPool2d", "`pool: AVE`"),
+    ],
+)
+def test_a_slip_or_another_librarys_name_gets_the_right_type(write, kind, meant):
+    assert meant in hint_for_type(write, kind)
+
+
+def test_layers_without_parameters_may_share_a_name(write):
+    text = (
+        X
+        + """layer { name: "act" type: "TanH" bottom: "x" top: "y" }
+                  layer { name: "act" type: "Sigmoid" bottom: "y" top: "z" }"""
+    )
+    assert caffelike.validate(write("two.prototxt", text)) == []
