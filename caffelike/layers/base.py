@@ -96,7 +96,6 @@ class Builtin(Layer, Traits):
     layout = Layout.PLAIN
     # "separate": a top may have its bottom's name. "overwrite": it may also have its memory.
     in_place: Literal["refuse", "separate", "overwrite"] = "refuse"
-    backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom", "top")
     # Whether its tops' data and diff are its bottom's very memory. Only where Caffe's are.
     shares_data = shares_diff = False
 

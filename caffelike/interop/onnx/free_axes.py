@@ -53,7 +53,7 @@ class FreeAxes:
         layers = [node.layer for node in self._net.graph.nodes if isinstance(node.layer, Recurrent)]
         starts = {(steps, layer.streams) for layer in layers for steps in (layer.steps, 1)}
         units = (node for node in self._net.graph.nodes if isinstance(node.layer, LSTMUnit))
-        starts |= {node.top[0].shape[:2] for node in units}
+        starts |= {(1, node.top[0].shape[1]) for node in units}
         return {value: int(value.shape[:2] in starts) for value in self._inputs if value.ndim}
 
     def _try(self, name: str, group: Group) -> bool:

@@ -12,20 +12,21 @@ from caffelike.layers.traits import Role
 class Activation(Elementwise):
     """`function(x, *constants)`, whose gradient is `gradient(dy, kept, *constants)`.
 
-    `kept` is the bottom or the top, as `backward_reads` says, and is left out if that is empty.
+    `kept` is the bottom or the top, as `gradient_takes` says, and is left out if that is None.
     """
 
     role = Role.ACTIVATION
     function: Formula
     gradient: Formula
     constants: tuple[float, ...] = ()
-    backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom",)
+    gradient_takes: Literal["bottom", "top"] | None = "bottom"
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         self.ops.map(self.function, bottom[0].read(), *self.constants, out=top[0].write())
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
-            kept = [(top if side == "top" else bottom)[0].read() for side in self.backward_reads]
+            side = top if self.gradient_takes == "top" else bottom
+            kept = [side[0].read()] if self.gradient_takes else []
             dy, dx = top[0].read_diff(), bottom[0].write_diff()
             self.ops.map(self.gradient, dy, *kept, *self.constants, out=dx)

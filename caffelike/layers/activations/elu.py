@@ -37,7 +37,7 @@ class ELU(Activation):
         alpha = self.layer_param.elu_param.alpha
         self.constants = (alpha,)
         if alpha >= 0:  # the top then tells where the bottom was positive
-            self.gradient, self.backward_reads = elu_gradient_from_top, ("top",)
+            self.gradient, self.gradient_takes = elu_gradient_from_top, "top"
 
     def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
         return onnx.op("Elu", x, alpha=self.layer_param.elu_param.alpha)

@@ -38,7 +38,7 @@ class Exp(Activation):
     comes_from = CAFFE
     blocks = ("exp_param",)
     function, gradient = exponential, exponential_gradient
-    backward_reads = ("top",)
+    gradient_takes = "top"
 
     def configure(self) -> None:
         settings, rate = self.layer_param.exp_param, log_of_base(self, "exp_param")

@@ -60,9 +60,9 @@ class Power(Activation):
         self.constants = (settings.scale, settings.shift)
         if settings.power == 0 or settings.scale == 0:
             self.function, self.gradient = raised_shift, raised_shift_gradient
-            self.constants, self.backward_reads = (settings.shift, settings.power), ()
+            self.constants, self.gradient_takes = (settings.shift, settings.power), None
         elif settings.power == 1:
-            self.function, self.gradient, self.backward_reads = affine, affine_gradient, ()
+            self.function, self.gradient, self.gradient_takes = affine, affine_gradient, None
         elif settings.power == 2:
             self.function, self.gradient = squared, squared_gradient
         else:

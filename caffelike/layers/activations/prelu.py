@@ -31,7 +31,6 @@ class PReLU(Elementwise):
     comes_from = CAFFE
     is_hidden = "always"
     blocks = (BLOCK,)
-    backward_reads = ("bottom",)
 
     def _slope_shape(self, x: Value) -> tuple[int, ...]:
         if x.ndim < 2:

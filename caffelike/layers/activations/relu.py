@@ -40,8 +40,6 @@ class ReLU(Elementwise):
 
     def configure(self) -> None:
         self.slope = self.layer_param.relu_param.negative_slope
-        # Unless the slope flips signs, the top tells where the bottom was positive.
-        self.backward_reads = ("bottom",) if self.slope < 0 else ("top",)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         if self.slope:
@@ -52,6 +50,7 @@ class ReLU(Elementwise):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if not propagate_down[0]:
             return
+        # Unless the slope flips signs, the top tells where the bottom was positive.
         dy, signs = top[0].read_diff(), (bottom if self.slope < 0 else top)[0].read()
         if self.slope:
             self.ops.map(leaky_relu_gradient, dy, signs, self.slope, out=bottom[0].write_diff())

@@ -33,14 +33,13 @@ class ReLU6(Elementwise):
     def configure(self) -> None:
         param = self.layer_param
         self.slope = param.relu6_param.negative_slope or param.relu_param.negative_slope
-        # Unless the slope flips signs, the top tells which part the bottom was in.
-        self.backward_reads = ("bottom",) if self.slope < 0 else ("top",)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         self.ops.map(relu6, bottom[0].read(), self.slope, out=top[0].write())
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
+            # Unless the slope flips signs, the top tells which part the bottom was in.
             dy, values = top[0].read_diff(), (bottom if self.slope < 0 else top)[0].read()
             self.ops.map(relu6_gradient, dy, values, self.slope, out=bottom[0].write_diff())
 

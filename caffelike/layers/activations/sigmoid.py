@@ -26,7 +26,7 @@ class Sigmoid(Activation):
     comes_from = CAFFE
     blocks = ("sigmoid_param",)
     function, gradient = sigmoid, sigmoid_gradient
-    backward_reads = ("top",)
+    gradient_takes = "top"
 
     def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
         return onnx.op("Sigmoid", x)

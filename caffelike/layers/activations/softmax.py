@@ -37,7 +37,6 @@ class Softmax(Elementwise):
     comes_from = CAFFE
     gives_probabilities = True
     blocks = ("softmax_param",)
-    backward_reads = ("top",)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         axis = self.layer_param.softmax_param.axis

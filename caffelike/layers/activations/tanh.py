@@ -25,4 +25,4 @@ class TanH(Activation):
     comes_from = CAFFE
     blocks = ("tanh_param",)
     function, gradient = hyperbolic_tangent, tanh_gradient
-    backward_reads = ("top",)
+    gradient_takes = "top"

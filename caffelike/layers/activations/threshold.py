@@ -25,7 +25,7 @@ class Threshold(Activation):
     comes_from = CAFFE
     blocks = ("threshold_param",)
     function, gradient = exceeds, flat_gradient
-    backward_reads = ()
+    gradient_takes = None
 
     def configure(self) -> None:
         self.constants = (self.layer_param.threshold_param.threshold,)

@@ -31,7 +31,6 @@ class ThresholdedReLU(Elementwise):
         settings = self.layer_param.thresholded_relu_param
         self.threshold, self.value = settings.threshold, settings.value
         self.top_shows_the_cut = self.value <= self.threshold
-        self.backward_reads = ("top",) if self.top_shows_the_cut else ("bottom",)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         self.ops.map(thresholded, bottom[0].read(), self.threshold, self.value, out=top[0].write())

@@ -51,7 +51,6 @@ class ArgMax(Builtin):
 
     comes_from = CAFFE
     blocks = (BLOCK,)
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = self.layer_param.argmax_param

@@ -16,7 +16,6 @@ class Axpy(Builtin):
     keeps_positions = True
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
-    backward_reads = ("bottom",)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         a, x, y = bottom

@@ -18,7 +18,6 @@ class Bias(Broadcasting):
 
     comes_from = CAFFE
     blocks = ("bias_param",)
-    backward_reads = ()
     initial_value = 0
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:

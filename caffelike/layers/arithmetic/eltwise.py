@@ -51,7 +51,6 @@ class Eltwise(Elementwise):
         if settings.coeff and settings.operation == settings.PROD:
             raise self.error("takes `coeff` only for a SUM", BLOCK, "coeff")
         self.weights = list(settings.coeff) or [1.0] * count
-        self.backward_reads = ("bottom",) if settings.operation == settings.PROD else ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         for index, blob in enumerate(bottom):

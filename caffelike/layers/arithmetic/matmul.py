@@ -14,7 +14,6 @@ class MatMul(Builtin):
 
     comes_from = TORCH
     blocks = ("matmul_param",)
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         settings = self.layer_param.matmul_param

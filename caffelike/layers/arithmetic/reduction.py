@@ -52,7 +52,6 @@ class Reduction(Builtin):
     def configure(self) -> None:
         self.settings = self.layer_param.reduction_param
         self.term, self.gradient = _TERM_AND_GRADIENT[self.settings.operation]
-        self.backward_reads = () if self.term is times else ("bottom",)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x = bottom[0]
@@ -69,7 +68,7 @@ class Reduction(Builtin):
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             dy = top[0].read_diff(self.aligned)
-            kept = [bottom[0].read()] if self.backward_reads else []
+            kept = [bottom[0].read()] if self.term is not times else []
             self.ops.map(self.gradient, dy, self.weight, *kept, out=bottom[0].write_diff())
 
     def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:

@@ -24,7 +24,6 @@ class Scale(Broadcasting):
     comes_from = CAFFE
     is_hidden = "always"
     blocks = ("scale_param",)
-    backward_reads = ("bottom",)
     initial_value = 1
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:

@@ -23,7 +23,6 @@ class Convolution(SlidingWindow, ConvolutionPasses):
 
     role = Role.CONVOLUTION
     comes_from = CAFFE
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         super().configure()

@@ -27,7 +27,6 @@ class Im2col(SlidingWindow):
     """
 
     comes_from = CAFFE
-    backward_reads = ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x = bottom[0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Literal
 
 from caffelike.blobs.value import Value
 from caffelike.engines.calls import Window
@@ -18,7 +17,6 @@ from caffelike.layers.shape_checks import by
 class TorchWindow(Builtin):
     """A layer with a weight, a bias per output channel, and a batch axis that may be absent."""
 
-    backward_reads: tuple[Literal["bottom", "top"], ...] = ("bottom",)
     axes = "C, H, W"  # of one sample
 
     def configure(self) -> None:

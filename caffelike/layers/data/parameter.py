@@ -18,7 +18,6 @@ class Parameter(Builtin):
     comes_from = CAFFE
     blocks = ("parameter_param",)
     shares_data = True
-    backward_reads = ()
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.add_param(tuple(self.layer_param.parameter_param.shape.dim))

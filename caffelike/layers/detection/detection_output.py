@@ -63,7 +63,6 @@ class DetectionOutput(Builtin):
     comes_from = "SSD"
     blocks = (BLOCK,)
     eager = True
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.detection_output_param

@@ -24,7 +24,6 @@ class PriorBox(Builtin):
 
     comes_from = "SSD"
     blocks = (BLOCK,)
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.prior_box_param

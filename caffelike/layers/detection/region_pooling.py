@@ -25,7 +25,6 @@ class RegionPooling(Builtin):
     """The second bottom has a row (image, left, top, right, bottom) for each region."""
 
     role = Role.POOLING
-    backward_reads = ("bottom",)
     grid: tuple[int, int]
     scale: float
 

@@ -65,7 +65,6 @@ class Indexed(Builtin):
     """A layer with a table of `input_dim` slices of `num_output` weights, and a bias."""
 
     role = Role.LINEAR
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         (self.block,) = self.blocks

@@ -22,7 +22,6 @@ class InnerProduct(Builtin):
     role = Role.LINEAR
     comes_from = CAFFE
     blocks = (BLOCK,)
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         self.settings = self.layer_param.inner_product_param

@@ -23,7 +23,6 @@ class Loss(Builtin):
     """A layer whose first top is a scalar with loss weight 1."""
 
     role = Role.LOSS
-    backward_reads = ("bottom",)
 
     def check_paired(self, bottom: Blobs) -> None:
         """The first two bottoms must pair up value by value, in flat order."""

@@ -39,7 +39,6 @@ class Accuracy(ClassScoring):
     role = Role.METRIC
     comes_from = CAFFE
     blocks = (BLOCK,)
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = self.layer_param.accuracy_param

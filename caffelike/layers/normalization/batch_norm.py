@@ -121,7 +121,6 @@ class BatchNorm(Elementwise):
         self.eps = max(settings.eps, _NVCAFFE_LEAST_EPS) if self.is_affine else settings.eps
         stated = settings.HasField("use_global_stats")
         self.uses_stored = settings.use_global_stats if stated else self.phase == pb.TEST
-        self.backward_reads = () if self.uses_stored and not self.is_affine else ("bottom",)
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.channels = (*bottom[0].shape, 1, 1)[1]

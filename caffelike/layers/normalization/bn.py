@@ -56,7 +56,6 @@ class BN(Elementwise):
     is_hidden = "always"
     has_padded_vectors = True
     blocks = (BLOCK,)
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.bn_param

@@ -62,7 +62,6 @@ class LRN(Builtin):
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
-    backward_reads = ("bottom",)
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.lrn_param

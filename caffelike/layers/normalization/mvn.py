@@ -52,7 +52,6 @@ class MVN(Elementwise):
 
     def configure(self) -> None:
         self.settings = self.layer_param.mvn_param
-        self.backward_reads = ("top",) if self.settings.normalize_variance else ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         self.shape = bottom[0].shape + (1,) * (4 - bottom[0].ndim)

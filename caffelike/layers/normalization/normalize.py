@@ -37,7 +37,6 @@ class Normalize(Elementwise):
     comes_from = "SSD"
     has_padded_vectors = True
     blocks = (BLOCK,)
-    backward_reads = ("bottom",)
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.settings = self.layer_param.norm_param

@@ -48,7 +48,6 @@ class Pooling(Builtin):
     is_hidden = "in training"
     blocks = (BLOCK,)
     layout = Layout.IMAGE
-    backward_reads: tuple[Literal["bottom", "top"], ...] = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.pooling_param
@@ -56,8 +55,6 @@ class Pooling(Builtin):
             "max" if settings.pool == settings.MAX else "average"
         )
         self.is_stochastic = settings.pool == settings.STOCHASTIC
-        if self.is_stochastic:
-            self.backward_reads = ("bottom", "top")
         self.round_up = settings.round_mode == settings.CEIL and settings.ceil_mode
         if settings.HasField("round_mode") and settings.HasField("ceil_mode"):
             raise self.error("takes `round_mode` or `ceil_mode`, not both", BLOCK, "ceil_mode")

@@ -62,7 +62,6 @@ class SPP(Builtin):
             "max" if settings.pool == settings.MAX else "average"
         )
         self.is_stochastic = settings.pool == settings.STOCHASTIC
-        self.backward_reads = ("bottom", "top") if self.is_stochastic else ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x = bottom[0]

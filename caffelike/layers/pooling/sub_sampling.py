@@ -29,7 +29,6 @@ class SubSampling(TorchWindow):
     role = Role.POOLING
     comes_from = TORCH
     blocks = ("sub_sampling_param",)
-    backward_reads = ()
 
     def configure(self) -> None:
         super().configure()

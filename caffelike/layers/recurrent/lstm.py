@@ -60,7 +60,6 @@ class LSTM(Recurrent):
     comes_from = CAFFE
     gates = GATES
     state_names = ("hidden", "cell")
-    backward_reads = ("bottom",)
 
     def step(self, sums: Tensor, cont: Tensor, before: Tensors, after: Tensors) -> None:
         self.ops.map(lstm_cell, *split_gates(sums), before[1], cont, out=after)

@@ -20,7 +20,6 @@ class LSTMUnit(Builtin):
 
     comes_from = CAFFE
     in_place = "separate"
-    backward_reads = ("bottom",)
 
     def has_gradient(self, index: int) -> bool:
         return index != 2

@@ -27,7 +27,6 @@ class Dropout(Elementwise):
     comes_from = CAFFE
     is_hidden = "always"
     blocks = (BLOCK,)
-    backward_reads = ()
 
     def configure(self) -> None:
         settings = self.layer_param.dropout_param

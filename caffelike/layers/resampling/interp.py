@@ -47,7 +47,6 @@ class Interp(Builtin):
     sizing_bottom = 1
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.interp_param

@@ -32,7 +32,6 @@ class Upsample(Builtin):
     def configure(self) -> None:
         self.settings = settings = self.layer_param.upsample_param
         self.has_mask = len(self.layer_param.bottom) > 1
-        self.backward_reads = ("bottom",) if self.has_mask else ()
         # Converters from PyTorch write, beside the scale, the size that it gave for their sample.
         is_scaled = settings.HasField("scale") or settings.scale_h
         for name in _PAD_FIELDS if is_scaled else _PAD_FIELDS + _SIZE_FIELDS:

@@ -17,7 +17,6 @@ class BatchReindex(Builtin):
     """The items of the first bottom that the second one names, in its order. They may repeat."""
 
     comes_from = CAFFE
-    backward_reads = ("bottom",)
 
     def has_gradient(self, index: int) -> bool:
         return index == 0

@@ -21,7 +21,6 @@ class Concat(Builtin):
     blocks = ("concat_param",)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
-    backward_reads = ()
 
     def configure(self) -> None:
         settings = self.layer_param.concat_param

@@ -27,7 +27,6 @@ class Crop(Builtin):
     sizing_bottom = 1
     blocks = ("crop_param",)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def has_gradient(self, index: int) -> bool:
         return index == 0

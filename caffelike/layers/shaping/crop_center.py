@@ -19,7 +19,6 @@ class CropCenter(Builtin):
     comes_from = "waifu2x"
     blocks = ("crop_center_param",)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         x, at = bottom[0], ("crop_center_param", "crop_size")

@@ -21,7 +21,6 @@ class Filter(Builtin):
     comes_from = CAFFE
     eager = True  # the shapes of its tops depend on values
     in_place = "separate"
-    backward_reads = ()
 
     def configure(self) -> None:
         self.filtered, tops = len(self.layer_param.bottom) - 1, len(self.layer_param.top)

@@ -32,7 +32,6 @@ class Pad(Builtin):
     comes_from = TORCH
     blocks = (BLOCK,)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = self.layer_param.pad_param

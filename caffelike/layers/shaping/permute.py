@@ -13,7 +13,6 @@ class Permute(Builtin):
     comes_from = "SSD"
     blocks = ("permute_param",)
     in_place = "separate"
-    backward_reads = ()
 
     def configure(self) -> None:
         order = list(self.layer_param.permute_param.order)

@@ -19,7 +19,6 @@ class View(Builtin):
     """The top holds the bottom's values in their order."""
 
     shares_data = shares_diff = True
-    backward_reads = ()
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         top[0].share(bottom[0])

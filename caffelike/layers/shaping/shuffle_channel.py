@@ -17,7 +17,6 @@ class ShuffleChannel(Builtin):
     blocks = ("shuffle_channel_param",)
     layout = Layout.LIKE_BOTTOM
     in_place = "separate"
-    backward_reads = ()
 
     def configure(self) -> None:
         self.groups = self.positive("shuffle_channel_param", "group")

@@ -13,7 +13,6 @@ class Silence(Builtin):
 
     role = Role.SINK
     comes_from = CAFFE
-    backward_reads = ()
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         for blob, wanted in zip(bottom, propagate_down, strict=True):

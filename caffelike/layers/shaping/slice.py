@@ -19,7 +19,6 @@ class Slice(Builtin):
     comes_from = CAFFE
     blocks = ("slice_param",)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def configure(self) -> None:
         self.settings = settings = self.layer_param.slice_param

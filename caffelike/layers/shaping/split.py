@@ -21,7 +21,6 @@ class Split(Builtin):
     keeps_positions = True
     layout = Layout.LIKE_BOTTOM
     shares_data = True
-    backward_reads = ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         for branch in top:

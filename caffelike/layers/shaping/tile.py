@@ -19,7 +19,6 @@ class Tile(Builtin):
     comes_from = CAFFE
     blocks = ("tile_param",)
     layout = Layout.LIKE_BOTTOM
-    backward_reads = ()
 
     def configure(self) -> None:
         self.tiles = self.positive("tile_param", "tiles")
