@@ -45,6 +45,9 @@ class ClassFolders:
         for entry in entries:
             if entry.is_symlink() and not os.path.exists(entry):
                 self._leave_out(entry, "linked to nothing")
+            elif _is_hidden(entry):
+                for hidden in _hidden_images(entry):
+                    self._leave_out(hidden, "hidden")
             elif not os.path.isdir(entry) and is_image_file(entry):
                 self._leave_out(entry, "outside every class")
         for reason, paths in self._left_out.items():

@@ -46,10 +46,11 @@ def test_images_are_found_by_their_content_and_behind_links(caplog):
 
 def test_what_is_left_out_is_named(caplog):
     put("set/ant/a.png", "set/loose.png", "set/ant/.b.png")
+    put("set/.cat/d.png")
     Path("set/ant/c.heic").write_bytes(b"\0\0\0\x18ftypheic")
     Path("set/bee").symlink_to("unmounted")
     assert_array_equal(take(folder_net(), 1)[0], [IMAGES[0]] * 3)
-    for name in ("loose.png", ".b.png", "c.heic", "bee"):
+    for name in ("loose.png", ".b.png", "c.heic", "d.png", "bee"):
         assert f"{name}`" in caplog.text
 
 

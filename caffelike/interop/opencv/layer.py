@@ -14,7 +14,7 @@ from caffelike.interop.opencv.constants import DNN_TARGET_CPU
 from caffelike.interop.opencv.deferred import DeferredModel
 
 # How OpenCV's reader treats certain types.
-_OTHER_TYPE = {"ConvolutionDepthwise": "Convolution", "Resample": "Resize", "Axpy": "Eltwise"}
+_OTHER_TYPE = {"ConvolutionDepthwise": "Convolution", "Axpy": "Eltwise"}
 _NAMED_AFTER_ITS_TOP = ("Convolution",)
 _BIAS_IS_A_ROW = ("InnerProduct",)
 
