@@ -35,8 +35,8 @@ _EXPORTS = {
 }  # fmt: skip
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBMODULES = (
-    "_caffe", "classifier", "coord_map", "detector", "dnn", "draw", "io", "layers", "net_spec",
-    "proto", "pycaffe", "pycuda_util",
+    "_caffe", "classifier", "coord_map", "detector", "dnn", "draw", "fast", "io", "layers",
+    "net_spec", "proto", "pycaffe", "pycuda_util",
 )  # fmt: skip
 
 __all__ = [
@@ -44,14 +44,15 @@ __all__ = [
     "CaffelikeError", "Classifier", "ConfigError", "DataError", "Detector", "Diagnostic",
     "EngineError", "FileError", "Layer", "MissingFileError", "NesterovSolver", "Net", "NetSpec",
     "RMSPropSolver", "Role", "SGDSolver", "ShapeError", "Solver", "Timer", "UsageError",
-    "check_gradients", "cublas_handle", "get_num_threads", "get_solver", "has_nccl", "init_log",
-    "io", "layer_type_list", "layers", "log", "params", "proto", "register", "set_device",
-    "set_mode_cpu", "set_mode_gpu", "set_multiprocess", "set_num_threads", "set_random_seed",
-    "set_solver_count", "set_solver_rank", "solver_count", "solver_rank", "to_proto", "validate",
+    "check_gradients", "cublas_handle", "fast", "get_num_threads", "get_solver", "has_nccl",
+    "init_log", "io", "layer_type_list", "layers", "log", "params", "proto", "register",
+    "set_device", "set_mode_cpu", "set_mode_gpu", "set_multiprocess", "set_num_threads",
+    "set_random_seed", "set_solver_count", "set_solver_rank", "solver_count", "solver_rank",
+    "to_proto", "validate",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from caffelike import io, layers, proto
+    from caffelike import fast, io, layers, proto
     from caffelike.blobs.blob import Blob
     from caffelike.compat.classifier import Classifier
     from caffelike.compat.detector import Detector

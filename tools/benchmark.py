@@ -8,7 +8,17 @@ import compileall
 import multiprocessing
 from pathlib import Path
 
-from benchmarks import data, extensions, memory, mpi, recipes, scaling, start_up, validate
+from benchmarks import (
+    data,
+    extensions,
+    fast_layers,
+    memory,
+    mpi,
+    recipes,
+    scaling,
+    start_up,
+    validate,
+)
 from benchmarks.processes import Setup, compare
 
 import caffelike
@@ -21,6 +31,7 @@ SECTIONS = {
     "start-up": start_up.main,
     # Its file also runs in the peers' Python, which cannot import `Setup`.
     "extensions": lambda setup: extensions.main(setup.peers),
+    "fast-layers": fast_layers.main,
     "data": data.main,
     "mpi": mpi.main,
     "validate": validate.main,

@@ -14,6 +14,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from caffelike.config.forks import FORK_OF_LAYER, fork_layer_error
+from caffelike.config.free_fields import FREE_FIELD, as_json, origin_of
 from caffelike.config.scalars import BadValue, convert
 from caffelike.config.suggestions import unknown_field
 from caffelike.config.tree import Block, Field, Origin, Scalar, Value
@@ -147,6 +148,10 @@ class _Binder:
             hint = f"it is first set on line {first.line}; keep one" if first else None
             self.refuse(f"`{name}` is set twice", "duplicate-field", field.span, hint)
             origin.lose(_words(value))
+            return
+        elif known is FREE_FIELD and isinstance(value, Block):
+            setattr(message, name, as_json(value))
+            origin.fields[name] = [origin_of(value)]
             return
         else:
             values = [value]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from caffelike.config.binding import is_repeated, required_fields
+from caffelike.config.free_fields import FREE_FIELD
 from caffelike.config.scalars import INTEGER_RANGES
 from caffelike.config.writing import shortest
 from caffelike.proto import pb
@@ -71,6 +72,8 @@ def _define(schema: Any, definitions: Json, choices: dict[str, list[str]]) -> No
 
 
 def _scalar(field: Any) -> Json:
+    if field is FREE_FIELD:
+        return {"type": ["object", "string"]}
     if field.enum_type is not None:
         names = list(field.enum_type.values_by_name)
         any_case = "|".join("".join(f"[{c}{c.lower()}]" for c in name) for name in names)

@@ -11,6 +11,7 @@ from caffelike.engines.tensor import Shape
 from caffelike.graph.declarations import Declaration, active_layers
 from caffelike.layers.data.input import declare_input
 from caffelike.layers.traits import Role
+from caffelike.process.alias import caffe_for_python_layers
 from caffelike.proto import pb
 
 _Layers = list[Declaration]
@@ -60,10 +61,16 @@ def derive(
 ) -> DeployConfig:
     """Cut a net down to what predicts. A deploy net only loses inputs that nothing reads."""
     report, stages = Report(), [*config.message.state.stage, *stages]
-    layers, training = (
-        active_layers(config, pb.NetState(phase=phase, level=level, stage=stages), report)
-        for phase in (pb.TEST, pb.TRAIN)
-    )
+    with caffe_for_python_layers(config.message):
+        layers, training = (
+            active_layers(
+                config,
+                pb.NetState(phase=phase, level=level, stage=stages),
+                report,
+                import_python=True,
+            )
+            for phase in (pb.TEST, pb.TRAIN)
+        )
     report.raise_errors()
     layers = _borrowed_sources(layers, config) + layers
     sources = [

@@ -45,6 +45,11 @@ def _share(loses: Expr, ties: Expr) -> Expr:
     return where(~loses, where(ties, 0.5, 1), 0)
 
 
+def _exp_slope(y: Expr, x: Expr) -> tuple[Expr]:
+    """Finite, so that a saturated `1 / (1 + exp(x))` has the slope 0, not 0 times infinity."""
+    return (where(equal(y, math.inf), float(np.finfo(np.float32).max), y),)
+
+
 def _power_slopes(y: Expr, base: Expr, exponent: Expr) -> tuple[Expr, Expr]:
     return (
         where(~equal(exponent, 0), exponent * power(base, exponent - 1), 0),
@@ -76,7 +81,7 @@ PRIMITIVES = {
 
     "sqrt": Primitive(1, np.sqrt, "sqrtf({})", "Sqrt", lambda y, x: (0.5 / y,), cost=6),
     "power": Primitive(2, np.power, "powf({}, {})", "Pow", _power_slopes, cost=30),
-    "exp": Primitive(1, np.exp, "expf({})", "Exp", lambda y, x: (y,), cost=12),
+    "exp": Primitive(1, np.exp, "expf({})", "Exp", _exp_slope, cost=12),
     "log": Primitive(1, np.log, "logf({})", "Log", lambda y, x: (1 / x,), cost=12),
     "log1p": Primitive(1, np.log1p, "log1pf({})", _log1p_by_log,
                        lambda y, x: (1 / (1 + x),), cost=16),

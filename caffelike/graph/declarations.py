@@ -24,10 +24,11 @@ class Declaration:
     loss_weights: list[float]
     is_automatic: bool = False
     is_guessed: bool = False  # its type was misspelt, and `param` holds what was surely meant
+    names_loss: bool = False  # a class of the user's
 
     @property
     def role(self) -> Role:
-        return role_of_type(self.param.type)
+        return Role.LOSS if self.names_loss else role_of_type(self.param.type)
 
     @property
     def traits(self) -> type[Traits]:
@@ -50,7 +51,7 @@ def is_active(layer: pb.LayerParameter, state: pb.NetState) -> bool:
 
 
 def active_layers(
-    config: Config[pb.NetParameter], state: pb.NetState, report: Report
+    config: Config[pb.NetParameter], state: pb.NetState, report: Report, import_python: bool = False
 ) -> list[Declaration]:
     active = []
     for index, layer in enumerate(config.message.layer):
@@ -68,16 +69,19 @@ def active_layers(
             if not param.HasField("phase"):
                 param.phase = state.phase
             is_guessed = resolve_type(param, origin, report)
-            weights = _loss_weights(param, origin, report)
-            bottoms = list(param.bottom)
-            active.append(Declaration(param, origin, bottoms, weights, is_guessed=is_guessed))
+            names_loss = traits_of(param.type).names_loss(param, origin, import_python)
+            declared = Declaration(
+                param, origin, list(param.bottom), [], is_guessed=is_guessed, names_loss=names_loss
+            )
+            declared.loss_weights = _loss_weights(declared, report)
+            active.append(declared)
     return active
 
 
-def _loss_weights(param: pb.LayerParameter, origin: Origin, report: Report) -> list[float]:
+def _loss_weights(declared: Declaration, report: Report) -> list[float]:
     """One weight per top, and one for the nameless top of a loss that declares none."""
+    param, origin, is_loss = declared.param, declared.origin, declared.role is Role.LOSS
     kind = layer_types().get(param.type)
-    is_loss = role_of_type(param.type) is Role.LOSS
     tops = max(len(param.top), is_loss)
     if param.loss_weight and len(param.loss_weight) != tops and kind and not origin.is_damaged:
         report.add(

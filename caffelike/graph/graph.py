@@ -32,7 +32,7 @@ class Graph:
         self._values: dict[str, list[Value]] = {}
         self._unread: set[str] = set()
         self._written_layers = 0
-        declarations = active_layers(config, state, context.report)
+        declarations = active_layers(config, state, context.report, context.import_python)
         # False where a mistake leaves it open how the layers were meant to be connected.
         self.is_whole = Wiring(config, state, context.report).check(declarations)
         for declaration in with_splits(declarations):

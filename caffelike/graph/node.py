@@ -88,7 +88,7 @@ class Node:
                 at=origin.where("propagate_down"),
             )
         cls = kind.cls
-        if issubclass(cls, Builtin):
+        while issubclass(cls, Builtin):
             builtin = cls(param, origin, context, index)
             self._adopt(builtin, context)
             builtin.configure()

@@ -177,17 +177,21 @@ class Builtin(Layer, Traits):
             )
         return axis % blob.ndim
 
-    def filler(self, *path: str, default: float = 0) -> pb.FillerParameter:
+    def filler(self, *path: str, default: float | pb.FillerParameter = 0) -> pb.FillerParameter:
         """The filler at a path such as ("scale_param", "filler"), or a constant if none is set."""
         block: Any = self.layer_param
         for name in path[:-1]:
             block = getattr(block, name)
         if not path or not block.HasField(path[-1]):
-            return pb.FillerParameter(value=default)
+            return (
+                pb.FillerParameter(value=default) if isinstance(default, int | float) else default
+            )
         filler: pb.FillerParameter = getattr(block, path[-1])
         return filler
 
-    def add_param(self, shape: Shape, *filler_path: str, default: float = 0) -> Value:
+    def add_param(
+        self, shape: Shape, *filler_path: str, default: float | pb.FillerParameter = 0
+    ) -> Value:
         """Declare the next parameter. It is filled on first use, unless weights are loaded."""
         filler = self.filler(*filler_path, default=default)
         fillers.check_filler(filler, shape, self.origin.child(*filler_path))

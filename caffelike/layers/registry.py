@@ -12,10 +12,11 @@ from typing import TypeVar
 from caffelike import layers
 from caffelike.diagnostics import UsageError
 from caffelike.layers.base import Layer
+from caffelike.layers.custom.traced import layer_class
 from caffelike.layers.traits import Role, Traits, role_of
 
 Count = int | tuple[int, int | None] | None
-L = TypeVar("L", bound=type[Layer])
+L = TypeVar("L", bound=type)
 
 # The first release refused these names to users, and the list never grows: a type that is built in
 # since then gives way to a program's own layer of that name.
@@ -46,19 +47,19 @@ _types: dict[str, LayerType] = {}
 
 
 def register(name: str, *, bottoms: Count = None, tops: Count = None) -> Callable[[L], L]:
-    """A class decorator that makes a `Layer` subclass available as `type: name`.
+    """A class decorator that makes a `Layer` or `fast.Layer` available as `type: name`.
 
     `bottoms` and `tops` are an exact number, a (least, most) pair, or None for any number.
     """
 
     def decorate(cls: L) -> L:
-        if not (isinstance(cls, type) and issubclass(cls, Layer)):
+        if (made := layer_class(cls)) is None:
             raise UsageError(f"only a subclass of caffelike.Layer can be registered, not {cls!r}")
         if not cls.__module__.startswith(f"{layers.__name__}."):
             if name in _RESERVED:
                 raise UsageError(f"`{name}` is a built-in layer type", hint="choose another name")
             layer_types()  # the built-in ones come first, so that none replaces this one
-        _types[name] = LayerType(name, cls, _as_range(bottoms), _as_range(tops))
+        _types[name] = LayerType(name, made, _as_range(bottoms), _as_range(tops))
         return cls
 
     return decorate

@@ -6,6 +6,7 @@ import enum
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from caffelike.config import Origin
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.positions import IDENTITY, CoordMap
 from caffelike.proto import pb
@@ -69,6 +70,11 @@ class Traits:
     sizing_bottom: int | None = None  # a bottom that only lends its size
     # Its parameters are vectors, which files may have padded with axes of size 1 on either side.
     has_padded_vectors = False
+
+    @classmethod
+    def names_loss(cls, param: pb.LayerParameter, origin: Origin, import_python: bool) -> bool:
+        """Whether the declaration names a class of the user's that is a loss."""
+        return False
 
     @classmethod
     def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter | None:

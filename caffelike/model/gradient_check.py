@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Collection, Iterator, Sequence
+import enum
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from caffelike import fast
 from caffelike.blobs.value import Value
 from caffelike.config import Origin, parse
 from caffelike.diagnostics import Source, UsageError
@@ -16,6 +20,7 @@ from caffelike.engines import Engine, create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Context, Layer
+from caffelike.layers.custom.traced import Traced
 from caffelike.layers.registry import layer_types, register
 from caffelike.model.model import Model
 from caffelike.proto import pb
@@ -42,12 +47,13 @@ def single_layer_model(
 
 
 def check_gradients(
-    layer: str | type[Layer],
+    layer: str | type[Layer | fast.Layer],
     bottoms: Sequence[ArrayLike],
     *,
     params: Sequence[ArrayLike] | None = None,
     tops: int = 1,
     param_str: str = "",
+    settings: Mapping[str, object] | None = None,
     check_bottoms: Collection[int] | None = None,
     phase: int = pb.TRAIN,
     step: float = 1e-6,
@@ -55,7 +61,8 @@ def check_gradients(
 ) -> None:
     """Raise AssertionError unless the layer's gradients match central differences.
 
-    `layer` is a `Layer` subclass, or the inside of a prototxt block such as `'type: "ReLU"'`.
+    `layer` is a layer's class, or the inside of a prototxt block such as `'type: "ReLU"'`. A fast
+    layer's class gets `settings`.
     It runs in float64. Every learned parameter is checked, and the bottoms in `check_bottoms`
     (by default all that take a gradient). `params` replaces the parameters' first values. Errors
     are relative to the largest gradient, or to 1 if that is smaller. A second pass must overwrite
@@ -63,7 +70,10 @@ def check_gradients(
     """
     arrays = [np.array(values, np.float64) for values in bottoms]
     engine = create_engine("numpy", dtype=np.float64)
-    with _declaration(layer, param_str) as text:
+    given = pb.PythonParameter(param_str=param_str)
+    if settings:
+        given.settings = json.dumps(dict(settings), ensure_ascii=False, default=_as_setting)
+    with _declaration(layer, given) as text:
         net = single_layer_model(text, [array.shape for array in arrays], phase, engine, tops)
     probe = _Probe(net, arrays, params)
     checked = probe.differentiable(check_bottoms)
@@ -84,8 +94,12 @@ def check_gradients(
             )
 
 
+def _as_setting(value: Any) -> object:
+    return value.name if isinstance(value, enum.Enum) else np.asarray(value, float).tolist()
+
+
 @contextlib.contextmanager
-def _declaration(layer: str | type[Layer], param_str: str) -> Iterator[str]:
+def _declaration(layer: str | type, given: pb.PythonParameter) -> Iterator[str]:
     """The inside of a prototxt block. A class is a registered type for as long as this lasts."""
     if isinstance(layer, str):
         yield layer
@@ -93,7 +107,7 @@ def _declaration(layer: str | type[Layer], param_str: str) -> Iterator[str]:
     name = "(checked)"
     register(name)(layer)
     try:
-        yield f'type: "{name}" python_param {{ {pb.PythonParameter(param_str=param_str)} }}'
+        yield f'type: "{name}" python_param {{ {given} }}'
     finally:
         del layer_types()[name]
 
@@ -143,6 +157,8 @@ class _Probe:
         state = builtin.state_params if builtin else set()
         if chosen is None:
             chosen = [i for i in range(len(self.inputs)) if self.node.propagate_down[i]]
+            if isinstance(builtin, Traced):  # a step in a mask would flip it
+                chosen = [i for i in chosen if i in builtin.sloped_bottoms()]
         for index in chosen:
             if not 0 <= index < len(self.inputs):
                 raise UsageError(f"cannot check bottom {index}: there are {len(self.inputs)}")

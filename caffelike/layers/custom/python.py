@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import re
 import sys
+from types import ModuleType
 
+from caffelike.config import Origin
 from caffelike.diagnostics import did_you_mean
 from caffelike.layers.base import Builtin, Layer, ShapesUnknown
+from caffelike.layers.custom.base_classes import outside_bases
+from caffelike.layers.custom.definition import Loss
+from caffelike.layers.custom.traced import layer_class
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
 
+_LAYER_BASES = {"Layer", "fast.Layer", "fast.Loss"}
+
 
 @register("Python")
 class Python(Builtin):
-    """An instance of the class `layer` in the module `module`, which is a `caffelike.Layer`.
+    """An instance of the class `layer` in the module `module`, which is a `caffelike.Layer` or
+    a fast layer.
 
     The module is looked for on Python's path, then beside the net file.
     """
 
     comes_from = CAFFE
     runs_user_code = True
+    is_symmetric = True  # nothing says which bottom is the label
     blocks = ("python_param",)
     in_place = "separate"
 
@@ -43,11 +53,8 @@ class Python(Builtin):
         if not self.context.import_python:
             raise ShapesUnknown
         settings = self.layer_param.python_param
-        beside_net = [str(it.resolve()) for it in self.origin.folders("python_param", "module")]
-        sys.path += [folder for folder in beside_net if folder not in sys.path]
-        importlib.invalidate_caches()  # the file may be newer than this process
         try:
-            module = importlib.import_module(settings.module)
+            module = _import(settings.module, self.origin)
         except ModuleNotFoundError as error:
             if not f"{settings.module}.".startswith(f"{error.name}."):
                 raise  # the module was found, and one of its own imports failed
@@ -60,14 +67,39 @@ class Python(Builtin):
                 else "put it beside the net file or on PYTHONPATH",
             ) from None
         cls = getattr(module, settings.layer, None)
-        if not (isinstance(cls, type) and issubclass(cls, Layer)):
+        if (made := layer_class(cls)) is None:
             raise self.error(
                 f"finds no subclass of `Layer` named `{settings.layer}` in `{settings.module}`",
                 *("python_param", "layer"),
                 code="missing-class",
                 hint=did_you_mean(settings.layer, dir(module)) if cls is None else None,
             )
-        return cls
+        return made
+
+    @classmethod
+    def names_loss(cls, param: pb.LayerParameter, origin: Origin, import_python: bool) -> bool:
+        """The module is run only if its text leaves that open, since the layer may be cut off."""
+        settings = param.python_param
+        if not param.bottom:
+            return False
+        found = outside_bases(settings.module, settings.layer, _beside_net(origin))
+        bases = {re.sub(r"^caffe(like)?\.", "", name) for name in found or ()}
+        if not import_python or (bases and bases <= _LAYER_BASES):
+            return "fast.Loss" in bases
+        try:
+            return issubclass(getattr(_import(settings.module, origin), settings.layer), Loss)
+        except Exception:  # `load_class` meets it again, if the layer is needed
+            return False
+
+
+def _beside_net(origin: Origin) -> list[str]:
+    return [str(folder.resolve()) for folder in origin.folders("python_param", "module")]
+
+
+def _import(module: str, origin: Origin) -> ModuleType:
+    sys.path += [folder for folder in _beside_net(origin) if folder not in sys.path]
+    importlib.invalidate_caches()  # the file may be newer than this process
+    return importlib.import_module(module)
 
 
 def instantiate(cls: type[Layer], declaration: pb.LayerParameter) -> Layer:

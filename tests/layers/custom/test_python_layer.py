@@ -1,34 +1,50 @@
 """Users' layers, by way of the examples in docs/writing-a-layer.md."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import caffelike
-from caffelike.layers.registry import layer_types
-from tests.support import LayerCase, assert_close, normal
+from tests.support import assert_close, normal
 
-PAGE = (Path(__file__).parents[2] / "docs" / "writing-a-layer.md").read_text(encoding="utf-8")
-MODULE, NET, CHECK, REGISTER, BUILT_IN = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+PAGE = (Path(__file__).parents[3] / "docs" / "writing-a-layer.md").read_text(encoding="utf-8")
+BLOCKS = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+FAST_MODULE, FAST_NET, _, FAST_ERROR, GATED, MODULE, NET, CHECK, REGISTER = BLOCKS[:9]
 
 
 @pytest.fixture
-def build(tmp_path, monkeypatch):
-    """Makes a net from its text, beside the page's module, and forgets what that brought in."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def build(tmp_path):
+    """Makes a net from its text, beside the page's modules."""
     (tmp_path / "ripple.py").write_text(MODULE)
+    (tmp_path / "my_layers.py").write_text(FAST_MODULE)
 
     def build(text, **options):
         (tmp_path / "net.prototxt").write_text(text)
         return caffelike.Net(tmp_path / "net.prototxt", caffelike.TRAIN, **options)
 
-    yield build
-    sys.modules.pop("ripple", None)
-    for name in ("Ripple", "Softsign"):
-        layer_types().pop(name, None)
+    return build
+
+
+def test_the_fast_layers_of_the_page(build, write, engine):
+    net = caffelike.Net(write("net.yaml", FAST_NET), caffelike.TRAIN, engine=engine)
+    y = (x := normal(2, 3)) + 0.5 * np.sin(2 * x) ** 2
+    truth = y + np.array([[0.2, -2, np.nan], [np.inf, 0, 0]])
+    assert net.forward(x=x, truth=truth)["loss"] == pytest.approx((0.02 + 0.875) / 4)
+    net.backward()
+    assert_close(net.blobs["y"].diff, np.array([[-0.2, 0.5, 0], [0, 0, 0]]) / 4)
+
+    exec(GATED, module := {})
+    caffelike.check_gradients(module["GatedLinear"], [x], settings={"units": 2, "gate": "tanh"})
+
+
+def test_the_error_of_the_page(write, tmp_path):
+    right = "self.gain * fast.sin(self.frequency * x) ** 2"
+    write("my_layers.py", "import numpy as np; " + FAST_MODULE.replace(right, "np.sin(x)"))
+    with pytest.raises(caffelike.CaffelikeError) as caught:
+        caffelike.Net(write("net.yaml", FAST_NET), caffelike.TRAIN)
+    assert f"{caught.value}\n".endswith(FAST_ERROR)
 
 
 def test_the_module_is_found_beside_the_net_and_its_gradient_is_right(build, engine):
@@ -44,13 +60,6 @@ def test_a_registered_class_is_a_type_whose_blobs_are_counted(build):
     assert_close(build(text).forward(x=x)["y"], x + 0.5 * np.sin(2 * x))
     with pytest.raises(caffelike.CaffelikeError, match="2 tops, but Ripple takes 1"):
         build(text.replace('top: "y"', 'top: "y" top: "z"'))
-
-
-def test_the_built_in_example_runs(build, engine):
-    exec(BUILT_IN, {"__name__": "softsign"})
-    case = LayerCase(engine, 'type: "Softsign"', [[-3, 1]])
-    assert_close(case.forward(), [-0.75, 0.5])
-    case.check_gradients()
 
 
 @pytest.mark.parametrize(
