@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from caffelike.engines.calls import Composite
-from caffelike.engines.formula import Expr, exp, formula, identity
+from caffelike.engines.formula import Expr, equal, exp, formula, identity, plus, sqrt, times, where
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape, Tensor
 
@@ -30,18 +31,133 @@ def divided(a: Expr, b: Expr) -> Expr:
     return a / b
 
 
+@formula
+def replaced(x: Expr, old: Expr, new: Expr) -> Expr:
+    return where(equal(x, old), new, x)
+
+
 @dataclass(frozen=True, eq=False)
 class Softmax(Composite):
-    """`exp(x)` over its sum along `axis`. `out` may be `x`."""
+    """`exp(x)` over its sum along `axis`. `out` may be `x`.
+
+    A row that is all minus infinity gives NaN, or zeros if rows `may_be_hidden`.
+    """
 
     x: Tensor
     axis: int
     out: Tensor
+    may_be_hidden: bool = False
 
     def decompose(self, ops: Ops) -> None:
         peak, total = (ops.scratch(reduced_shape(self.x.shape, self.axis)) for _ in range(2))
         powers = _workplace(ops, self.out)
         ops.max(identity, self.x, out=peak)
+        if self.may_be_hidden:
+            ops.map(replaced, peak, -math.inf, 0, out=peak)
         ops.map(shifted_exp, self.x, peak, out=powers)
         ops.sum(identity, powers, out=total)
+        if self.may_be_hidden:
+            ops.map(replaced, total, 0, 1, out=total)
         ops.map(divided, powers, total, out=self.out)
+
+
+@formula
+def scaled_gap(x: Expr, origin: Expr, share: Expr) -> Expr:
+    return (x - origin) * share
+
+
+@formula
+def squared_gap(x: Expr, origin: Expr) -> Expr:
+    return (x - origin) * (x - origin)
+
+
+@formula
+def inverse_deviation(squares: Expr, share: Expr, eps: Expr) -> Expr:
+    return 1 / sqrt(squares * share + eps)
+
+
+@formula
+def standardized(x: Expr, mean: Expr, inverse_std: Expr) -> Expr:
+    return (x - mean) * inverse_std
+
+
+@formula
+def layer_norm(x: Expr, mean: Expr, inverse_std: Expr, weight: Expr, bias: Expr) -> Expr:
+    return standardized(x, mean, inverse_std) * weight + bias
+
+
+@dataclass(frozen=True, eq=False)
+class LayerNorm(Composite):
+    """`(x - mean) * inverse_std * weight + bias`, with the statistics taken over `axes`.
+
+    `inverse_std` is `1 / sqrt(variance + eps)`. `weight` and `bias` broadcast. `out` may be `x`.
+    """
+
+    x: Tensor
+    weight: Tensor | None
+    bias: Tensor | None
+    axes: Shape
+    eps: float
+    out: Tensor
+    mean: Tensor
+    inverse_std: Tensor
+    written = ("out", "mean", "inverse_std")
+
+    def decompose(self, ops: Ops) -> None:
+        x, mean, share = self.x, self.mean, self.mean.count / self.x.count
+        # Summing the gaps to one of the values loses no digits, however large the mean is.
+        first = x[tuple(slice(size) for size in mean.shape)]
+        offset, squares = ops.scratch(mean), ops.scratch(mean)
+        ops.sum(scaled_gap, x, first, share, out=offset)
+        ops.map(plus, first, offset, out=mean)
+        ops.sum(squared_gap, x, mean, out=squares)
+        ops.map(inverse_deviation, squares, share, self.eps, out=self.inverse_std)
+        ops.map(
+            layer_norm, x, mean, self.inverse_std, self.weight or 1, self.bias or 0, out=self.out
+        )
+
+
+@formula
+def hidden_unless(score: Expr, keep: Expr) -> Expr:
+    return where(keep, score, -math.inf)
+
+
+@formula
+def hidden_if_later(score: Expr, query: Expr, key: Expr) -> Expr:
+    return hidden_unless(score, key <= query)
+
+
+@dataclass(frozen=True, eq=False)
+class Attention(Composite):
+    """`weights = softmax(scale * queries @ keys.T)` and `out = weights @ values`.
+
+    `mask` broadcasts against `weights`. It is added to the scores, or else hides those where it is
+    0. With `is_causal`, query `i` sees the keys up to `i`. One that sees none has weights of 0.
+    """
+
+    queries: Tensor
+    keys: Tensor
+    values: Tensor
+    mask: Tensor | None
+    adds_mask: bool
+    is_causal: bool
+    scale: float
+    weights: Tensor
+    out: Tensor
+    written = ("weights", "out")
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.weights.count * (self.keys.shape[-1] + self.values.shape[-1])
+
+    def decompose(self, ops: Ops) -> None:
+        scores, last = self.weights, self.weights.ndim - 1
+        ops.gemm(self.queries, self.keys.T, scores)
+        ops.map(times, scores, self.scale, out=scores)
+        if self.mask is not None:
+            ops.map(plus if self.adds_mask else hidden_unless, scores, self.mask, out=scores)
+        if self.is_causal:
+            query, key = (ops.positions(scores.shape, axis) for axis in (last - 1, last))
+            ops.map(hidden_if_later, scores, query, key, out=scores)
+        ops.run(Softmax(scores, last, scores, may_be_hidden=self.mask is not None))
+        ops.gemm(scores, self.values, self.out)

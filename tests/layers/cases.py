@@ -147,6 +147,9 @@ EXPOSED = "recurrent_param { num_output: 2 expose_hidden: true }"
 FORWARD = {"caffe": "forward"}
 STEPS = {"caffe": "forward", "smooth": False}
 NEW = {"caffe": "nothing"}
+TOKENS = normal(2, 3, 4)
+ACROSS = TOKENS, normal(2, 5, 4), normal(2, 5, 6)
+CORNERS = given([[-3, 3, 0, -100, 100]])
 NO_GRADIENT = {"caffe": "nothing", "smooth": False}
 READS = {"tops": 2, "prepare": write_sources, **NO_GRADIENT}
 WIDE, UNBATCHED = normal(2, 4, 4, 5), {"batch": [None]}
@@ -161,6 +164,14 @@ def conv(settings):
     return f"convolution_param {{ {settings} }}"
 
 
+def attention(settings, *bottoms, **options):
+    return Case("Attention", f"attention_param {{ {settings} }}", *bottoms, **options)
+
+
+def resize(settings, *bottoms):
+    return Case("Resize", f"resize_param {{ {settings} }}", *bottoms)
+
+
 CASES = {
     "absval": Case("AbsVal", "", SMALL),
     "accuracy": Case("Accuracy", "accuracy_param { top_k: 2 }", SMALL, MAP_LABELS, **STEPS),
@@ -171,6 +182,19 @@ CASES = {
     "argmax_values": Case("ArgMax", "argmax_param { axis: 1 out_max_val: true }", IMAGE, **STEPS),
     "array_data": Case(
         "ArrayData", 'array_data_param { source: "set.npz" batch_size: 2 }', **READS,
+    ),
+    "attention": attention("num_heads: 2", *[TOKENS] * 3),
+    "attention_across": attention("num_heads: 2 scale: 0.75", *ACROSS),
+    "attention_added_mask": attention(
+        "num_heads: 2 mask_mode: ADD", *ACROSS, normal(3, 5), batch=[0, 0, 0, None],
+    ),
+    "attention_causal": attention("causal: true", *[TOKENS] * 3),
+    "attention_causal_across": attention("num_heads: 2 causal: true", *ACROSS),
+    "attention_causal_padded": attention(
+        "num_heads: 2 causal: true", *[TOKENS] * 3, given([[[[0, 1, 1]]], [[[1, 1, 0]]]]),
+    ),
+    "attention_padded": attention(
+        "num_heads: 2", *ACROSS, given([[[[1, 1, 0, 2, 0]]], [[[0, 0, 0, 0, 0]]]]),
     ),
     "axpy": Case("Axpy", "", normal(2, 3, 1, 1), SMALL, SMALL),
     "batch_norm": Case("BatchNorm", "", SMALL, params=uniform),
@@ -266,8 +290,21 @@ CASES = {
         "DummyData", "dummy_data_param { shape { dim: 2 } data_filler { value: 3 } }",
         **NO_GRADIENT,
     ),
+    "eltwise_broadcast_max": Case(
+        "Eltwise", "eltwise_param { operation: MAX }", normal(2, 1, 4), normal(3, 1), TOKENS, **NEW,
+    ),
+    "eltwise_broadcast_product": Case(
+        "Eltwise", "eltwise_param { operation: PROD }", IMAGE, normal(2, 3, 1, 1), normal(3), **NEW,
+    ),
+    "eltwise_broadcast_sum": Case(
+        "Eltwise", "eltwise_param { coeff: [1, 2, -1] }", normal(2, 3, 1), normal(1, 1, 4), TOKENS,
+        **NEW,
+    ),
     "eltwise_max": Case("Eltwise", "eltwise_param { operation: MAX }", SMALL, SMALL, SMALL),
     "eltwise_product": Case("Eltwise", "eltwise_param { operation: PROD }", SMALL, SMALL, SMALL),
+    "eltwise_quotient": Case(
+        "Eltwise", "eltwise_param { operation: DIV }", TOKENS, uniform(2, 3, 1), **NEW,
+    ),
     "eltwise_sum": Case("Eltwise", "eltwise_param { coeff: [2, -0.5] }", SMALL, SMALL),
     "elu": Case("ELU", "elu_param { alpha: 0.5 }", SMALL),
     "elu_negative": Case("ELU", "elu_param { alpha: -2 }", SMALL),
@@ -280,6 +317,19 @@ CASES = {
     "exp": Case("Exp", "exp_param { base: 2 scale: 0.5 shift: -1 }", SMALL),
     "filter": Case("Filter", "", SCORES, normal(4), given([1, 0, -2, 0]), tops=2, **FORWARD),
     "flatten": Case("Flatten", "flatten_param { end_axis: 2 }", SMALL),
+    "gelu": Case("GELU", "", normal(2, 15, scale=3)),
+    "gelu_tanh": Case("GELU", "gelu_param { approximate: TANH }", normal(2, 15, scale=3)),
+    "group_norm": Case("GroupNorm", "group_norm_param { num_groups: 2 }", normal(2, 6, 2, 3)),
+    "group_norm_instance": Case(
+        "GroupNorm", "group_norm_param { num_groups: 3 affine: false eps: 0.5 }", TOKENS,
+    ),
+    "hard_sigmoid": Case("HardSigmoid", "", normal(2, 15, scale=3)),
+    "hard_sigmoid_corners": Case("HardSigmoid", "", CORNERS, smooth=False),
+    "hard_sigmoid_steep": Case(
+        "HardSigmoid", "hard_sigmoid_param { alpha: 0.5 beta: 0.25 }", IMAGE,
+    ),
+    "hard_swish": Case("HardSwish", "", normal(2, 15, scale=3)),
+    "hard_swish_corners": Case("HardSwish", "", CORNERS, smooth=False),
     "hdf5_data": Case("HDF5Data", 'hdf5_data_param { source: "h5.txt" batch_size: 2 }', **READS),
     "hdf5_output": Case(
         "HDF5Output", 'hdf5_output_param { file_name: "out.h5" }',
@@ -314,6 +364,10 @@ CASES = {
     "interp_by_factors": Case(
         "Interp", "interp_param { shrink_factor: 2 zoom_factor: 3 pad_beg: -1 }", WIDE,
     ),
+    "layer_norm": Case("LayerNorm", "", TOKENS),
+    "layer_norm_channels": Case("LayerNorm", "layer_norm_param { axis: 1 num_axes: 1 }", IMAGE),
+    "layer_norm_plain": Case("LayerNorm", "layer_norm_param { affine: false eps: 0.5 }", TOKENS),
+    "layer_norm_two_axes": Case("LayerNorm", "layer_norm_param { axis: 2 bias_term: 0 }", IMAGE),
     "log": Case("Log", "log_param { base: 10 scale: 2 shift: 0.5 }", uniform(2, 3, 2, 2)),
     "lrn": Case("LRN", "lrn_param { local_size: 3 k: 2 }", SMALL),
     "lrn_even": Case("LRN", "lrn_param { local_size: 4 }", normal(2, 5, 1, 2), **NEW),
@@ -331,6 +385,10 @@ CASES = {
         "LSTMUnit", "", STATE, normal(1, 2, 8), given([[0, 1]]), tops=2, batch=[1, 1, 1]
     ),
     "matmul": Case("MatMul", "", normal(2, 3, 4), normal(2, 4, 2)),
+    "matmul_broadcast": Case("MatMul", "", normal(2, 1, 3, 4), normal(3, 4, 2)),
+    "matmul_broadcast_matrix": Case(
+        "MatMul", "matmul_param { transpose_b: true }", TOKENS, normal(5, 4),
+    ),
     "matmul_transposed_a": Case(
         "MatMul", "matmul_param { transpose_a: true }", normal(2, 4, 3), normal(2, 4, 2),
     ),
@@ -402,6 +460,19 @@ CASES = {
         SMALL, prepare=write_module, exports=False, **NEW,
     ),
     "reduction_absolute": Case("Reduction", "reduction_param { operation: ASUM axis: 1 }", SMALL),
+    "reduction_axes": Case(
+        "Reduction", "reduction_param { operation: MEAN axes: [-2, 0] }", IMAGE, **NEW,
+    ),
+    "reduction_kept": Case(
+        "Reduction", "reduction_param { axes: [1, 3] keep_dims: true }", IMAGE, **NEW,
+    ),
+    "reduction_max": Case(
+        "Reduction", "reduction_param { operation: MAX axes: 1 coeff: -2 }", IMAGE, **NEW,
+    ),
+    "reduction_max_ties": Case(
+        "Reduction", "reduction_param { operation: MAX axis: 1 }", given([[1, 3, 3], [2, 0, 1]]),
+        smooth=False, **NEW,
+    ),
     "reduction_mean": Case("Reduction", "reduction_param { operation: MEAN axis: -2 }", SMALL),
     "reduction_squares": Case("Reduction", "reduction_param { operation: SUMSQ coeff: 3 }", SMALL),
     "relu": Case("ReLU", "", SMALL),
@@ -415,6 +486,15 @@ CASES = {
     "reshape_range": Case(
         "Reshape", "reshape_param { axis: -3 num_axes: 1 shape { dim: [2, 2] } }", IMAGE
     ),
+    "resize_bicubic": resize("mode: BICUBIC size: [7, 2]", IMAGE),
+    "resize_bilinear": resize("mode: BILINEAR scale_factor: 2", IMAGE),
+    "resize_bilinear_corners": resize("mode: BILINEAR size: [3, 7] align_corners: true", IMAGE),
+    "resize_bilinear_fraction": resize("mode: BILINEAR scale_factor: [1.7, 0.7]", IMAGE),
+    "resize_like": resize("mode: BILINEAR", SMALL, normal(2, 1, 5, 1)),
+    "resize_nearest": resize("scale_factor: [2, 3]", SMALL),
+    "resize_nearest_fraction": resize("size: [7, 2]", IMAGE),
+    "resize_sequence": resize("mode: BILINEAR scale_factor: 1.5", TOKENS),
+    "resize_volume": resize("mode: BILINEAR size: 3", normal(2, 1, 2, 4, 3)),
     "rnn": Case("RNN", RECURRENT, SEQUENCE, CONT, STATIC, batch=[1, 1, 0]),
     "rnn_exposed": Case(
         "RNN", EXPOSED, SEQUENCE, given([[1, 0]] * 3), STATE, tops=2, batch=[1, 1, 1], **FORWARD
@@ -460,8 +540,25 @@ CASES = {
     "smooth_l1_loss": Case("SmoothL1Loss", "smooth_l1_loss_param { sigma: 1.5 }", *[SCORES] * 4),
     "softmax": Case("Softmax", "", SMALL),
     "softmax_loss": Case("SoftmaxWithLoss", "loss_param { ignore_label: 1 }", SMALL, MAP_LABELS),
+    "softmax_loss_smoothed": Case(
+        "SoftmaxWithLoss", "loss_param { label_smoothing: 0.25 }", SMALL, MAP_LABELS, **NEW,
+    ),
+    "softmax_loss_smoothed_far": Case(
+        "SoftmaxWithLoss", "loss_param { label_smoothing: 0.25 }", normal(4, 3, scale=200), LABELS,
+        **NEW,
+    ),
+    "softmax_loss_smoothed_weighted": Case(
+        "SoftmaxWithLoss",
+        "loss_param { label_smoothing: 0.25 class_weight: [0.25, 0, 0.125] ignore_label: 2"
+        " normalization: WEIGHTED }",
+        SMALL, MAP_LABELS, **NEW,
+    ),
     "softmax_loss_weighted": Case(
         "SoftmaxWithLoss", "loss_param { class_weight: [2, 0, 0.5] }", SMALL, MAP_LABELS, **NEW
+    ),
+    "softmax_loss_weighted_mean": Case(
+        "SoftmaxWithLoss", "loss_param { class_weight: [2, 1, 0.5] normalization: WEIGHTED }",
+        SCORES, LABELS, **NEW,
     ),
     "sparse_linear": Case(
         "SparseLinear", f"sparse_linear_param {{ {TABLE} }}",
@@ -475,6 +572,9 @@ CASES = {
         "SPP", "spp_param { pyramid_height: 3 pool: STOCHASTIC }", uniform(1, 1, 5, 4), **NEW
     ),
     "spp_uneven": Case("SPP", "spp_param { pyramid_height: 3 }", normal(1, 2, 5, 6), **NEW),
+    "stochastic_depth": Case(
+        "StochasticDepth", "stochastic_depth_param { drop_ratio: 0.5 }", normal(8, 3, 2),
+    ),
     "sub_sampling": Case("SubSampling", "sub_sampling_param { kernel_size: 2 stride: 2 }", WIDE),
     "sub_sampling_unbatched": Case(
         "SubSampling", "sub_sampling_param { kernel_h: 3 kernel_w: 2 stride_h: 1 stride_w: 3 }",

@@ -112,7 +112,7 @@ def test_maps_follow_their_connections_only(engine, kind):
     ("kind", "settings", "shapes", "message"),
     [
         ("MatMul", "", [(2, 3), (2, 3)], "2x3 by 2x3(?s:.*)transpose_a"),
-        ("MatMul", "", [(1, 2, 3), (4, 3, 2)], "equal leading axes"),
+        ("MatMul", "", [(2, 2, 3), (4, 3, 2)], "equal leading axes"),
         ("MatMul", "", [(3,), (3,)], "two matrices"),
         ("MatMul", "", [(2, 3), (3, 0)], "empty output"),
         ("ScaleInvariantLoss", "", [(2, 3), (2, 3), (3, 2)], r"`bottom2` is \(3, 2\)"),

@@ -42,7 +42,8 @@ class FreeAxes:
         alone = [{value: axis} for value, axis in batched.items()]
         for group in (*alone[1:], *alone[:1]):
             (value,) = group
-            if self._try(BATCH if group is alone[0] else f"{value.name}_count", group):
+            name = BATCH if group is alone[0] else f"{value.name}_count"
+            if not self._is_tied(group, alone) and self._try(name, group):
                 del batched[value]
         for size in dict.fromkeys(value.shape[axis] for value, axis in batched.items()):
             group = {value: axis for value, axis in batched.items() if value.shape[axis] == size}
@@ -51,10 +52,32 @@ class FreeAxes:
     def _batch_axes(self) -> dict[Value, int]:
         """Axis 0, but for sequences, which are (time, batch, ...)."""
         layers = [node.layer for node in self._net.graph.nodes if isinstance(node.layer, Recurrent)]
-        starts = {(steps, layer.streams) for layer in layers for steps in (layer.steps, 1)}
+        starts: set[Shape] = {
+            (steps, layer.streams) for layer in layers for steps in (layer.steps, 1)
+        }
         units = (node for node in self._net.graph.nodes if isinstance(node.layer, LSTMUnit))
         starts |= {(1, node.top[0].shape[1]) for node in units}
         return {value: int(value.shape[:2] in starts) for value in self._inputs if value.ndim}
+
+    def _is_tied(self, group: Group, groups: Sequence[Group]) -> bool:
+        """Whether an axis can change alone only while others are 1, and so broadcast."""
+        ones = {v: axis for each in groups for v, axis in each.items() if v.shape[axis] == 1}
+        others = {value: axis for value, axis in ones.items() if value not in group}
+        if not others or group.keys().isdisjoint(ones):
+            return False
+        free, self.groups = self.groups, {"own": group, "others": others}
+        together, apart = (self._takes({"own": size, "others": 2}) for size in (2, 3))
+        self.groups = free
+        return together and not apart
+
+    def _takes(self, sizes: Mapping[str, int]) -> bool:
+        try:
+            self.resize(sizes)
+        except ShapeError:
+            return False
+        finally:
+            self.resize({})
+        return True
 
     def _try(self, name: str, group: Group) -> bool:
         if name in self._fixed:

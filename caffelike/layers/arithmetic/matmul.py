@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import math
+
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
+from caffelike.layers.broadcast import aligned, common_shape
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.traits import TORCH
 
 
 @register("MatMul", bottoms=2, tops=1)
 class MatMul(Builtin):
-    """Multiplies matrices (..., M, K) by (..., K, P). Either side may be transposed first."""
+    """Multiplies matrices (..., M, K) by (..., K, P). Either side may be transposed first.
+
+    The leading axes broadcast as in NumPy.
+    """
 
     comes_from = TORCH
     blocks = ("matmul_param",)
@@ -22,11 +29,15 @@ class MatMul(Builtin):
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         a, b = bottom
         found = f"`{a.name}` is {a.shape} and `{b.name}` is {b.shape}"
-        if min(a.ndim, b.ndim) < 2 or a.ndim != b.ndim or a.shape[:-2] != b.shape[:-2]:
+        if min(a.ndim, b.ndim) < 2:
             raise self.shape_error(
-                f"needs two matrices, or two stacks of them with equal leading axes, but {found}",
-                *("bottom", 1),
-                hint="MatMul does not broadcast: use `Reshape` or `Tile`",
+                f"needs two matrices, or two stacks of them, but {found}",
+                *("bottom", int(b.ndim < 2)),
+                hint="`Reshape` a vector to one row or one column",
+            )
+        if (stack := common_shape(a.shape[:-2], b.shape[:-2])) is None:
+            raise self.shape_error(
+                f"needs equal leading axes, or ones that broadcast, but {found}", "bottom", 1
             )
         (rows, inner), (other, columns) = map(_matrix, (a.shape, b.shape), self.transposed)
         if inner != other:
@@ -39,22 +50,52 @@ class MatMul(Builtin):
             )
         if not rows or not columns:
             raise self.shape_error(f"would have an empty output: {found}", "bottom")
-        top[0].reshape(*a.shape[:-2], rows, columns)
+        top[0].reshape(*stack, rows, columns)
 
     def _oriented(self, side: int, tensor: Tensor) -> Tensor:
         return tensor.T if self.transposed[side] else tensor
 
+    def _factors(self, bottom: Blobs, y: Tensor) -> list[Tensor]:
+        """Both sides as they are multiplied, with the leading axes of `y`."""
+        sides = (self._oriented(i, aligned(blob.read(), y.ndim)) for i, blob in enumerate(bottom))
+        return [side.broadcast(y.shape[:-2] + side.shape[-2:]) for side in sides]
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        a, b = (self._oriented(side, blob.read()) for side, blob in enumerate(bottom))
-        self.ops.gemm(a, b, top[0].write())
+        y = top[0].write()
+        a, b = self._factors(bottom, y)
+        self.ops.gemm(a, b, y)
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
-        a, b = (self._oriented(side, blob.read()) for side, blob in enumerate(bottom))
         dy = top[0].read_diff()
-        if propagate_down[0]:
-            self.ops.gemm(dy, b.T, self._oriented(0, bottom[0].write_diff()))
-        if propagate_down[1]:
-            self.ops.gemm(a.T, dy, self._oriented(1, bottom[1].write_diff()))
+        a, b = self._factors(bottom, dy)
+        for side, (left, right) in enumerate([(dy, b.T), (a.T, dy)]):
+            if propagate_down[side]:
+                out = self._oriented(side, aligned(bottom[side].write_diff(), dy.ndim))
+                self._summed_product(left, right, out)
+
+    def _summed_product(self, left: Tensor, right: Tensor, out: Tensor) -> None:
+        """Sum the products along the leading axes on which `out` has size 1."""
+        ops, stack = self.ops, left.shape[:-2]
+        if stack == out.shape[:-2]:
+            return ops.gemm(left, right, out)
+        # Those axes join the one that a product sums over, so that no stack of results is stored.
+        summed = [axis for axis, size in enumerate(stack) if size != out.shape[axis]]
+        order = *(axis for axis in range(len(stack)) if axis not in summed), *summed, -2, -1
+        depth = math.prod(stack[axis] for axis in summed) * right.shape[-2]
+        left, right = (
+            ops.reshaped(side.transpose(*order), (*out.shape[:-2], depth, side.shape[-1]))
+            for side in (left.T, right)
+        )
+        return ops.gemm(left.T, right, out)
+
+    def to_onnx(self, onnx: OnnxBuilder, *sides: str) -> str:
+        a, b = (
+            onnx.op("Transpose", x, perm=[*range(blob.ndim - 2), blob.ndim - 1, blob.ndim - 2])
+            if is_transposed
+            else x
+            for x, blob, is_transposed in zip(sides, onnx.bottom, self.transposed, strict=True)
+        )
+        return onnx.op("MatMul", a, b)
 
 
 def _matrix(shape: Shape, transposed: bool) -> tuple[int, int]:

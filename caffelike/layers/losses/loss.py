@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from caffelike.engines.formula import Expr, formula, identity, maximum
+from caffelike.engines.formula import Expr, formula, identity, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import is_counted
@@ -16,7 +16,7 @@ Normalization = pb.LossParameter.NormalizationMode
 
 @formula
 def normalized(total: Expr, divisor: Expr) -> Expr:
-    return total / maximum(divisor, 1)
+    return total / where(divisor > 0, divisor, 1)
 
 
 class Loss(Builtin):
@@ -66,22 +66,24 @@ class NormalizedLoss(Loss):
             self.normalization = settings.normalization
         elif settings.HasField("normalize"):
             self.normalization = settings.VALID if settings.normalize else settings.BATCH_SIZE
-        self.check_class_weights()
+        self.check_targets()
 
-    def check_class_weights(self) -> None:
-        if self.layer_param.loss_param.class_weight:
-            raise self.error(
-                "cannot have `class_weight`: it belongs to SoftmaxWithLoss",
-                *("loss_param", "class_weight"),
-            )
+    def check_targets(self) -> None:
+        """Check the settings that weight or smooth the labels."""
+        settings = self.layer_param.loss_param
+        for name in ("class_weight", "label_smoothing"):
+            if getattr(settings, name):
+                raise self.error(
+                    f"cannot have `{name}`: it belongs to {CLASSIFIER_LOSS}", "loss_param", name
+                )
 
     def divisor(self) -> Tensor:
         return self.saved("divisor", ())
 
     def record_divisor(self, labels: Tensor, batch: int) -> Tensor:
-        """What the summed loss is divided by, once it is raised to at least 1."""
+        """What the summed loss is divided by, unless it is 0."""
         divisor, modes = self.divisor(), pb.LossParameter
-        if self.normalization == modes.VALID:
+        if self.normalization in (modes.VALID, modes.WEIGHTED):
             self.ops.sum(is_counted, labels, self.ignored, out=divisor)
         else:
             fixed = {modes.FULL: labels.count, modes.BATCH_SIZE: batch, modes.NONE: 1}

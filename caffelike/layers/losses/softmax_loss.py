@@ -8,7 +8,7 @@ import numpy as np
 
 from caffelike.engines.calls import Operand
 from caffelike.engines.composites import Softmax
-from caffelike.engines.formula import Expr, equal, formula, log, maximum, where
+from caffelike.engines.formula import Expr, equal, formula, identity, log, maximum, where
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.activations.softmax import warn_of_single_class
 from caffelike.layers.base import Blobs, Flags
@@ -35,6 +35,33 @@ def softmax_loss_gradient(
 ) -> Expr:  # fmt: skip
     slope = (probability - equal(position, label)) * (weight * normalized(dloss, divisor))
     return where(is_counted(label, ignored), slope, 0)
+
+
+@formula
+def smoothed_surprise(
+    score: Expr, peak: Expr, best: Expr, target: Expr, label: Expr, ignored: Expr
+) -> Expr:
+    """From the scores, since the unlikely classes count here and their probabilities may be 0."""
+    return where(is_counted(label, ignored) & (target > 0), target * (peak - score - log(best)), 0)
+
+
+@formula
+def smoothed_target(position: Expr, label: Expr, weight: Expr, kept: Expr, spread: Expr) -> Expr:
+    return weight * (equal(position, label) * kept + spread)
+
+
+@formula
+def smoothed_gradient(
+    probability: Expr, target: Expr, total: Expr, label: Expr, ignored: Expr,
+    dloss: Expr, divisor: Expr,
+) -> Expr:  # fmt: skip
+    slope = (probability * total - target) * normalized(dloss, divisor)
+    return where(is_counted(label, ignored), slope, 0)
+
+
+@formula
+def counted_weight(weight: Expr, label: Expr, ignored: Expr) -> Expr:
+    return where(is_counted(label, ignored), weight, 0)
 
 
 class SoftmaxLoss(NormalizedLoss, ClassScoring):
@@ -67,13 +94,21 @@ class SoftmaxWithLoss(SoftmaxLoss):
     """Minus the log of the label's softmax probability.
 
     A second top holds the probabilities, and passes no gradient back.
-    With `class_weight` each label's cost is multiplied by its class's weight; the divisor stays.
+    With `class_weight` each label's cost is multiplied by its class's weight. The divisor stays,
+    unless `normalization: WEIGHTED` makes it the sum of those weights. That, and
+    `label_smoothing`, are as in PyTorch's `CrossEntropyLoss`.
     """
 
     comes_from = CAFFE
     blocks = ("loss_param", "softmax_param")
 
-    def check_class_weights(self) -> None:
+    def check_targets(self) -> None:
+        self.smoothing = self.layer_param.loss_param.label_smoothing
+        if not 0 <= self.smoothing <= 1:
+            raise self.error(
+                f"needs a `label_smoothing` from 0 to 1, not {self.smoothing:g}",
+                *("loss_param", "label_smoothing"),
+            )
         for index, weight in enumerate(self.layer_param.loss_param.class_weight):
             if not 0 <= weight < math.inf:
                 raise self.error(
@@ -91,34 +126,64 @@ class SoftmaxWithLoss(SoftmaxLoss):
             )
         self.shape_tops(bottom, top)
 
-    def _label_weights(self, positions: Tensor, labels: Tensor) -> Operand:
-        if not (weights := self.layer_param.loss_param.class_weight):
+    def _positions(self) -> Tensor:
+        return self.ops.positions(self.score_shape, self.axis)
+
+    def _class_weights(self) -> Operand:
+        weights = list(self.layer_param.loss_param.class_weight)
+        return self.ops.constant(weights).along(self.axis, len(self.score_shape)) if weights else 1
+
+    def _label_weights(self, labels: Tensor) -> Operand:
+        if not isinstance(table := self._class_weights(), Tensor):
             return 1
-        table, picked = self.ops.constant(list(weights)), self.ops.scratch(labels.shape)
-        self.ops.sum(at_label, table.reshape(positions.shape), positions, labels, out=picked)
+        picked = self.ops.scratch(labels.shape)
+        self.ops.sum(at_label, table, self._positions(), labels, out=picked)
         return picked
+
+    def _smoothed_targets(self, labels: Tensor, like: Tensor) -> Tensor:
+        """The weight of each class's cost. Fusion computes it where it is used."""
+        targets, shares = (
+            self.ops.scratch(like),
+            (1 - self.smoothing, self.smoothing / self.classes),
+        )
+        operands = self._positions(), labels, self._class_weights()
+        self.ops.map(smoothed_target, *operands, *shares, out=targets)
+        return targets
 
     def record_cost(
         self, probabilities: Tensor, labels: Tensor, bottom: Blobs, out: Tensor
     ) -> None:
-        positions = self.ops.positions(probabilities.shape, self.axis)
-        picked = self.ops.scratch(labels.shape)
-        self.ops.sum(at_label, probabilities, positions, labels, out=picked)
-        weights = self._label_weights(positions, labels)
-        self.ops.sum(surprise, picked, labels, weights, self.ignored, out=out)
+        ops, picked = self.ops, self.ops.scratch(labels.shape)
+        if self.smoothing:
+            scores, peak = bottom[0].read(), ops.scratch(labels.shape)
+            ops.max(identity, scores, out=peak)
+            ops.max(identity, probabilities, out=picked)
+            targets = self._smoothed_targets(labels, like=scores)
+            ops.sum(smoothed_surprise, scores, peak, picked, targets, labels, self.ignored, out=out)
+        else:
+            ops.sum(at_label, probabilities, self._positions(), labels, out=picked)
+            ops.sum(surprise, picked, labels, self._label_weights(labels), self.ignored, out=out)
+
+    def record_divisor(self, labels: Tensor, batch: int) -> Tensor:
+        if self.normalization != pb.LossParameter.WEIGHTED:
+            return super().record_divisor(labels, batch)
+        divisor = self.divisor()
+        self.ops.sum(counted_weight, self._label_weights(labels), labels, self.ignored, out=divisor)
+        return divisor
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if not propagate_down[0]:
             return
-        dx, labels = bottom[0].write_diff(), bottom[1].read(self.label_shape)
-        positions = self.ops.positions(dx.shape, self.axis)
-        self.ops.map(
-            softmax_loss_gradient,
-            *(self.saved("probabilities", dx), positions, labels),
-            *(self._label_weights(positions, labels), self.ignored),
-            *(top[0].read_diff(), self.divisor()),
-            out=dx,
-        )
+        ops, dx, labels = self.ops, bottom[0].write_diff(), bottom[1].read(self.label_shape)
+        probabilities = self.saved("probabilities", dx)
+        rest = self.ignored, top[0].read_diff(), self.divisor()
+        if self.smoothing:
+            targets, total = self._smoothed_targets(labels, like=dx), ops.scratch(labels.shape)
+            ops.sum(identity, targets, out=total)
+            ops.map(smoothed_gradient, probabilities, targets, total, labels, *rest, out=dx)
+        else:
+            operands = probabilities, self._positions(), labels, self._label_weights(labels)
+            ops.map(softmax_loss_gradient, *operands, *rest, out=dx)
 
     @classmethod
     def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter:

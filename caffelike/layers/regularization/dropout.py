@@ -30,18 +30,23 @@ class Dropout(Elementwise):
 
     def configure(self) -> None:
         settings = self.layer_param.dropout_param
-        self.ratio = settings.dropout_ratio
-        if not 0 <= self.ratio < 1:
-            raise self.error(
-                f"needs a `dropout_ratio` from 0 to below 1, not {self.ratio:g}",
-                *(BLOCK, "dropout_ratio"),
-            )
+        self.ratio = self.checked_ratio(BLOCK, "dropout_ratio")
         self.drops = self.ratio > 0 and (self.phase == pb.TRAIN or settings.sample_weights_test)
         if self.drops:
             self.scale = 1 / (1 - self.ratio) if settings.scale_train else 1
         else:
             self.scale = 1 if settings.scale_train else 1 - self.ratio
         self.only_copies = not self.drops and self.scale == 1
+
+    def checked_ratio(self, block: str, name: str) -> float:
+        ratio: float = getattr(getattr(self.layer_param, block), name)
+        if not 0 <= ratio < 1:
+            raise self.error(f"needs a `{name}` from 0 to below 1, not {ratio:g}", block, name)
+        return ratio
+
+    def noise(self, values: Tensor) -> Tensor:
+        """Where the draws go that decide about these values."""
+        return self.saved("noise", values)
 
     def _drop(self, values: Tensor, noise: Tensor, out: Tensor) -> None:
         self.ops.map(drop, values, noise, self.ratio, self.scale, out=out)
@@ -50,7 +55,7 @@ class Dropout(Elementwise):
         if self.only_copies:
             self.ops.copy(bottom[0].read(), top[0].write())
         elif self.drops:
-            noise = self.saved("noise", bottom[0].read())
+            noise = self.noise(bottom[0].read())
             self.draw_uniform(noise)
             self._drop(bottom[0].read(), noise, top[0].write())
         else:
@@ -63,6 +68,6 @@ class Dropout(Elementwise):
         if self.only_copies:
             self.ops.copy(dy, dx)
         elif self.drops:
-            self._drop(dy, self.saved("noise", dy), dx)
+            self._drop(dy, self.noise(dy), dx)
         else:
             self.ops.map(times, dy, self.scale, out=dx)

@@ -4,30 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from caffelike.engines.formula import Expr, formula
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.positions import CoordMap
 from caffelike.layers.registry import register
+from caffelike.layers.resampling.separable import Taps, resample, resample_gradient
 from caffelike.layers.shape_checks import image_shape
 from caffelike.proto import pb
 
 BLOCK = "interp_param"
 
 
-@formula
-def blend(before: Expr, after: Expr, share: Expr) -> Expr:
-    return before * (1 - share) + after * share
-
-
-@formula
-def blend_gradient(dy: Expr, share: Expr) -> tuple[Expr, Expr]:
-    return dy * (1 - share), dy * share
-
-
-def _leading(tensor: Tensor, axis: int) -> Tensor:
-    return tensor.transpose(axis, *(other for other in range(tensor.ndim) if other != axis))
+def _taps(x: Tensor, y: Tensor) -> dict[int, Taps]:
+    return {
+        axis: Taps.linear(np.linspace(0, x.shape[axis] - 1, y.shape[axis]), x.shape[axis])
+        for axis in (2, 3)
+    }
 
 
 def _goes_by_factors(settings: pb.InterpParameter) -> bool:
@@ -84,41 +77,14 @@ class Interp(Builtin):
             size = self.size or image_shape(self, bottom, 1)[2:]
         top[0].reshape(batch, channels, *size)
 
-    def _neighbours(self, source: int, target: int) -> tuple[list[Tensor], Tensor]:
-        """For each cell of the target, the two cells around it and the second one's share."""
-        places = np.arange(target) * (source - 1) / max(1, target - 1)
-        before = np.floor(places)
-        indices = [self.ops.constant(np.minimum(before + step, source - 1)) for step in (0, 1)]
-        return indices, self.ops.constant(places - before).along(0, 4)
-
-    def _resize(self, x: Tensor, y: Tensor, axis: int) -> None:
-        x, y = _leading(x, axis), _leading(y, axis)
-        indices, share = self._neighbours(x.shape[0], y.shape[0])
-        picked = [self.ops.scratch(y) for _ in indices]
-        for index, out in zip(indices, picked, strict=True):
-            self.ops.gather(x, index, out)
-        self.ops.map(blend, *picked, share, out=y)
-
-    def _spread(self, dy: Tensor, dx: Tensor, axis: int) -> None:
-        dy, dx = _leading(dy, axis), _leading(dx, axis)
-        indices, share = self._neighbours(dx.shape[0], dy.shape[0])
-        parts = [self.ops.scratch(dy) for _ in indices]
-        self.ops.map(blend_gradient, dy, share, out=parts)
-        for index, part in zip(indices, parts, strict=True):
-            self.ops.scatter_add(part, index, dx)
-
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         x, y = bottom[0].read()[self.kept], top[0].write()
-        halfway = self.ops.scratch((*x.shape[:3], y.shape[3]))
-        self._resize(x, halfway, axis=3)
-        self._resize(halfway, y, axis=2)
+        resample(self.ops, x, y, _taps(x, y))
 
     def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
         if propagate_down[0]:
             dy, dx = top[0].read_diff(), self.ops.zeroed(bottom[0].write_diff())[self.kept]
-            halfway = self.ops.scratch((*dx.shape[:3], dy.shape[3]))
-            self._spread(dy, self.ops.zeroed(halfway), axis=2)
-            self._spread(halfway, dx, axis=3)
+            resample_gradient(self.ops, dy, dx, _taps(dx, dy))
 
     @classmethod
     def coord_map(cls, param: pb.LayerParameter) -> CoordMap | None:

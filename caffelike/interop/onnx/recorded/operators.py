@@ -17,6 +17,11 @@ from caffelike.layers.pooling.onnx_pool import OnnxPool
 
 def has_operator(call: calls.Call) -> bool:
     """Whether the call is translated as it is. Other composites are decomposed first."""
+    if isinstance(call, composites.LayerNorm):
+        first, shape = call.axes[0], call.x.shape
+        params = (call.weight, call.bias)
+        fits = all(t is None or t.shape == (1,) * first + shape[first:] for t in params)
+        return fits and call.axes == tuple(range(first, len(shape)))
     return isinstance(call, composites.Softmax) or not isinstance(call, calls.Composite)
 
 
@@ -50,8 +55,10 @@ class Translator:
                 return self._pooling(call)
             case calls.Lrn(dy=None):
                 return [self._lrn(call)]
-            case composites.Softmax(x, axis):
-                return [self.onnx.op("Softmax", self.read(x), axis=axis)]
+            case composites.Softmax():
+                return [self._softmax(call)]
+            case composites.LayerNorm():
+                return self._layer_norm(call)
             case calls.Random():
                 reason = "it draws at random"
             case calls.OnHost():
@@ -126,6 +133,26 @@ class Translator:
         if call.argmax is not None:
             return pool.maximum_and_mask(x)
         return [pool.maximum(x) if call.method == "max" else pool.average(x)]
+
+    def _softmax(self, call: composites.Softmax) -> str:
+        onnx, x = self.onnx, self.read(call.x)
+        y = onnx.op("Softmax", x, axis=call.axis)
+        if not call.may_be_hidden:
+            return y
+        is_hidden = onnx.op("Equal", onnx.op("ReduceMax", x, axes=[call.axis]), -np.inf)
+        return onnx.op("Where", is_hidden, 0, y)
+
+    def _layer_norm(self, call: composites.LayerNorm) -> list[str]:
+        first = call.axes[0]
+        shape = call.x.shape[first:]
+        weight, bias = (
+            self.read(tensor.reshape(shape)) if tensor else np.full(shape, neutral)
+            for tensor, neutral in ((call.weight, 1), (call.bias, 0))
+        )
+        inputs = self.read(call.x), weight, bias
+        y = self.onnx.op("LayerNormalization", *inputs, axis=-len(shape), epsilon=call.eps)
+        # Few runtimes give the operator's other outputs, which only training needs.
+        return [y, *[self.onnx.add(Obstacle("it reads a normalization's statistics"))] * 2]
 
     def _lrn(self, call: calls.Lrn) -> str:
         """Spelled out, since runtimes take ONNX's LRN only with four axes and an odd size."""

@@ -1,0 +1,1 @@
+"""Layers that mix the positions of a sequence by their content."""

@@ -1,0 +1,28 @@
+"""NumPy's broadcasting, for the layers that follow it: shapes line up at their last axes."""
+
+from __future__ import annotations
+
+import itertools
+
+from caffelike.engines.calls import Operand
+from caffelike.engines.formula import Formula
+from caffelike.engines.recorder import Ops
+from caffelike.engines.tensor import Shape, Tensor
+
+
+def common_shape(*shapes: Shape) -> Shape | None:
+    """The shape that all broadcast to, if there is one."""
+    columns = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
+    sizes = [set(column) - {1} or {1} for column in columns]
+    return None if any(len(each) > 1 for each in sizes) else tuple(map(min, sizes[::-1]))
+
+
+def aligned(tensor: Tensor, ndim: int) -> Tensor:
+    """With axes of size 1 in front, up to `ndim` axes."""
+    return tensor.along(ndim - tensor.ndim, ndim)
+
+
+def sum_into(ops: Ops, formula: Formula, like: Tensor, *more: Operand, out: Tensor) -> None:
+    """A gradient of the shape of `like`, summed over the axes along which `out` was broadcast."""
+    out = aligned(out, like.ndim)
+    (ops.map if out.shape == like.shape else ops.sum)(formula, like, *more, out=out)

@@ -1,0 +1,127 @@
+"""Resampling one axis after another, each by a table of taps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from caffelike.engines.formula import Expr, formula, identity, times
+from caffelike.engines.recorder import Ops
+from caffelike.engines.tensor import Array, Tensor
+
+_CUBIC = -0.75  # Keys' parameter, as PyTorch, OpenCV and ONNX set it
+
+
+@formula
+def blend(a: Expr, b: Expr, a_weight: Expr, b_weight: Expr) -> Expr:
+    return a * a_weight + b * b_weight
+
+
+@formula
+def blend_four(
+    a: Expr,
+    b: Expr,
+    c: Expr,
+    d: Expr,
+    a_weight: Expr,
+    b_weight: Expr,
+    c_weight: Expr,
+    d_weight: Expr,
+) -> Expr:
+    return blend(a, b, a_weight, b_weight) + blend(c, d, c_weight, d_weight)
+
+
+_BLENDS = {1: times, 2: blend, 4: blend_four}
+
+
+@dataclass(frozen=True)
+class Taps:
+    """Cell `i` of the target is the sum over `k` of `weights[k, i] * source[cells[k, i]]`."""
+
+    cells: Array
+    weights: Array
+
+    @classmethod
+    def picking(cls, cells: Array, source: int) -> Taps:
+        return cls(np.clip(cells, 0, source - 1)[None], np.ones((1, len(cells))))
+
+    @classmethod
+    def linear(cls, places: Array, source: int) -> Taps:
+        before, share = np.divmod(np.clip(places, 0, source - 1), 1)
+        return cls(np.minimum([before, before + 1], source - 1), np.array([1 - share, share]))
+
+    @classmethod
+    def cubic(cls, places: Array, source: int) -> Taps:
+        cells = np.floor(places) + np.arange(-1, 3)[:, None]
+        gap = np.abs(cells - places)
+        near = ((_CUBIC + 2) * gap - (_CUBIC + 3)) * gap**2 + 1
+        far = _CUBIC * (gap - 1) * (gap - 2) ** 2
+        return cls(np.clip(cells, 0, source - 1), np.where(gap <= 1, near, far))
+
+    def repeats(self, source: int) -> int | None:
+        """How often each cell is repeated, if that is all that happens."""
+        target = self.cells.shape[1]
+        count = max(1, target // source)
+        is_plain = np.array_equal(self.cells, [np.arange(source).repeat(count)])
+        return count if is_plain else None
+
+
+def resample(ops: Ops, x: Tensor, y: Tensor, taps: Mapping[int, Taps]) -> None:
+    """Fill `y` from `x`, which differ only in the axes that `taps` has."""
+    if views := _as_repeats(x, y, taps):
+        return ops.copy(*views)
+    for axis in sorted(taps, reverse=True):
+        out = y if axis == min(taps) else _resized(ops, x, axis, y.shape[axis])
+        table, rows = _leading(axis, x, out)
+        picked = [ops.scratch(rows.shape) for _ in taps[axis].cells]
+        for cells, each in zip(taps[axis].cells, picked, strict=True):
+            ops.gather(table, ops.constant(cells), each)
+        ops.map(_BLENDS[len(picked)], *picked, *_weights(ops, taps[axis], x.ndim), out=rows)
+        x = out
+    return None
+
+
+def resample_gradient(ops: Ops, dy: Tensor, dx: Tensor, taps: Mapping[int, Taps]) -> None:
+    if views := _as_repeats(dx, dy, taps):
+        return ops.sum(identity, views[1], out=views[0])
+    for axis in sorted(taps):
+        out = dx if axis == max(taps) else _resized(ops, dy, axis, dx.shape[axis])
+        rows, table = _leading(axis, dy, out)
+        total = ops.zeroed(ops.scratch(table.shape))  # with its rows in one piece
+        for cells, weights in zip(
+            taps[axis].cells, _weights(ops, taps[axis], dy.ndim), strict=True
+        ):
+            part = ops.scratch(rows.shape)
+            ops.map(times, rows, weights, out=part)
+            ops.scatter_add(part, ops.constant(cells), total)
+        ops.copy(total, table)
+        dy = out
+    return None
+
+
+def _as_repeats(x: Tensor, y: Tensor, taps: Mapping[int, Taps]) -> tuple[Tensor, Tensor] | None:
+    """Views in which `y` is `x` broadcast, if the taps only repeat cells."""
+    small, large = list(x.shape), list(y.shape)
+    for axis in sorted(taps, reverse=True):
+        if (count := taps[axis].repeats(x.shape[axis])) is None:
+            return None
+        small[axis : axis + 1], large[axis : axis + 1] = (small[axis], 1), (small[axis], count)
+    return x.reshape(small), y.reshape(large)
+
+
+def _resized(ops: Ops, like: Tensor, axis: int, size: int) -> Tensor:
+    """Scratch memory in the layout of `like`, with another size on one axis."""
+    shape = (*like.shape[:axis], size, *like.shape[axis + 1 :])
+    return ops.recording.new_scratch(shape, like.order)
+
+
+def _leading(axis: int, *tensors: Tensor) -> list[Tensor]:
+    """With that axis first, and the rest in their order in memory, so that rows copy fast."""
+    others = [other for other in tensors[0].order if other != axis]
+    return [tensor.transpose(axis, *others) for tensor in tensors]
+
+
+def _weights(ops: Ops, taps: Taps, ndim: int) -> list[Tensor]:
+    return [ops.constant(weights).along(0, ndim) for weights in taps.weights]
