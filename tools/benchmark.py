@@ -18,6 +18,7 @@ from benchmarks import (
     scaling,
     start_up,
     validate,
+    windows,
 )
 from benchmarks.processes import Setup, compare
 
@@ -28,6 +29,7 @@ SECTIONS = {
     "infer": lambda setup: compare(setup, "infer"),
     "scaling": scaling.main,
     "memory": memory.main,
+    "windows": windows.main,
     "start-up": start_up.main,
     # Its file also runs in the peers' Python, which cannot import `Setup`.
     "extensions": lambda setup: extensions.main(setup.peers),

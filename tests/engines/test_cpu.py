@@ -109,8 +109,9 @@ def test_large_reductions_are_shared_between_threads(kept, layout, threads):
 def test_the_suites_pass_at_each_vector_width(lanes):
     from caffelike.engines.cpu.target import LANES
 
-    # The width of this machine has the whole of both suites; only the new width is compiled here.
-    suites = ["tests/engines/test_ops.py", "tests/plan/test_random_nets.py"]
+    # The width of this machine has the whole of the suites; only the new width is compiled here.
+    suites = ["tests/engines/test_ops.py", "tests/engines/test_windows.py"]
+    suites += ["tests/plan/test_random_nets.py"]
     chosen = "test_gemm" if int(lanes) == LANES else "not test_reusing and not test_inference"
     arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", "--engines=cpu", "-k", chosen
     assert " passed" in output_of(python(*arguments, *suites, CAFFELIKE_LANES=lanes))

@@ -52,13 +52,15 @@ def compare(setup: Setup, job: str) -> None:
     subprocess.run(command, check=True)
 
 
-def training_step(net: str, threads: int | None = None) -> Callable[[], None]:
+def training_step(
+    net: str, threads: int | None = None, edit: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Callable[[], None]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "solver.prototxt")
         path.write_text(f"{SOLVER} net_param {{\n{net}\n}}")
         solver = caffelike.get_solver(path, engine=create_engine("cpu", threads=threads))
     data = solver.net.blobs["data"]
-    images = np.random.default_rng(0).standard_normal(data.shape, np.float32)
+    images = edit(np.random.default_rng(0).standard_normal(data.shape, np.float32))
 
     def step() -> None:
         data.data[...] = images
