@@ -24,7 +24,7 @@ overrides_option = click.option(
 )
 
 
-def _set_threads(context: click.Context, option: click.Parameter, count: int | None) -> None:
+def _set_threads(context: click.Context, option: click.Option, count: int | None) -> None:
     if count is not None:
         threads.set_num_threads(count)
 

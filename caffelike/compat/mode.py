@@ -21,8 +21,9 @@ def set_mode_cpu() -> None:
 def set_mode_gpu(*, cudnn: bool | None = None, tf32: bool | None = None) -> None:
     """Run the nets that are made from now on on the GPU; with no GPU, warn and stay on the CPU.
 
-    `cudnn` hands convolution and LRN to cuDNN, and `tf32` lets products round their inputs to
-    TF32. They default to the variables CAFFELIKE_CUDNN and CAFFELIKE_TF32, else to false.
+    `cudnn` hands convolution and local response normalization to cuDNN, and `tf32` lets
+    products round their inputs to TF32. They default to the variables CAFFELIKE_CUDNN and
+    CAFFELIKE_TF32, else to false.
     """
     try:
         choice.use_gpu(cudnn=cudnn, tf32=tf32)

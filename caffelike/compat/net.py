@@ -22,7 +22,7 @@ from caffelike.formats.weights import is_hdf5_name
 from caffelike.graph import NAMELESS_TOP, Node
 from caffelike.interop.torch import flat_params
 from caffelike.layers.base import Layer
-from caffelike.layers.data.memory_data import MemoryData
+from caffelike.layers.data.memory_data import set_arrays_of
 from caffelike.model import Model
 from caffelike.model.copying import ModelCopy, copy_of
 from caffelike.model.weights import save_weights
@@ -146,15 +146,8 @@ class Net:
         self._model.clear_param_diffs()
 
     def set_input_arrays(self, data: Array, labels: Array) -> None:
-        """Give the net's MemoryData layer the arrays from which it takes its batches."""
-        for node in self._model.graph.nodes:
-            if isinstance(node.layer, MemoryData):
-                node.layer.set_arrays(data, labels)
-                return
-        raise UsageError(
-            "`set_input_arrays` needs a net with a MemoryData layer",
-            hint="fill an Input layer with `net.forward(data=array)`",
-        )
+        """Give the layer that reads from memory the arrays from which it takes its batches."""
+        set_arrays_of((node.layer for node in self._model.graph.nodes), data, labels)
 
     def copy_from(self, filename: StrPath) -> None:
         """Load the layers of the same name from a weights file. A failed load changes nothing."""

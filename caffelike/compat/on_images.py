@@ -33,7 +33,7 @@ class NetOnImages(Net):
             raise UsageError(
                 f"a {type(self).__name__} needs a net whose first input is (N, channels, height, "
                 f"width), which `{model_file}` is not",
-                hint="use the net's deploy file, which has an Input layer in place of its data",
+                hint="use the net's deploy file, which has an input layer in place of its data",
             )
         name = self.inputs[0]
         self.transformer = Transformer({name: self.blobs[name].shape})

@@ -1,4 +1,4 @@
-"""Help for Python layers that run on the GPU with pycuda.
+"""Help for custom layers that run on the GPU with pycuda.
 
 Where there is a GPU, importing this module also makes `skcuda` and `scikits.cuda` importable.
 """

@@ -109,3 +109,10 @@ def upgrade_solver(config: Config[pb.SolverParameter]) -> None:
     solver.type = name
     solver.ClearField("solver_type")
     places["type"] = places.pop("solver_type", [])
+
+
+def freeze_statistics(net: pb.NetParameter) -> None:
+    """Caffe's upgrade spells out that no solver changes BatchNorm's blobs."""
+    for layer in net.layer:
+        for spec in layer.param if layer.type == "BatchNorm" and len(layer.param) == 3 else ():
+            spec.lr_mult = spec.decay_mult = 0

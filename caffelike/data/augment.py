@@ -29,7 +29,7 @@ def warp(images: Array, zooms: Array, degrees: Array) -> Array:
 
 
 def jitter(images: Array, factors: Array) -> Array:
-    """Scale brightness, contrast and saturation by the three factors in each image's row."""
+    """Multiply brightness, contrast and saturation by the three factors in each image's row."""
     brightness, contrast, saturation = factors.astype(np.float32).T[..., None, None, None]
     changed: Array = images.astype(np.float32) * brightness
     is_color = images.shape[1] == 3

@@ -86,6 +86,6 @@ class EngineError(CaffelikeError):
 
 
 class UsageError(CaffelikeError, ValueError):
-    """The Python API was called wrongly."""
+    """A function or class was called wrongly."""
 
     default_code = "usage"

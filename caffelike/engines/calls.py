@@ -200,7 +200,7 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class Convolution(Call):
+class ConvCall(Call):
     """What the three passes share. Images are `(N, C, *space)`, weights `(O, C / groups, *k)`."""
 
     x: Tensor
@@ -214,26 +214,26 @@ class Convolution(Call):
         return 2 * self.y.count * math.prod(self.weight.shape[1:])
 
 
-class ConvForward(Convolution):
+class ConvForward(ConvCall):
     """Computes `y`."""
 
     written = ("y",)
 
 
-class ConvBackwardData(Convolution):
+class ConvBackwardData(ConvCall):
     """Computes the gradient `x` from the gradient `y`. It is also deconvolution."""
 
     written = ("x",)
 
 
-class ConvBackwardWeight(Convolution):
+class ConvBackwardWeight(ConvCall):
     """Computes the gradient `weight` from the input `x` and the gradient `y`."""
 
     written = ("weight",)
 
 
 @dataclass(frozen=True, eq=False)
-class Pooling(Call):
+class PoolCall(Call):
     """What both passes share. A window that holds no input gives 0 and takes no gradient.
 
     `max` takes the first maximum, or NaN if there is one; `argmax` (int32, shaped like `y`) holds
@@ -249,13 +249,13 @@ class Pooling(Call):
     integers: ClassVar[Mapping[str, type]] = {"argmax": np.int32}
 
 
-class PoolForward(Pooling):
+class PoolForward(PoolCall):
     """Computes `y`, and `argmax` if it is given."""
 
     written = ("y", "argmax")
 
 
-class PoolBackward(Pooling):
+class PoolBackward(PoolCall):
     """Computes the gradient `x` from the gradient `y`."""
 
     written = ("x",)

@@ -110,7 +110,7 @@ _CASES = {
     "grouped 1x1 convolution": _convolution(kernel=1, groups=2),
     "depthwise convolution": _convolution(kernel=3, groups=16),
     "pooling": _pooling,
-    "LRN": _lrn,
+    "local response": _lrn,
     "gather and scatter": _indexing,
     "random numbers": _random_numbers,
 }

@@ -1,4 +1,4 @@
-"""Elementwise maths, written once as Python and traced into expressions for every engine."""
+"""Elementwise maths, written once and traced into expressions for every engine."""
 
 from __future__ import annotations
 

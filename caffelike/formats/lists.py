@@ -189,5 +189,8 @@ def _label_fault(word: str, float_labels: bool) -> tuple[str, str] | None:
     if abs(value) > (_LARGEST_FLOAT if float_labels else LARGEST_EXACT_LABEL):
         return "is too large", "labels are float32, which holds whole numbers up to 2^24"
     if not (float_labels or value.is_integer()):
-        return "is not a whole number", "for such labels, use ImageData with `float_labels: true`"
+        return (
+            "is not a whole number",
+            "for such labels, use `image_data_param { float_labels: true }`",
+        )
     return None

@@ -165,7 +165,7 @@ class LmdbReader:
         if (flags > _ON_OWN_PAGES).any():
             held = "several values for a key" if (flags & _DUPLICATES).any() else "named databases"
             raise DataError(
-                f"the LMDB `{self._name}` holds {held}, which a `Data` layer does not read",
+                f"the LMDB `{self._name}` holds {held}, which no data layer reads",
                 hint="copy the records into a new LMDB, each under a key of its own",
             )
 

@@ -18,7 +18,7 @@ from caffelike.config import (
 )
 from caffelike.config.kinds import YAML_SUFFIXES
 from caffelike.config.rewriting import unexpanded_lines
-from caffelike.config.upgrade import upgrade_net
+from caffelike.config.upgrade import freeze_statistics, upgrade_net
 from caffelike.config.writing import Line, lines_of, text_of
 from caffelike.diagnostics import ConfigError, FileError, Source
 from caffelike.formats.atomic import atomic_write
@@ -56,7 +56,7 @@ def _upgraded_lines(text: Source, kind: str) -> list[Line]:
     config: Config[Any] = load_net(text) if kind == "net" else load_solver(text)
     for net in [config] if kind == "net" else _inline_nets(config):
         upgrade_net(net)
-        _freeze_statistics(net.message)
+        freeze_statistics(net.message)
     return lines_of(config.message, config.origin)
 
 
@@ -92,13 +92,6 @@ def _inline_nets(solver: Config[pb.SolverParameter]) -> list[Config[pb.NetParame
     return nets
 
 
-def _freeze_statistics(net: pb.NetParameter) -> None:
-    """Caffe's upgrade spells out that no solver changes BatchNorm's blobs."""
-    for layer in net.layer:
-        for spec in layer.param if layer.type == "BatchNorm" and len(layer.param) == 3 else ():
-            spec.lr_mult = spec.decay_mult = 0
-
-
 def _upgrade_weights(source: StrPath, target: StrPath) -> None:
     layers = read_weights(source)
     if is_hdf5_name(target):
@@ -124,5 +117,5 @@ def _whole_net(content: bytes) -> pb.NetParameter | None:
         upgrade_net(Config(net))
     except (DecodeError, ConfigError):
         return None
-    _freeze_statistics(net)
+    freeze_statistics(net)
     return net

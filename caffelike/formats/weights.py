@@ -200,7 +200,7 @@ def new_hdf5_file(path: StrPath) -> Iterator[Any]:
     """An `h5py.File` that is written atomically."""
     import h5py
 
-    # Through a Python file a full disk is a plain OSError, and nothing stays open after it.
+    # Through a file object a full disk is a plain OSError, and nothing stays open after it.
     with (
         atomic_write(path) as temporary,
         temporary.open("w+b") as stream,

@@ -14,7 +14,7 @@ from caffelike.proto import pb
 
 
 @dataclass(eq=False)
-class Parameter:
+class LearnableParam:
     """One storage. `users` are the (layer, blob index) pairs that point at it, its owner first."""
 
     is_learned: bool
@@ -69,10 +69,10 @@ def is_state(node: Node, index: int) -> bool:
     return node.builtin is not None and index in node.builtin.state_params
 
 
-def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
+def collect_parameters(nodes: list[Node], report: Report) -> list[LearnableParam]:
     """Each storage once, in the order of first use."""
-    parameters: list[Parameter] = []
-    by_name: dict[str, Parameter] = {}
+    parameters: list[LearnableParam] = []
+    by_name: dict[str, LearnableParam] = {}
     for node in filter(lambda node: node.is_ready, nodes):
         specs, blobs = len(node.declaration.param.param), len(node.params)
         if specs > blobs:
@@ -86,7 +86,7 @@ def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
             )
         for index in range(blobs):
             name = spec_of(node, index).name
-            parameter = by_name.get(name) or Parameter(not is_state(node, index), [])
+            parameter = by_name.get(name) or LearnableParam(not is_state(node, index), [])
             if not parameter.users:
                 parameters.append(parameter)
                 by_name.update({name: parameter} if name else {})
@@ -100,7 +100,7 @@ def collect_parameters(nodes: list[Node], report: Report) -> list[Parameter]:
     return parameters
 
 
-def _join(parameter: Parameter, node: Node, index: int) -> None:
+def _join(parameter: LearnableParam, node: Node, index: int) -> None:
     spec, blob = spec_of(node, index), node.params[index]
     owned = parameter.blob if parameter.users else blob
     origin = node.declaration.origin.child("param", index)

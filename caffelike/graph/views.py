@@ -1,4 +1,4 @@
-"""The blobs that are one memory in Caffe too, such as a Flatten's bottom and top."""
+"""The blobs that are one memory in Caffe too, such as a blob and its flattened form."""
 
 from __future__ import annotations
 

@@ -38,7 +38,7 @@ def profile(plan: Plan, backward: bool, repeats: int) -> dict[str, LayerTime]:
         if not isinstance(step, Stretch):
             if step.nodes[0].needs_backward or not backward:
                 run = functools.partial(step.backward, True) if backward else step.forward
-                parts.append((step.nodes[0].name, "Python", run))
+                parts.append((step.nodes[0].name, "interpreted", run))
             continue
         program = step.backward_program(True) if backward else step.forward_program()
         for call in program.recorded:

@@ -51,7 +51,7 @@ class Step(ABC):
 
 
 class EagerStep(Step):
-    """A layer that reads values, and so runs as Python on every pass."""
+    """A layer that reads values, and so runs its own code on every pass."""
 
     def __init__(self, node: Node, context: StepContext) -> None:
         super().__init__([node], context)

@@ -49,7 +49,7 @@ def install() -> None:
 
 
 def install_for_children() -> None:
-    """Do the same in the Python processes that this one starts."""
+    """Do the same in the interpreters that this one starts."""
     folder = str(Path(__file__).parent / "for_children")
     sys.path.insert(1, folder)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.getenv("PYTHONPATH")]))
@@ -57,7 +57,7 @@ def install_for_children() -> None:
 
 @contextlib.contextmanager
 def caffe_for_python_layers(net: pb.NetParameter) -> Iterator[None]:
-    """Let a net's Python layers `import caffe`.
+    """Let a net's custom layers `import caffe`.
 
     The alias stays, for imports inside their methods, unless it would hide a real Caffe.
     """

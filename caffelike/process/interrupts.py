@@ -1,4 +1,4 @@
-"""Choosing where a signal may raise. Python runs its handlers between any two instructions."""
+"""Choosing where a signal may raise. Its handler runs between any two instructions."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ def _receives_signals() -> bool:
 def uninterrupted() -> Iterator[None]:
     """Put off Ctrl-C, and the handlers of signals like it, until the block has ended.
 
-    Blocking the signals would not do: another thread would take them, and Python would still run
-    their handlers in this one.
+    Blocking the signals would not do: another thread would take them, and the interpreter would
+    still run their handlers in this one.
     """
     handlers: dict[int, Any] = {}
     arrived: dict[int, FrameType | None] = {}

@@ -19,7 +19,7 @@ def launched_count() -> int | None:
 
 
 def solver_count() -> int:
-    """The number of processes that train together, for a Python layer that divides its data."""
+    """The number of processes that train together, for a custom layer that divides its data."""
     return launched_count() or _stated["count"]
 
 

@@ -9,7 +9,7 @@ from caffelike.config import Config, Origin
 from caffelike.diagnostics import CaffelikeError
 from caffelike.engines.formula import Expr, formula
 from caffelike.engines.recorder import Ops
-from caffelike.graph import Graph, Node, Parameter
+from caffelike.graph import Graph, LearnableParam, Node
 from caffelike.layers.base import Context
 from caffelike.layers.data.input import declare_input
 from caffelike.plan import Plan
@@ -47,7 +47,7 @@ def magnitude(x: Expr) -> Expr:
     return abs(x)
 
 
-def _not_finite(graph: Graph, parameters: list[Parameter]) -> list[Parameter]:
+def _not_finite(graph: Graph, parameters: list[LearnableParam]) -> list[LearnableParam]:
     """Found by the engine, so that a GPU sends back one number for each parameter."""
     engine = graph.context.ops.engine
     peaks = engine.empty((len(parameters),))

@@ -9,7 +9,7 @@ from typing import Any
 
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Tensor
-from caffelike.graph import Graph, Node, Parameter
+from caffelike.graph import Graph, LearnableParam, Node
 from caffelike.layers.base import Builtin
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.linear.indexed import Indexed
@@ -18,7 +18,7 @@ from caffelike.plan.program import Program, record
 LayerStates = dict[str, dict[str, Any]]
 
 
-def is_table(parameter: Parameter) -> bool:
+def is_table(parameter: LearnableParam) -> bool:
     """Whether it belongs to a layer that looks rows up by index."""
     return isinstance(parameter.users[0][0].layer, Indexed)
 
@@ -62,7 +62,7 @@ class Position:
         self._sources = {n: x for n, x in self._layers.items() if isinstance(x, DataLayer)}
         self.changed_source: str | None = None  # one that the last `restore` found not to fit
         self._marked: LayerStates = {}
-        self._before_restore: LayerStates = {}  # of the data layers that are written in Python
+        self._before_restore: LayerStates = {}  # of the user's own data layers
         # A table's state is a running maximum, which repeating a pass does not change.
         self._statistics = [p.blob for p in graph.parameters if not (p.is_learned or is_table(p))]
         self._copies: list[Tensor] = []

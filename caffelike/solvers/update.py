@@ -16,7 +16,7 @@ from caffelike.engines.formula import Expr, formula, sqrt, where
 from caffelike.engines.memory import Producer
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Memory, Tensor
-from caffelike.graph import Parameter
+from caffelike.graph import LearnableParam
 from caffelike.graph.touched import TouchedSlices
 from caffelike.layers.linear.indexed import gathered, negated, replace_rows
 from caffelike.plan.program import Program, record
@@ -47,7 +47,7 @@ class Updater:
     """
 
     def __init__(
-        self, parameters: Sequence[Parameter], solver_param: pb.SolverParameter, engine: Engine
+        self, parameters: Sequence[LearnableParam], solver_param: pb.SolverParameter, engine: Engine
     ) -> None:
         self._settings, self._engine = solver_param, engine
         self._rule = RULES[_chosen(solver_param, "type", list(RULES))]
@@ -112,7 +112,7 @@ class Updater:
         scale = self._scale(ops, gradients)
         for parameter, gradient in zip(self._learned, gradients, strict=True):
             for history in self._histories[parameter]:
-                history.reshape(parameter.blob.shape)  # a Python layer may reshape its own blobs
+                history.reshape(parameter.blob.shape)  # a custom layer may reshape its own blobs
             scalars = self._scalars(parameter, scale)
             if parameter.touched is None:
                 self._record_dense(ops, parameter, scalars)
@@ -120,7 +120,7 @@ class Updater:
                 self._record_sparse(ops, parameter, parameter.touched, gradient, scalars)
 
     @staticmethod
-    def _gradient(ops: Ops, parameter: Parameter) -> Tensor:
+    def _gradient(ops: Ops, parameter: LearnableParam) -> Tensor:
         diff, touched = parameter.blob.tensor(diff=True), parameter.touched
         return diff if touched is None else gathered(ops, touched.by_slice(diff), touched.index())
 
@@ -135,14 +135,16 @@ class Updater:
         ops.map(clipped_scale, squares, limit, share, out=scale)
         return scale
 
-    def _scalars(self, parameter: Parameter, scale: Operand) -> tuple[Operand, ...]:
+    def _scalars(self, parameter: LearnableParam, scale: Operand) -> tuple[Operand, ...]:
         settings = self._settings
         decay = settings.weight_decay * parameter.decay_mult
         square_decay = settings.rms_decay if self._rule.name == "RMSProp" else settings.momentum2
         varying = scale, self._per_step[0], self._per_step[1]
         return *varying, parameter.lr_mult, decay, settings.momentum, square_decay, settings.delta
 
-    def _record_dense(self, ops: Ops, parameter: Parameter, scalars: Sequence[Operand]) -> None:
+    def _record_dense(
+        self, ops: Ops, parameter: LearnableParam, scalars: Sequence[Operand]
+    ) -> None:
         weight, diff = parameter.blob.tensor(), parameter.blob.tensor(diff=True)
         histories = [history.tensor() for history in self._histories[parameter]]
         stores_diff = not (self._rule.update_is_history and diff.is_whole)
@@ -156,7 +158,7 @@ class Updater:
     def _record_sparse(
         self,
         ops: Ops,
-        parameter: Parameter,
+        parameter: LearnableParam,
         touched: TouchedSlices,
         gradient: Tensor,
         scalars: Sequence[Operand],
@@ -186,7 +188,7 @@ def _both(histories: Sequence[Tensor]) -> tuple[Operand, Operand]:
     return histories[0], histories[1] if len(histories) > 1 else 0.0
 
 
-def _new_history(parameter: Parameter, ops: Ops) -> Value:
+def _new_history(parameter: LearnableParam, ops: Ops) -> Value:
     history = Value(f"history of {parameter.blob.name}", ops, is_parameter=True)
     history.reshape(parameter.blob.shape)
     if parameter.touched is not None:

@@ -13,7 +13,7 @@ import numpy as np
 from caffelike.diagnostics import CaffelikeError, EngineError
 from caffelike.engines import threads
 from caffelike.engines.tensor import Array
-from caffelike.graph import Graph, Parameter
+from caffelike.graph import Graph, LearnableParam
 from caffelike.process import ranks
 from caffelike.process.extras import require
 from caffelike.solvers.scores import Scores, Tally
@@ -154,7 +154,7 @@ class MpiWorkers(Workers):
         return values
 
 
-def _has_gradient(parameter: Parameter) -> bool:
+def _has_gradient(parameter: LearnableParam) -> bool:
     return parameter.is_learned and any(
         node.needs_backward and (node.builtin is None or node.builtin.param_needs_diff[index])
         for node, index in parameter.users

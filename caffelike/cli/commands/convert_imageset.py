@@ -47,7 +47,7 @@ class _Converter:
     def _encoded(self, number: int, image: images.Pixels) -> bytes:
         own = _suffix(os.path.splitext(self.listed.names[number])[1])
         suffix = self.encoding or (own if own in images.WRITABLE else ".png")
-        # The file itself is stored whenever a Data layer would decode it to these very pixels.
+        # The file itself is stored whenever a data layer would decode it to these very pixels.
         if (self.encoding or own) == own and np.array_equal(
             image, self.listed.read(number, None, None)
         ):
@@ -98,7 +98,7 @@ def command(
     encode_type: str,
     skip_bad: bool,
 ) -> None:
-    """Make a database of images for a Data layer.
+    """Make a database of images for a layer's `data_param`.
 
     Each line of LIST_FILE has a file name under ROOT_FOLDER and a class number.
     DATABASE must not exist yet.

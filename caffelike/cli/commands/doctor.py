@@ -29,7 +29,8 @@ def command() -> None:
     The exit status is 1 if an engine gives wrong numbers or fails. Having no GPU is no failure.
     """
     _show("caffelike", caffelike.__version__)
-    _show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
+    system = f"{platform.system()} {platform.machine()}"
+    _show(platform.python_implementation(), f"{platform.python_version()} on {system}")
     _show("Packages", ", ".join(_installed()))
     _show("CPU", _describe_cpu())
     engines: dict[str, dict[str, Any]] = {name: {"name": name} for name in ("numpy", "cpu")}

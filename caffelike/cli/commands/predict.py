@@ -73,7 +73,7 @@ def _mean(text: str) -> tuple[float, ...] | Path:
 @click.option(
     "--channel-order",
     type=click.Choice(["bgr", "rgb"], case_sensitive=False),
-    help="The order that the net and the mean expect; bgr unless the net read ArrayData.",
+    help="The order that the net and the mean expect; bgr unless the net was trained on arrays.",
 )
 @variables_option
 @engine_options

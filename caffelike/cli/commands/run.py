@@ -25,7 +25,7 @@ from caffelike.process import alias
 @click.argument("script")
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def command(is_module: bool, script: str, args: tuple[str, ...]) -> None:
-    """Run a Python script in which `import caffe` means caffelike."""
+    """Run a script in which `import caffe` means caffelike."""
     home = os.getcwd() if is_module else os.path.dirname(os.path.realpath(script))
     sys.path.insert(0, home)
     sys.argv = [script, *args]
@@ -45,7 +45,7 @@ def command(is_module: bool, script: str, args: tuple[str, ...]) -> None:
 
 
 def _run_file(path: str) -> None:
-    """Unlike `runpy`, Python leaves `sys.argv[0]` as typed, and the module alive until it exits."""
+    """Unlike `runpy`, the interpreter leaves `sys.argv[0]` as typed, and the module alive."""
     sys.modules["__main__"] = module = ModuleType("__main__")
     module.__file__ = path
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))

@@ -46,7 +46,7 @@ _HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
     help="How to print the table.",
 )
 @click.option(
-    "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
+    "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
 )
 @overrides_option
 def command(

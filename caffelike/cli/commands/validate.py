@@ -28,7 +28,7 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @overrides_option
 @click.option(
-    "--import-python", is_flag=True, help="Import and set up Python layers, which runs their code."
+    "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
 )
 def command(
     files: tuple[str, ...],
@@ -43,7 +43,7 @@ def command(
     A solver is followed to its nets. No data is needed. The exit status is 1 if there is an error.
     """
     paths = [path for listed in weights for path in listed.split(",") if path]
-    # What a Python layer prints must not get into the findings.
+    # What a custom layer prints must not get into the findings.
     with contextlib.redirect_stdout(sys.stderr):
         found = validate(*files, weights=paths, overrides=overrides, import_python=import_python)
     errors = sum(item.severity == "error" for item in found)

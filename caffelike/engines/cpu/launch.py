@@ -1,4 +1,4 @@
-"""The cpu engine's own kind of call, and a tape of them that runs without Python."""
+"""The cpu engine's own kind of call, and a tape of them that runs outside the interpreter."""
 
 from __future__ import annotations
 

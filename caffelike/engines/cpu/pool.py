@@ -20,7 +20,7 @@ def _address(function: Any) -> int:
 
 
 def _scheduler(name: str, parameters: int) -> Any:
-    """Callable from Python; ctypes lets go of the GIL meanwhile."""
+    """For the interpreter to call; ctypes lets go of the GIL meanwhile."""
     signature = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * parameters)
     return signature(Code("kernels.scheduler", name).address)
 
@@ -35,7 +35,7 @@ class Pool:
     """Runs one tape at a time. The caller's thread is one of its `threads`."""
 
     def __init__(self, threads: int) -> None:
-        # Python's own locks put workers to sleep: they are portable, and need no GIL.
+        # The interpreter's locks put workers to sleep: they are portable, and need no GIL.
         api = ctypes.pythonapi
         new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", api))
         acquire = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int)(

@@ -1,4 +1,4 @@
-"""Convolution's three passes as im2col and GEMM, with direct paths for 1x1 and depthwise."""
+"""A convolution's passes as im2col and GEMM, with direct paths for 1x1 and depthwise."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from caffelike.engines.calls import ConvBackwardData, ConvForward, Convolution, Gemm
+from caffelike.engines.calls import ConvBackwardData, ConvCall, ConvForward, Gemm
 from caffelike.engines.cuda import launch
 from caffelike.engines.cuda.compiler import Kernel
 from caffelike.engines.cuda.launch import Launch, ceil_div, divisor, thread_per_element
@@ -20,7 +20,7 @@ _DEPTHWISE_THREADS, _DEPTHWISE_CELLS_PER_THREAD = 128, 32
 _MAX_DEPTHWISE_TAPS = 81  # a total per tap and thread must fit 48 KiB of shared memory
 
 
-def lower_convolution(call: Convolution, lowering: Lowering) -> None:
+def lower_convolution(call: ConvCall, lowering: Lowering) -> None:
     taps = math.prod(call.window.kernel)
     has_space = bool(call.window.kernel)
     if has_space and 1 < call.groups == call.x.shape[1] and taps <= _MAX_DEPTHWISE_TAPS:
@@ -30,11 +30,11 @@ def lower_convolution(call: Convolution, lowering: Lowering) -> None:
             _Product(piece, lowering).lower()
 
 
-def _kernel(name: str, call: Convolution) -> Kernel:
+def _kernel(name: str, call: ConvCall) -> Kernel:
     return Kernel.of("convolution.cu", name, SPACE=len(call.window.kernel))
 
 
-def _pieces(call: Convolution) -> Iterator[Convolution]:
+def _pieces(call: ConvCall) -> Iterator[ConvCall]:
     """Runs of images that fit the workspace, or bands of rows where one image does not."""
     x, weight, y, window = call.x, call.weight, call.y, call.window
     depth = x.shape[1] * math.prod(window.kernel) + y.shape[1]
@@ -63,7 +63,7 @@ class _Product:
     stand side by side in one wide product, for which `y` is copied to channel-major order.
     """
 
-    def __init__(self, call: Convolution, lowering: Lowering) -> None:
+    def __init__(self, call: ConvCall, lowering: Lowering) -> None:
         self.call, self.lowering = call, lowering
         window, groups = call.window, call.groups
         self.is_pointwise = (
@@ -138,7 +138,7 @@ class _Product:
         self.lowering.add(thread_per_element(_kernel(name, call), count, [source], [out], words))
 
 
-def _lower_depthwise(call: Convolution, lowering: Lowering) -> None:
+def _lower_depthwise(call: ConvCall, lowering: Lowering) -> None:
     x, weight, y = call.x, call.weight, call.y
     multiplier = divisor(y.shape[1] // x.shape[1])
     if "weight" not in call.written:

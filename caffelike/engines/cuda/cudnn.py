@@ -160,7 +160,7 @@ class Cudnn:
             self.library.call("cudnnCreate", byref(handle))
         return handle
 
-    def lower_convolution(self, call: calls.Convolution, lowering: Lowering, tf32: bool) -> bool:
+    def lower_convolution(self, call: calls.ConvCall, lowering: Lowering, tf32: bool) -> bool:
         name, roles = _PASSES[type(call)]
         tensors = first, second, out = [getattr(call, role) for role in roles]
         if not (all(t.is_contiguous for t in tensors) and _has_usual_shapes(call)):
@@ -230,7 +230,7 @@ def cudnn_of(device: Device) -> Cudnn:
     return Cudnn(device)
 
 
-def _has_usual_shapes(call: calls.Convolution) -> bool:
+def _has_usual_shapes(call: calls.ConvCall) -> bool:
     """Two or three spatial axes, and the output size that cuDNN derives."""
     window = call.window
     axes = zip(call.x.shape[2:], window.pad, window.extent, window.stride, strict=True)

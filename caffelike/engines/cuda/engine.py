@@ -111,13 +111,13 @@ class CudaEngine(Engine):
                 sweeps.lower_sweep(sweep, lowering)
             case ops.Gemm() as gemm:
                 products.lower_gemm(gemm, lowering, self.blas)
-            case ops.Convolution() as conv:
+            case ops.ConvCall() as conv:
                 if not (cudnn and cudnn.lower_convolution(conv, lowering, self.tf32)):
                     convolution.lower_convolution(conv, lowering)
             case ops.Lrn() as lrn:
                 if not (cudnn and cudnn.lower_lrn(lrn, lowering)):
                     windows.lower_lrn(lrn, lowering)
-            case ops.Pooling() as pooling:
+            case ops.PoolCall() as pooling:
                 windows.lower_pooling(pooling, lowering)
             case ops.Gather() as gather:
                 indexing.lower_gather(gather, lowering)
@@ -134,7 +134,7 @@ class CudaEngine(Engine):
             return False
         if isinstance(call, ops.Sweep):
             return math.prod(call.shape) <= _MAX_COUNT and sweeps.can_sweep(call)
-        if isinstance(call, ops.Pooling) and not call.window.kernel:
+        if isinstance(call, ops.PoolCall) and not call.window.kernel:
             return False
         return call.is_float32 and not isinstance(call, ops.Composite)
 

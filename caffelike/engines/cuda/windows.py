@@ -1,4 +1,4 @@
-"""Pooling and LRN, and the geometry that `kernels/window.cuh` reads."""
+"""The pooling and local response calls, and the geometry that `kernels/window.cuh` reads."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from caffelike.engines.calls import Lrn, PoolForward, Pooling, Result, Sweep, Window
+from caffelike.engines.calls import Lrn, PoolCall, PoolForward, Result, Sweep, Window
 from caffelike.engines.cuda import launch
 from caffelike.engines.cuda.compiler import Kernel
 from caffelike.engines.cuda.launch import divisor, thread_per_element
@@ -28,7 +28,7 @@ def _divisors(values: Sequence[int]) -> list[int]:
     return [word for value in values for word in divisor(value)]
 
 
-def lower_pooling(call: Pooling, lowering: Lowering) -> None:
+def lower_pooling(call: PoolCall, lowering: Lowering) -> None:
     x, y, window = call.x, call.y, call.window
     forward = isinstance(call, PoolForward)
     source, out = (x, y) if forward else (y, x)
@@ -49,7 +49,7 @@ def lower_pooling(call: Pooling, lowering: Lowering) -> None:
     lowering.add(replace(step, nulls=int(call.method == "max" and not call.argmax)))
 
 
-def _is_global(call: Pooling) -> bool:
+def _is_global(call: PoolCall) -> bool:
     window = call.window
     return (
         window.kernel == window.extent == call.x.shape[2:]

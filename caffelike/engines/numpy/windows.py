@@ -1,4 +1,4 @@
-"""Reference convolution, pooling and LRN: one strided slice of the image per kernel tap."""
+"""Reference convolution, pooling and local response: a strided slice of the image per tap."""
 
 from __future__ import annotations
 

@@ -8,15 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from caffelike.config.opencv_conventions import BIAS_IS_A_ROW, NAMED_AFTER_ITS_TOP, OTHER_TYPE
 from caffelike.diagnostics import UsageError
 from caffelike.engines.tensor import Array
 from caffelike.interop.opencv.constants import DNN_TARGET_CPU
 from caffelike.interop.opencv.deferred import DeferredModel
-
-# How OpenCV's reader treats certain types.
-_OTHER_TYPE = {"ConvolutionDepthwise": "Convolution", "Axpy": "Eltwise"}
-_NAMED_AFTER_ITS_TOP = ("Convolution",)
-_BIAS_IS_A_ROW = ("InnerProduct",)
 
 
 class Layer:
@@ -29,7 +25,7 @@ class Layer:
 
     @property
     def blobs(self) -> tuple[Array, ...]:
-        vector = (1, -1) if self.type in _BIAS_IS_A_ROW else (-1, 1)
+        vector = (1, -1) if self.type in BIAS_IS_A_ROW else (-1, 1)
         return tuple(x if x.ndim > 1 else x.reshape(vector) for x in self._parameters())
 
     @blobs.setter
@@ -71,8 +67,8 @@ def layers_of(model: DeferredModel) -> list[Layer]:
     """All but layer 0, under OpenCV's names, in which repeats are numbered."""
     layers, seen = [], Counter[str]()
     for index, param in enumerate(model.layers):
-        name = param.top[0] if param.type in _NAMED_AFTER_ITS_TOP and param.top else param.name
+        name = param.top[0] if param.type in NAMED_AFTER_ITS_TOP and param.top else param.name
         unique = f"{name}_{seen[name]}" if seen[name] else name
         seen[name] += 1
-        layers.append(Layer(unique, _OTHER_TYPE.get(param.type, param.type), model, index))
+        layers.append(Layer(unique, OTHER_TYPE.get(param.type, param.type), model, index))
     return layers

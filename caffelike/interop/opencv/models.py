@@ -15,7 +15,7 @@ from caffelike.interop.opencv.blobs import Image2BlobParams, as_scalar, blobFrom
 from caffelike.interop.opencv.constants import DNN_PMODE_CROP_CENTER, DNN_PMODE_NULL
 from caffelike.interop.opencv.net import Net
 from caffelike.interop.opencv.reading import readNet
-from caffelike.layers.detection.detection_output import ROW
+from caffelike.layers.detection.detection_output import DETECTION_TYPE, ROW
 
 _IMAGE_INFO = "im_info"  # the second input of Faster R-CNN and R-FCN
 _IMAGE_INFO_SCALE = 1.6  # what OpenCV puts there, whatever the image
@@ -147,12 +147,12 @@ class DetectionModel(Model):
     ) -> tuple[Array, Array, Array] | tuple[tuple[()], tuple[()], tuple[()]]:
         """Classes, scores and boxes (x, y, width, height) in pixels.
 
-        The net's DetectionOutput suppresses overlaps, so as in OpenCV `nmsThreshold` is not used.
+        The net's last layer suppresses overlaps, so as in OpenCV `nmsThreshold` is not used.
         """
         outputs = self.predict(frame)
         if not outputs or any(x.shape != (1, 1, x.size // ROW, ROW) for x in outputs):
             raise UsageError(
-                f"`detect` needs the rows of a DetectionOutput, but {list(self._outputs)} have the "
+                f"`detect` needs the rows of a {DETECTION_TYPE}, but {list(self._outputs)} have the "
                 f"shapes {[values.shape for values in outputs]}",
                 hint="`predict` gives the outputs as they are",
             )

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from caffelike.config import Config, StrPath
+from caffelike.config.opencv_conventions import flops
 from caffelike.diagnostics import UsageError, counted, did_you_mean
 from caffelike.engines.tensor import Array, Shape
 from caffelike.graph import Node
 from caffelike.interop.opencv import constants
 from caffelike.interop.opencv.blobs import per_channel
 from caffelike.interop.opencv.deferred import DeferredModel
-from caffelike.interop.opencv.flops import flops
 from caffelike.interop.opencv.layer import InputLayer, Layer, layers_of
-from caffelike.layers.detection.detection_output import ROW, DetectionOutput
+from caffelike.layers.detection.detection_output import ROW
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
@@ -239,7 +239,7 @@ class Net:
         """`([layerId,] netInputShapes)`: the operations of one layer or all, as OpenCV counts."""
         ids, shapes = self._ids_and_shapes(arguments, named)
         _, nodes = self._sized(shapes)
-        return sum(flops(nodes[id - 1], self._layers[id].type) for id in ids if id)
+        return sum(_flops(nodes[id - 1]) for id in ids if id)
 
     def getMemoryConsumption(self, *arguments: Any, **named: Any) -> tuple[int, int]:
         """`([layerId,] netInputShapes)`: the bytes of the parameters, and those of the tops."""
@@ -277,9 +277,19 @@ def getAvailableTargets(be: int) -> Array | tuple[()]:
     return np.array([constants.DNN_TARGET_CPU], np.int32) if is_plain else ()
 
 
+def _flops(node: Node) -> int:
+    if not (node.bottom and node.top):
+        return 0
+    weights = node.params[0].shape if node.params else ()
+    kernel = getattr(getattr(node.layer, "window", None), "kernel", ())
+    bottoms = [value.shape for value in node.bottom]
+    return flops(node.declaration.param, bottoms, node.top[0].shape, weights, kernel)
+
+
 def _top_shapes(node: Node) -> list[Shape]:
-    if isinstance(node.layer, DetectionOutput):
-        return [(1, 1, max(1, node.bottom[0].batch * node.layer.settings.keep_top_k), ROW)]
+    if node.role is Role.DETECTION:
+        kept = node.declaration.param.detection_output_param.keep_top_k
+        return [(1, 1, max(1, node.bottom[0].batch * kept), ROW)]
     return [value.shape for value in node.top]
 
 
@@ -287,7 +297,7 @@ def _outputs(node: Node) -> tuple[Array, ...]:
     if not node.top:
         raise UsageError(f"the layer `{node.name}` has no output")
     tops = [value.tensor().fetch() for value in node.top]
-    if isinstance(node.layer, DetectionOutput):
+    if node.role is Role.DETECTION:
         # OpenCV lists each image's boxes by score, and pads to `keep_top_k` rows an image.
         found = tops[0][0, 0][tops[0][0, 0, :, 1] >= 0]
         tops[0] = np.zeros((1, 1, max(len(found), _top_shapes(node)[0][2]), ROW), found.dtype)

@@ -17,9 +17,9 @@ from caffelike.diagnostics import FileError, MissingFileError, UsageError
 from caffelike.diagnostics.file_kinds import Kind, expecting
 from caffelike.engines.tensor import Array
 from caffelike.formats.arrays import ArrayFile
-from caffelike.graph import Graph, Parameter
+from caffelike.graph import Graph, LearnableParam
 from caffelike.interop.torch.t7 import load_t7
-from caffelike.layers.normalization.batch_norm import BatchNorm
+from caffelike.layers.normalization.statistics import RunningStatistics
 
 _LAYOUT_HINT = "`caffelike params --model NET` shows what the vector must hold"
 
@@ -28,12 +28,12 @@ _LAYOUT_HINT = "`caffelike params --model NET` shows what the vector must hold"
 class Segment:
     """The part of the vector that one parameter fills, in row-major order."""
 
-    parameter: Parameter
+    parameter: LearnableParam
     start: int
     stop: int
 
 
-def segments(parameters: Sequence[Parameter]) -> list[Segment]:
+def segments(parameters: Sequence[LearnableParam]) -> list[Segment]:
     found, start = [], 0
     for parameter in parameters:
         if parameter.is_learned:
@@ -42,11 +42,11 @@ def segments(parameters: Sequence[Parameter]) -> list[Segment]:
     return found
 
 
-def flat_length(parameters: Sequence[Parameter]) -> int:
+def flat_length(parameters: Sequence[LearnableParam]) -> int:
     return sum(parameter.blob.count for parameter in parameters if parameter.is_learned)
 
 
-def get_flat(parameters: Sequence[Parameter], diff: bool = False) -> Array:
+def get_flat(parameters: Sequence[LearnableParam], diff: bool = False) -> Array:
     """A copy of the parameters' data, or of their diffs."""
     dtype = parameters[0].blob.ops.engine.dtype if parameters else np.float32
     vector = np.empty(flat_length(parameters), dtype)
@@ -55,7 +55,7 @@ def get_flat(parameters: Sequence[Parameter], diff: bool = False) -> Array:
     return vector
 
 
-def set_flat(parameters: Sequence[Parameter], vector: ArrayLike) -> None:
+def set_flat(parameters: Sequence[LearnableParam], vector: ArrayLike) -> None:
     """Copy a vector into the parameters. One that does not fit changes nothing."""
     try:
         values = np.asarray(vector)
@@ -80,9 +80,9 @@ def _misfit(values: Array, length: int) -> str | None:
 
 
 def load_torch_weights(graph: Graph, path: StrPath) -> None:
-    """Load a `.t7` or `.npy` file that holds the flat vector, or BatchNorm's statistics.
+    """Load a `.t7` or `.npy` file that holds the flat vector, or the batch statistics.
 
-    Statistics are a table `{means, variances}` of one tensor per BatchNorm layer each, or an array
+    Statistics are a table `{means, variances}` of one tensor per such layer each, or an array
     of the shape (2, layers, channels).
     """
     name = os.fspath(path)
@@ -91,7 +91,7 @@ def load_torch_weights(graph: Graph, path: StrPath) -> None:
         _set_statistics(graph, name, *statistics)
     elif not isinstance(content, np.ndarray):
         raise FileError(
-            f"`{name}` holds neither a flat vector nor a table of BatchNorm's means and variances",
+            f"`{name}` holds neither a flat vector nor a table of batch means and variances",
             hint="in Torch, save `model:getParameters()`; `caffelike.io.load_t7` reads other files",
         )
     elif problem := _misfit(content, flat_length(graph.parameters)):
@@ -125,7 +125,8 @@ def _set_statistics(
     graph: Graph, name: str, means: Sequence[Array], variances: Sequence[Array]
 ) -> None:
     owners = (parameter.users[0] for parameter in graph.parameters)
-    layers = [n.layer for n, index in owners if index == 0 and isinstance(n.layer, BatchNorm)]
+    firsts = (node.layer for node, index in owners if index == 0)
+    layers = [layer for layer in firsts if isinstance(layer, RunningStatistics)]
     # A file may go on with the statistics of further towers.
     if (
         len(means) != len(variances)
@@ -134,7 +135,7 @@ def _set_statistics(
     ):
         raise FileError(
             f"`{name}` holds {len(means)} means and {len(variances)} variances, but the net has "
-            f"{len(layers)} BatchNorm layers with statistics of their own"
+            f"{len(layers)} batch normalizations with statistics of their own"
         )
     entries = list(zip(layers, means, variances, strict=False))
     for number, (layer, mean, variance) in enumerate(entries, 1):
@@ -148,10 +149,4 @@ def _set_statistics(
             "Using the first %d of the %d statistics in %s", len(layers), len(means), name
         )
     for layer, mean, variance in entries:
-        # With this count, training continues Torch's running averages.
-        momentum = 1 - layer.settings.moving_average_fraction
-        count = 1.0 if layer.uses_stored or momentum <= 0 else 1 / momentum
-        weight = 1.0 if layer.is_affine else count
-        for index, values in enumerate((mean, variance)):
-            layer.blobs[index].tensor().assign(np.asarray(values, np.float64) * weight)
-        layer.blobs[2].tensor().assign(np.asarray(count))
+        layer.set_statistics(mean, variance)

@@ -83,7 +83,7 @@ class _Reader:
         self.storages: dict[int, NDArray[Any]] = {}  # by `id`
 
     def read(self) -> Any:
-        """The stack is a list, since a graph's nodes nest deeper than Python's calls may."""
+        """The stack is a list, since a graph's nodes nest deeper than calls may."""
         stack, finished = [self.value()], None
         while stack:
             try:
@@ -156,7 +156,7 @@ class _Reader:
             pairs.append(((yield), (yield)))
         numbers = {key for key, _ in pairs if type(key) is int}
         for key, value in pairs:
-            is_taken = isinstance(key, bool) and key in numbers  # to Python, `True` is 1
+            is_taken = isinstance(key, bool) and key in numbers  # `True` equals 1
             table[key if isinstance(key, str | int | float) and not is_taken else Key(key)] = value
 
     def torch_object(self, reference: int) -> Reading:

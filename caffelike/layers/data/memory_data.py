@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -75,3 +76,14 @@ class MemoryData(Builtin):
     def set_state(self, state: dict[str, Any]) -> None:
         position = state.get("position", 0)
         self._position = position - position % self._shape[0]  # the batch size may have changed
+
+
+def set_arrays_of(layers: Iterable[object], data: ArrayLike, labels: ArrayLike) -> None:
+    """Hand the arrays to the first MemoryData among a net's layers."""
+    for layer in layers:
+        if isinstance(layer, MemoryData):
+            return layer.set_arrays(data, labels)
+    raise UsageError(
+        "`set_input_arrays` needs a net with a MemoryData layer",
+        hint="fill an Input layer with `net.forward(data=array)`",
+    )

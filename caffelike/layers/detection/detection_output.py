@@ -13,6 +13,7 @@ from caffelike.layers.registry import register
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
+DETECTION_TYPE = "DetectionOutput"
 BLOCK = "detection_output_param"
 ROW = 7  # image, class, score, left, top, right, bottom
 _DROPPED = -math.inf  # the score of a box that is out of the running
@@ -50,7 +51,7 @@ def _best_first(scores: Array, limit: int) -> Array:
     return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
 
 
-@register("DetectionOutput", bottoms=(3, 4), tops=1)
+@register(DETECTION_TYPE, bottoms=(3, 4), tops=1)
 class DetectionOutput(Builtin):
     """Turns offsets, class scores and priors into a list of boxes.
 

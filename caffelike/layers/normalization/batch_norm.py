@@ -261,6 +261,15 @@ class BatchNorm(Elementwise):
             y = onnx.op("Add", onnx.op("Mul", y, scale), bias)
         return onnx.as_top(y) if is_flat else y
 
+    def set_statistics(self, mean: Array, variance: Array) -> None:
+        """With this count, training carries on from the running averages."""
+        momentum = 1 - self.settings.moving_average_fraction
+        count = 1.0 if self.uses_stored or momentum <= 0 else 1 / momentum
+        weight = 1.0 if self.is_affine else count
+        for index, values in enumerate((mean, variance)):
+            self.blobs[index].tensor().assign(np.asarray(values, np.float64) * weight)
+        self.blobs[2].tensor().assign(np.asarray(count))
+
 
 def _is_affine(param: pb.LayerParameter) -> bool:
     settings = param.batch_norm_param

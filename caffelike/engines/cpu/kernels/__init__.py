@@ -1,1 +1,1 @@
-"""Kernels in Python, compiled by Numba. Imported only when one is missing from the cache."""
+"""Kernels that Numba compiles. Imported only when one is missing from the cache."""

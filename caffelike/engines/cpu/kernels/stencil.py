@@ -1,4 +1,4 @@
-"""Pooling, and convolution in thin groups. Tables say which source pixels feed each target pixel.
+"""Thin convolution groups, and pooling. Tables say which source pixels feed each target pixel.
 
 Gradients are gathered in the same way, so no two tasks ever write one place. Each body handles one
 vector of channels for a quad of pixels, which share the loop's overhead and hide its latency.

@@ -1,4 +1,4 @@
-"""Convolution by Winograd's method: transform tiles, multiply plane by plane, transform back."""
+"""Winograd's convolution: transform tiles, multiply plane by plane, transform back."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ __all__ = ["Builder", "has_kernel", "lower"]
 
 def has_kernel(call: calls.Call) -> bool:
     match call:
-        case calls.Pooling(argmax=Tensor() as argmax):
+        case calls.PoolCall(argmax=Tensor() as argmax):
             return call.is_float32 and argmax.transpose(*channels_last(argmax.ndim)).is_contiguous
         case calls.ScatterAdd(out=out):
             return call.is_float32 and rows.as_rows(out) is not None
@@ -34,9 +34,9 @@ def lower(b: Builder, listed: list[calls.Call], fuse: bool) -> list[calls.Call]:
                 lower_sweep(b, call)
             case calls.Gemm():
                 lower_gemm(b, call, epilogue)
-            case calls.Convolution():
+            case calls.ConvCall():
                 lower_convolution(b, call, epilogue)
-            case calls.Pooling():
+            case calls.PoolCall():
                 lower_pooling(b, call)
             case calls.Lrn():
                 rows.lower_lrn(b, call)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from caffelike.engines.calls import (
     ConvBackwardData,
     ConvBackwardWeight,
+    ConvCall,
     ConvForward,
-    Convolution,
     Window,
 )
 from caffelike.engines.cpu.arguments import GAP
@@ -21,7 +21,7 @@ from caffelike.engines.cpu.lowering.tiling import Method, choose_step
 from caffelike.engines.cpu.target import LANES
 
 
-def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None:
+def lower_convolution(b: Builder, call: ConvCall, epilogue: Epilogue) -> None:
     if not call.window.kernel:
         x, weight, y = (tensor[:, :, None] for tensor in (call.x, call.weight, call.y))
         call = replace(call, x=x, weight=weight, y=y, window=Window((1,), (1,), (0,), (1,)))
@@ -33,7 +33,7 @@ def lower_convolution(b: Builder, call: Convolution, epilogue: Epilogue) -> None
 
 
 def _lower(
-    b: Builder, call: Convolution, epilogue: Epilogue, step: int | None, has_gaps: bool = False
+    b: Builder, call: ConvCall, epilogue: Epilogue, step: int | None, has_gaps: bool = False
 ) -> None:
     """By Winograd's method, if it has a `step`."""
     needs_pixels = step or is_thin(call)
@@ -61,13 +61,13 @@ def _lower(
             direct.backward_weight(b, call)
 
 
-def _merge_factor(call: Convolution) -> int:
+def _merge_factor(call: ConvCall) -> int:
     """How many groups it takes to fill a vector."""
     most = LANES // max(call.weight.shape[1], call.weight.shape[0] // call.groups)
     return max((n for n in range(1, most + 1) if call.groups % n == 0), default=1)
 
 
-def _merged(b: Builder, call: Convolution, factor: int, epilogue: Epilogue) -> None:
+def _merged(b: Builder, call: ConvCall, factor: int, epilogue: Epilogue) -> None:
     """Other narrow groups run as fewer, wider ones, whose weights have gaps off the diagonal.
 
     Not by Winograd's method: a tile's test would let one group's values vouch for another's.
@@ -87,7 +87,7 @@ def _merged(b: Builder, call: Convolution, factor: int, epilogue: Epilogue) -> N
         copy(b, diagonal, call.weight.reshape(shape))
 
 
-def _winograd(b: Builder, call: Convolution, group: int, step: int, epilogue: Epilogue) -> None:
+def _winograd(b: Builder, call: ConvCall, group: int, step: int, epilogue: Epilogue) -> None:
     outputs, (channels, kernel) = call.y.shape[1] // call.groups, call.weight.shape[1:3]
     x, y = call.x.narrow(1, group * channels, channels), call.y.narrow(1, group * outputs, outputs)
     weight = call.weight.narrow(0, group * outputs, outputs)

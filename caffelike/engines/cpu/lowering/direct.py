@@ -1,4 +1,4 @@
-"""Convolution as one product whose offset tables walk the windows: any axes, strides or groups."""
+"""Any convolution as one product, whose offset tables walk the windows."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from caffelike.engines.calls import Convolution, Window
+from caffelike.engines.calls import ConvCall, Window
 from caffelike.engines.cpu.lowering.builder import Builder, channels_last, offsets
 from caffelike.engines.cpu.lowering.epilogue import Epilogue
 from caffelike.engines.cpu.lowering.product import Left, Out, Product, Right, lower_product, packed
@@ -41,7 +41,7 @@ def _pixels(image: Tensor, counts: Sequence[int], steps: Sequence[int] | None = 
     return offsets((image.shape[0], *counts), (image.strides[0], *strides))
 
 
-def _windows(b: Builder, call: Convolution) -> tuple[Tensor, Array, Array]:
+def _windows(b: Builder, call: ConvCall) -> tuple[Tensor, Array, Array]:
     """The padded input, the offset of each window, and within one those of (channel, tap)."""
     window, space, channels = call.window, call.y.shape[2:], call.weight.shape[1]
     reach = [(n - 1) * s + e for n, s, e in zip(space, window.stride, window.extent, strict=True)]
@@ -51,11 +51,11 @@ def _windows(b: Builder, call: Convolution) -> tuple[Tensor, Array, Array]:
     return x, _pixels(x, space, window.stride), within.reshape(channels, -1)
 
 
-def _groups(call: Convolution, *strides: int) -> Array:
+def _groups(call: ConvCall, *strides: int) -> Array:
     return np.outer(np.arange(call.groups), strides)
 
 
-def forward(b: Builder, call: Convolution, epilogue: Epilogue, has_gaps: bool) -> None:
+def forward(b: Builder, call: ConvCall, epilogue: Epilogue, has_gaps: bool) -> None:
     """`y` has dense channels, and the weights are contiguous."""
     x, windows, within = _windows(b, call)
     y, channels, width = call.y, len(within), call.y.shape[1] // call.groups
@@ -81,7 +81,7 @@ def _landing_taps(window: Window, axis: int, phase: int) -> tuple[Array, Array]:
     return taps[misses == 0], outputs[misses == 0]
 
 
-def backward_data(b: Builder, call: Convolution, epilogue: Epilogue, has_gaps: bool) -> None:
+def backward_data(b: Builder, call: ConvCall, epilogue: Epilogue, has_gaps: bool) -> None:
     """One product for each phase of the stride, over only the taps that land on that phase."""
     x, weight, window = call.x, call.weight, call.window
     space, pad, stride = np.array(x.shape[2:]), np.array(window.pad), np.array(window.stride)
@@ -108,7 +108,7 @@ def backward_data(b: Builder, call: Convolution, epilogue: Epilogue, has_gaps: b
         lower_product(b, packed(b, Product(left, right, out, NAME, batches, epilogue)))
 
 
-def backward_weight(b: Builder, call: Convolution) -> None:
+def backward_weight(b: Builder, call: ConvCall) -> None:
     """`y` has dense channels, and the weight gradient is contiguous."""
     x, windows, within = _windows(b, call)
     dy, groups, (channels, taps) = call.y, call.groups, within.shape

@@ -1,6 +1,6 @@
 """Folding the sweep that follows a product into the product's own store.
 
-Bias, BatchNorm with stored statistics, Scale and ReLU all reduce to `max(y * scale + shift, 0)`
+A bias, stored statistics, a learned scale and a rectifier reduce to `max(y * scale + shift, 0)`
 with a scale and a shift per channel, which a small sweep works out beforehand.
 """
 

@@ -1,4 +1,4 @@
-"""The ops that work on rows: LRN on rows of channels, gather, scatter and random numbers."""
+"""The ops that work on rows: local response over channels, gather, scatter, random numbers."""
 
 from __future__ import annotations
 

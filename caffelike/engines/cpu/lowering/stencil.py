@@ -1,4 +1,4 @@
-"""Pooling, and convolution in thin groups: the tables of which pixels feed which."""
+"""Thin convolution groups, and pooling: the tables of which pixels feed which."""
 
 from __future__ import annotations
 
@@ -146,7 +146,7 @@ def _launch(
     b.launch(f"stencil.{_KERNELS[name]}", record, tasks, *writes, name=name)
 
 
-def lower_pooling(b: Builder, call: calls.Pooling) -> None:
+def lower_pooling(b: Builder, call: calls.PoolCall) -> None:
     """Images in another layout are converted a few at a time, so that the copies stay cached."""
     is_plain = call.x.is_contiguous and not as_pixels(call.x)
     if is_plain and isinstance(call, calls.PoolBackward) and call.argmax:
@@ -170,7 +170,7 @@ def _scatter_to_maxima(b: Builder, dx: Tensor, dy: Tensor, argmax: Tensor) -> No
     b.launch("stencil.scatter_to_maxima", record, tasks, dx, name="max pool gradient")
 
 
-def _pool(b: Builder, call: calls.Pooling) -> None:
+def _pool(b: Builder, call: calls.PoolCall) -> None:
     backward, order = isinstance(call, calls.PoolBackward), channels_last(call.x.ndim)
     source, out = (call.y, call.x) if backward else (call.x, call.y)
     source = with_pixels(b, source)
@@ -187,7 +187,7 @@ def _pool(b: Builder, call: calls.Pooling) -> None:
         _launch(b, name, source, target, taps, taps.numbers, argmax, finish, *writes)
 
 
-def is_thin(call: calls.Convolution) -> bool:
+def is_thin(call: calls.ConvCall) -> bool:
     """Whether it is depthwise, or has taps and square groups of which several fill a vector."""
     outputs, group, *kernel = call.weight.shape
     if call.groups == 1 or outputs != call.groups * group:
@@ -195,7 +195,7 @@ def is_thin(call: calls.Convolution) -> bool:
     return group == 1 or (LANES // 2 % group == 0 and math.prod(kernel) > 1)
 
 
-def lower_thin(b: Builder, call: calls.Convolution, epilogue: Epilogue) -> None:
+def lower_thin(b: Builder, call: calls.ConvCall, epilogue: Epilogue) -> None:
     """Both images suit `as_pixels`, and the weights are contiguous."""
     x, y, (channels, group) = call.x, call.y, call.weight.shape[:2]
     backward, size = isinstance(call, calls.ConvBackwardData), math.prod(call.window.kernel)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from caffelike.engines.calls import Convolution
+from caffelike.engines.calls import ConvCall
 from caffelike.engines.cpu.arguments import Tiling
 from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.lowering.product import even_block, panel_width
@@ -20,7 +20,7 @@ _SHARED_CACHE_FLOATS = 3 * 1024 * 1024
 TRANSFORM_CYCLES, _WEIGHT_CYCLES = 5, 8
 
 
-def choose_step(call: Convolution) -> int | None:
+def choose_step(call: ConvCall) -> int | None:
     """The side of an output tile, or None if the direct method is expected to be faster."""
     window, (images, outputs, *space) = call.window, call.y.shape
     channels, outputs, kernel = call.weight.shape[1], outputs // call.groups, window.kernel[0]

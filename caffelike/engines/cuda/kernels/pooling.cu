@@ -1,4 +1,4 @@
-// Pooling. A forward thread computes one output, and a backward thread gathers for one input.
+// In pooling, a forward thread computes one output and a backward thread gathers for one input.
 #include "window.cuh"
 
 // argmax may be null.

@@ -100,7 +100,7 @@ class Translator:
         places = onnx.op("Expand", places, call.rows.shape)
         return onnx.op("ScatterElements", zeros, places, terms, reduction="add")
 
-    def _convolution(self, call: calls.Convolution) -> str:
+    def _convolution(self, call: calls.ConvCall) -> str:
         after = np.maximum(_overhang(call), 0)
         y = self._convolved("Conv", call.x, call, after.tolist())
         if (after - _overhang(call) < call.window.stride).all():
@@ -108,13 +108,13 @@ class Translator:
         axes = range(2, call.y.ndim)
         return self.onnx.op("Slice", y, [0] * len(axes), call.y.shape[2:], axes)
 
-    def _deconvolution(self, call: calls.Convolution) -> str:
+    def _deconvolution(self, call: calls.ConvCall) -> str:
         after = np.maximum(_overhang(call), 0)
         x = self._convolved("ConvTranspose", call.y, call, after.tolist())
         unreached = (after - _overhang(call)).tolist()
         return self.onnx.op("Pad", x, [0] * (call.x.ndim + 2) + unreached) if any(unreached) else x
 
-    def _convolved(self, kind: str, x: Tensor, call: calls.Convolution, after: list[int]) -> str:
+    def _convolved(self, kind: str, x: Tensor, call: calls.ConvCall, after: list[int]) -> str:
         window = call.window
         return self.onnx.op(
             kind,
@@ -127,7 +127,7 @@ class Translator:
             group=call.groups,
         )
 
-    def _pooling(self, call: calls.Pooling) -> list[str]:
+    def _pooling(self, call: calls.PoolCall) -> list[str]:
         pool = OnnxPool(self.onnx, call.window, call.x.shape[2:], call.y.shape[2:])  # type: ignore[arg-type]
         x = self.read(call.x)
         if call.argmax is not None:
@@ -169,7 +169,7 @@ class Translator:
         return onnx.op("Mul", x, onnx.op("Pow", scale, -call.beta))
 
 
-def _overhang(call: calls.Convolution) -> np.ndarray:
+def _overhang(call: calls.ConvCall) -> np.ndarray:
     """How far the last window reaches past the end of `x`, on each spatial axis."""
     window = call.window
     reach = np.subtract(call.y.shape[2:], 1) * window.stride + window.extent

@@ -1,4 +1,4 @@
-// What the kernels of Python layers include, under the name that it has in Caffe.
+// What the kernels of custom layers include, under the name that it has in Caffe.
 #pragma once
 
 // Runs its body for each i below n, however many threads the grid has.
