@@ -1,4 +1,4 @@
-"""Caffe's nets, files and Python API. `import caffelike as caffe` is all that a script needs."""
+"""Caffe's nets and files, and pycaffe. `import caffelike as caffe` is all that a script needs."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -5,6 +5,8 @@ import re
 import tomllib
 from pathlib import Path
 
+from caffelike.layers.registry import layer_types
+
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "caffelike"
 MODULES = sorted(PACKAGE.rglob("*.py"))
@@ -54,3 +56,18 @@ def test_the_tests_mirror_the_package():
     folders = {path.parent.relative_to(ROOT / "tests") for path in ROOT.glob("tests/**/test_*.py")}
     own = {folder.as_posix() for folder in folders if not (PACKAGE / folder).is_dir()}
     assert own == {"configs", "cuda", "with_caffe"}
+
+
+def test_few_files_outside_the_layers_name_a_layer_type():
+    """Ask the layer's class instead. A comment counts too, since it goes stale in the same way."""
+    types = [name for name, kind in layer_types().items() if "caffelike." in kind.cls.__module__]
+    names = re.compile(rf"\b({'|'.join(types)})\b")
+    homes = [PACKAGE / folder for folder in ("layers", "config", "interop/onnx")]
+    naming = {
+        path.relative_to(PACKAGE).as_posix(): found[0]
+        for path in PACKAGE.rglob("*")
+        if path.suffix in (".py", ".pyi", ".cu", ".cuh", ".hpp", ".prototxt")
+        and not any(map(path.is_relative_to, homes))
+        and (found := names.search(path.read_text(encoding="utf-8")))
+    }
+    assert len(naming) <= 10, naming

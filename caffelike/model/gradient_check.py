@@ -21,6 +21,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Context, Layer
 from caffelike.layers.custom.traced import Traced
+from caffelike.layers.data.input import declare_input
 from caffelike.layers.registry import layer_types, register
 from caffelike.model.model import Model
 from caffelike.proto import pb
@@ -38,8 +39,7 @@ def single_layer_model(
     if not declared.top:
         declared.top.extend(f"top{index}" for index in range(tops))
     if shapes:
-        inputs = pb.LayerParameter(name="input", type="Input", top=dict.fromkeys(declared.bottom))
-        inputs.input_param.shape.extend(pb.BlobShape(dim=shape) for shape in shapes)
+        inputs = declare_input("input", dict.fromkeys(declared.bottom), shapes)
         config.message.layer.insert(0, inputs)
         config.origin.fields["layer"].insert(0, Origin())
     state = pb.NetState(phase=pb.Phase.Name(phase))
@@ -61,7 +61,7 @@ def check_gradients(
 ) -> None:
     """Raise AssertionError unless the layer's gradients match central differences.
 
-    `layer` is a layer's class, or the inside of a prototxt block such as `'type: "ReLU"'`. A fast
+    `layer` is a layer's class, or the inside of a prototxt block, with its `type`. A fast
     layer's class gets `settings`.
     It runs in float64. Every learned parameter is checked, and the bottoms in `check_bottoms`
     (by default all that take a gradient). `params` replaces the parameters' first values. Errors

@@ -66,7 +66,7 @@ def _mean(text: str) -> tuple[float, ...] | Path:
 @click.option(
     "--scale", type=_number, metavar="NUMBER", help="Then multiply by this, such as 1/255."
 )
-@click.option("--size", metavar="HxW|own", help="Resize to this; `own` keeps each picture's size.")
+@click.option("--size", metavar="HxW|own", help="The size for pictures; `own` keeps each one's.")
 @click.option(
     "--crop", type=click.IntRange(0, 2**15), metavar="N", help="Then take the central NxN."
 )

@@ -24,7 +24,7 @@ class Transformer:
         self.input_scale: dict[str, float] = {}
 
     def preprocess(self, in_: str, data: ArrayLike) -> Array:
-        """Resize an (H, W, K) image, transpose it, swap its channels, and then give
+        """Fit an (H, W, K) image to size, transpose it, swap its channels, and then give
         `(image * raw_scale - mean) * input_scale` as a new float32 array.
         """
         size = self._shape(in_)[2:]

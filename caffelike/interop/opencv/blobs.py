@@ -127,7 +127,7 @@ def blobFromImages(
     crop: bool = False,
     ddepth: int = CV_32F,
 ) -> Array:
-    """Resize to `size` (width, height), swap red and blue, subtract `mean`, then scale.
+    """Stretch to `size` (width, height), swap red and blue, subtract `mean`, then scale.
 
     With `crop`, an image keeps its proportions and loses what sticks out. Without a `size`, all
     images get that of the first.

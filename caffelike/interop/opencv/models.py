@@ -152,7 +152,7 @@ class DetectionModel(Model):
         outputs = self.predict(frame)
         if not outputs or any(x.shape != (1, 1, x.size // ROW, ROW) for x in outputs):
             raise UsageError(
-                f"`detect` needs the rows of a {DETECTION_TYPE}, but {list(self._outputs)} have the "
+                f"`detect` needs a {DETECTION_TYPE}'s rows, but {list(self._outputs)} have the "
                 f"shapes {[values.shape for values in outputs]}",
                 hint="`predict` gives the outputs as they are",
             )
