@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import shlex
-import shutil
-import sys
 from pathlib import Path
 
 import click
 
 from caffelike import demo
 from caffelike.cli.options import engine_options
+from caffelike.cli.program import suggest
 from caffelike.cli.training import Outcome, train
 from caffelike.solvers.metrics import scalars_of
 
@@ -55,17 +52,4 @@ def _report(outcome: Outcome, folder: Path) -> None:
         "Edit the net or the solver, and train again": ("train", "--solver", folder / demo.SOLVER),
     }
     click.echo(f"The weights are in {weights}")
-    for title, arguments in steps.items():
-        click.echo(f"\n{title}:\n  {shlex.join([*_program(), *map(str, arguments)])}")
-
-
-def _program() -> list[str]:
-    """How to start this installation from a shell. A virtual environment may not be active."""
-    script = Path(sys.executable).with_name("caffelike")
-    on_path = shutil.which("caffelike")
-    if on_path and Path(on_path).resolve() in (script.resolve(), Path(sys.argv[0]).resolve()):
-        return ["caffelike"]
-    if not script.exists():
-        return [sys.executable, "-m", "caffelike"]
-    here = Path.cwd()
-    return [os.path.relpath(script) if script.parent.parent.is_relative_to(here) else str(script)]
+    suggest(steps)

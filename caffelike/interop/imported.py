@@ -1,0 +1,115 @@
+"""A model from elsewhere as a net with weights, and the folder that it is saved in."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from caffelike.config import StrPath, load_net
+from caffelike.deploy import build_model
+from caffelike.diagnostics import FileError
+from caffelike.formats.atomic import atomic_write, partial_beside, write_error
+from caffelike.formats.weights import StoredLayer, write_caffemodel
+from caffelike.model import Model
+from caffelike.process.interrupts import uninterrupted
+
+NET, WEIGHTS = "net.yaml", "weights.caffemodel"
+Shape = tuple[int, ...]
+
+
+@dataclass
+class ImportedNet:
+    """What a source gives. `weights` name the layers of the expanded `net`, which is YAML.
+
+    `files` are further texts for the folder, by name. `check` is given the net as it was saved;
+    it says how well that agrees with the source, or raises an error.
+    """
+
+    net: str
+    weights: Sequence[StoredLayer]
+    files: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    check: Callable[[Model], str] | None = None
+
+
+@dataclass
+class SavedNet:
+    """What the folder now holds, and what its user should know."""
+
+    folder: Path
+    files: list[str]
+    inputs: dict[str, Shape]
+    outputs: dict[str, Shape]
+    layers: int
+    parameters: int
+    notes: list[str]
+
+
+def refuse_overwriting(folder: StrPath, names: Sequence[str] = (NET, WEIGHTS)) -> None:
+    """For sources to ask before they download or convert anything."""
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise FileError(f"`{os.fspath(folder)}` is not a folder", hint="choose another name")
+    for path in (Path(folder, name) for name in names):
+        if os.path.lexists(path):
+            raise FileError(f"`{path}` already exists", hint="remove it, or choose another folder")
+
+
+def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
+    """Write the files, load them again and check them. Only then do they get their names."""
+    texts = {NET: imported.net, **imported.files}
+    names = [NET, WEIGHTS, *imported.files]
+    refuse_overwriting(folder, names)
+    with _all_or_nothing(Path(folder)) as partial:
+        for name, text in texts.items():
+            with atomic_write(partial / name) as temporary:
+                temporary.write_text(text, encoding="utf-8", newline="\n")
+        config = load_net(partial / NET)
+        stored = {layer.name: layer for layer in imported.weights}
+        layers = [(x, stored.get(x.name, StoredLayer(x.name))) for x in config.message.layer]
+        write_caffemodel(partial / WEIGHTS, config.message.name, layers)
+        model = build_model(config, partial / WEIGHTS)
+        graph = model.graph
+        saved = SavedNet(
+            Path(folder),
+            names,
+            inputs={name: graph.blobs[name].shape for name in graph.inputs},
+            outputs={name: graph.blobs[name].shape for name in graph.outputs},
+            layers=len(layers),
+            parameters=sum(x.blob.count for x in graph.parameters if x.lr_mult),
+            notes=list(imported.notes),
+        )
+        if imported.check:
+            saved.notes.append(imported.check(model))
+    return saved
+
+
+@contextlib.contextmanager
+def _all_or_nothing(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder, whose files join `folder` if the body succeeds."""
+    target = Path(os.path.realpath(folder))
+    nearest = next(path for path in (target, *target.parents) if path.exists())
+    try:
+        with partial_beside(nearest / "import") as partial:
+            partial.mkdir()
+            yield partial
+            with uninterrupted():
+                if target.exists():
+                    _move_files(partial, target)
+                else:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    partial.rename(target)
+    except OSError as error:
+        raise write_error(folder, error) from None
+
+
+def _move_files(source: Path, target: Path) -> None:
+    with contextlib.ExitStack() as undo:
+        for path in sorted(source.iterdir()):
+            if os.path.lexists(target / path.name):
+                raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+            undo.callback(path.rename(target / path.name).unlink)
+        undo.pop_all()

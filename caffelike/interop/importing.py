@@ -1,0 +1,27 @@
+"""`import_model`: from any source that is known to a folder with a net and its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from caffelike.config import StrPath
+from caffelike.interop.imported import ImportedNet, SavedNet, Shape, refuse_overwriting, save
+from caffelike.process.extras import require
+
+
+def import_model(
+    source: StrPath, folder: StrPath, shapes: Mapping[str, Shape] | None = None, check: bool = True
+) -> SavedNet:
+    """`shapes` are those of inputs, by name. Unless all succeeds, nothing is written."""
+    refuse_overwriting(folder)
+    imported = _read(source, shapes or {})
+    if not check:
+        imported.check = None
+    return save(imported, folder)
+
+
+def _read(source: StrPath, shapes: Mapping[str, Shape]) -> ImportedNet:
+    require("onnx", "onnx", "Importing an ONNX model")
+    from caffelike.interop.onnx.importer import read_onnx
+
+    return read_onnx(source, shapes)
