@@ -19,6 +19,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from caffelike.config.binding import is_repeated
+from caffelike.config.free_fields import FREE_FIELD, python_as_json
 from caffelike.diagnostics import ConfigError, did_you_mean
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
@@ -208,7 +209,9 @@ def assign_proto(proto: Any, name: str, val: Any) -> None:
     field, target = fields[name], getattr(proto, name)
     is_list = isinstance(val, list | tuple | range) or np.ndim(val) > 0
     try:
-        if not is_repeated(field) and field.message_type:
+        if field is FREE_FIELD and isinstance(val, Mapping):
+            setattr(proto, name, python_as_json(val))
+        elif not is_repeated(field) and field.message_type:
             _fill(target, val)
         elif not is_repeated(field):
             setattr(proto, name, _plain(val))

@@ -5,8 +5,10 @@ The message holds them as JSON text, and the layer's class gives them their type
 
 from __future__ import annotations
 
+import enum
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +32,17 @@ def as_json(value: Value) -> str:
         return f"{{{', '.join(pairs)}}}"
     is_bare = value.kind != "string" and _BARE_IN_JSON.fullmatch(value.text)
     return value.text if is_bare else "null" if value.kind == "empty" else _quoted(value.text)
+
+
+def python_as_json(settings: Mapping[str, object]) -> str:
+    """The same text, for settings that are given in Python."""
+
+    def plain(value: Any) -> object:
+        if isinstance(value, enum.Enum):
+            return value.name
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return json.dumps(dict(settings), ensure_ascii=False, default=plain)
 
 
 def _quoted(text: str) -> str:

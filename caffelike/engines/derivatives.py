@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caffelike.engines.formula import Expr, Term, nodes, number
+from caffelike.engines.formula import Expr, Formula, Term, nodes, number
 from caffelike.engines.primitives import PRIMITIVES
 
 ZERO, _ONE, _MINUS_ONE = number(0), number(1), number(-1)
@@ -61,6 +61,18 @@ def gradients(root: Expr, leaves: Sequence[Expr], upstream: Term = 1) -> list[Ex
                 if (slope := simplified(number(slope))) is not ZERO:
                     flows[arg].append(flow.times(slope))
     return [functools.reduce(_Flow.plus, flows[x]).gated if flows[x] else ZERO for x in leaves]
+
+
+@functools.cache
+def gradient_of(function: Formula) -> Formula:
+    """`gradient(dy, x, *others)`, by `x`, for a `function(x, *others)`."""
+
+    def gradient(dy: Expr, x: Expr, *others: Expr) -> Expr:
+        return gradients(function(x, *others), [x], dy)[0]
+
+    derived = Formula(gradient)
+    derived.name, derived.arity = f"{function.name}_gradient", function.arity + 1
+    return derived
 
 
 def simplified(root: Expr) -> Expr:

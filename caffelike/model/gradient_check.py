@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import enum
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +12,7 @@ from numpy.typing import ArrayLike
 from caffelike import fast
 from caffelike.blobs.value import Value
 from caffelike.config import Origin, parse
+from caffelike.config.free_fields import python_as_json
 from caffelike.diagnostics import Source, UsageError
 from caffelike.engines import Engine, create_engine
 from caffelike.engines.recorder import Ops
@@ -72,7 +70,7 @@ def check_gradients(
     engine = create_engine("numpy", dtype=np.float64)
     given = pb.PythonParameter(param_str=param_str)
     if settings:
-        given.settings = json.dumps(dict(settings), ensure_ascii=False, default=_as_setting)
+        given.settings = python_as_json(settings)
     with _declaration(layer, given) as text:
         net = single_layer_model(text, [array.shape for array in arrays], phase, engine, tops)
     probe = _Probe(net, arrays, params)
@@ -92,10 +90,6 @@ def check_gradients(
                 f"after a second pass the diff of {label} at {at} is {second[value][at]:.9g}, not "
                 f"{again[at]:.9g}: backward must {duty} it"
             )
-
-
-def _as_setting(value: Any) -> object:
-    return value.name if isinstance(value, enum.Enum) else np.asarray(value, float).tolist()
 
 
 @contextlib.contextmanager

@@ -4,10 +4,10 @@ from caffelike import fast
 
 
 class Hinge(fast.Layer):
-    """A leaky rectifier that learns, for each channel, where it bends and how much it leaks."""
+    """A leaky rectifier that learns, for each channel, where it bends."""
 
+    leak: float = 0.25  # the slope below the knee
     knee = fast.Parameter(0.0, per_channel=True)
-    leak = fast.Parameter(0.25, per_channel=True)
 
     def forward(self, x):
         return fast.where(x > self.knee, x, self.knee + self.leak * (x - self.knee))

@@ -21,7 +21,7 @@ layer:
     type: Python
     bottom: features
     top: features
-    python_param: {module: depth_layers, layer: Hinge}
+    python_param: {module: depth_layers, layer: Hinge, settings: {leak: 0.1}}
   - name: conv2
     type: Convolution
     bottom: features

@@ -23,7 +23,7 @@ def test_the_python_is_short():
 
 def test_the_gradients_are_right_despite_holes():
     layers, x = runpy.run_path(str(EXAMPLE / "depth_layers.py")), normal(2, 1, 4, 5)
-    caffelike.check_gradients(layers["Hinge"], [normal(2, 3, 4)], params=normal(2, 3))
+    caffelike.check_gradients(layers["Hinge"], [normal(2, 3, 4)], params=[normal(3)])
     truth = np.exp(normal(*x.shape, seed=1))
     truth[0, 0, 1, :4] = 0, np.nan, np.inf, -1
     loss, settings = layers["DepthGradientLoss"], {"steps": [1, 2]}

@@ -24,24 +24,22 @@ SHAPES = [(32, 64, 56, 56), (8, 64, 28, 28)]
 class NumpyHinge(caffelike.Layer):
     """Without `np.where`, which is several times slower on values of random sign."""
 
+    leak = 0.25
+
     def setup(self, bottom: Any, top: Any) -> None:
-        for value in (0, 0.25):
-            self.blobs.add_blob(1, bottom[0].channels, 1, 1)
-            self.blobs[-1].data[...] = value
+        self.blobs.add_blob(1, bottom[0].channels, 1, 1)
 
     def reshape(self, bottom: Any, top: Any) -> None:
         top[0].reshape(bottom[0].shape)
 
     def forward(self, bottom: Any, top: Any) -> None:
-        knee, leak = (blob.data for blob in self.blobs)
-        self.below = np.minimum(bottom[0].data - knee, 0)
-        np.add(bottom[0].data, (leak - 1) * self.below, out=top[0].data)
+        below = np.minimum(bottom[0].data - self.blobs[0].data, 0)
+        np.add(bottom[0].data, (self.leak - 1) * below, out=top[0].data)
 
     def backward(self, top: Any, propagate_down: Any, bottom: Any) -> None:
-        (knee, leak), dy = self.blobs, top[0].diff
-        lost = dy * (self.below < 0) * (1 - leak.data)
+        knee, dy = self.blobs[0], top[0].diff
+        lost = dy * (bottom[0].data <= knee.data) * (1 - self.leak)
         knee.diff[...] += lost.sum((0, 2, 3), keepdims=True)
-        leak.diff[...] += (dy * self.below).sum((0, 2, 3), keepdims=True)
         np.subtract(dy, lost, out=bottom[0].diff)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from caffelike.engines.formula import Expr, formula, sign
+from caffelike.engines.formula import Expr, formula
 from caffelike.layers.activations.activation import Activation
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -13,14 +13,9 @@ def magnitude(x: Expr) -> Expr:
     return abs(x)
 
 
-@formula
-def magnitude_gradient(dy: Expr, x: Expr) -> Expr:
-    return dy * sign(x)
-
-
 @register("AbsVal", bottoms=1, tops=1)
 class AbsVal(Activation):
     """The absolute value. Its gradient at 0 is 0."""
 
     comes_from = CAFFE
-    function, gradient = magnitude, magnitude_gradient
+    function = magnitude

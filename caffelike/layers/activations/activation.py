@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from caffelike.engines.derivatives import gradient_of
 from caffelike.engines.formula import Formula
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.traits import Role
@@ -13,11 +14,12 @@ class Activation(Elementwise):
     """`function(x, *constants)`, whose gradient is `gradient(dy, kept, *constants)`.
 
     `kept` is the bottom or the top, as `gradient_takes` says, and is left out if that is None.
+    Without a `gradient`, it is worked out from the function and takes the bottom.
     """
 
     role = Role.ACTIVATION
     function: Formula
-    gradient: Formula
+    gradient: Formula | None = None
     constants: tuple[float, ...] = ()
     gradient_takes: Literal["bottom", "top"] | None = "bottom"
 
@@ -29,4 +31,5 @@ class Activation(Elementwise):
             side = top if self.gradient_takes == "top" else bottom
             kept = [side[0].read()] if self.gradient_takes else []
             dy, dx = top[0].read_diff(), bottom[0].write_diff()
-            self.ops.map(self.gradient, dy, *kept, *self.constants, out=dx)
+            gradient = self.gradient or gradient_of(self.function)
+            self.ops.map(gradient, dy, *kept, *self.constants, out=dx)

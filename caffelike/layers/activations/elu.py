@@ -19,11 +19,6 @@ def elu_gradient_from_top(dy: Expr, y: Expr, alpha: Expr) -> Expr:
     return where(y > 0, dy, dy * (y + alpha))
 
 
-@formula
-def elu_gradient_from_bottom(dy: Expr, x: Expr, alpha: Expr) -> Expr:
-    return where(x > 0, dy, dy * alpha * exp(x))
-
-
 @register("ELU", bottoms=1, tops=1)
 class ELU(Activation):
     """`x` where it is above 0, else `alpha * (exp(x) - 1)`."""
@@ -31,7 +26,7 @@ class ELU(Activation):
     comes_from = CAFFE
     is_hidden = "always"
     blocks = ("elu_param",)
-    function, gradient = elu, elu_gradient_from_bottom
+    function = elu
 
     def configure(self) -> None:
         alpha = self.layer_param.elu_param.alpha

@@ -15,18 +15,13 @@ def logarithm(x: Expr, scale: Expr, shift: Expr, factor: Expr) -> Expr:
     return log(affine(x, scale, shift)) * factor
 
 
-@formula
-def logarithm_gradient(dy: Expr, x: Expr, scale: Expr, shift: Expr, factor: Expr) -> Expr:
-    return dy * (scale * factor) / affine(x, scale, shift)
-
-
 @register("Log", bottoms=1, tops=1)
 class Log(Activation):
     """The logarithm of `shift + scale * x`. A `base` of -1 stands for e."""
 
     comes_from = CAFFE
     blocks = ("log_param",)
-    function, gradient = logarithm, logarithm_gradient
+    function = logarithm
 
     def configure(self) -> None:
         settings, rate = self.layer_param.log_param, log_of_base(self, "log_param")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from caffelike.engines.derivatives import gradient_of
 from caffelike.engines.formula import Expr, formula, maximum, where
 from caffelike.layers.base import Blobs, Elementwise, Flags
 from caffelike.layers.onnx_builder import OnnxBuilder
@@ -24,9 +25,7 @@ def leaky_relu(x: Expr, slope: Expr) -> Expr:
     return where(x > 0, x, x * slope)
 
 
-@formula
-def leaky_relu_gradient(dy: Expr, x: Expr, slope: Expr) -> Expr:
-    return where(x > 0, dy, dy * slope)
+leaky_relu_gradient = gradient_of(leaky_relu)
 
 
 @register("ReLU", bottoms=1, tops=1)

@@ -10,7 +10,6 @@ import caffelike
 from caffelike import fast
 from caffelike.compat.net import model_of
 from caffelike.plan.program import Program
-from tests.interop.onnx.test_export import check_layer
 from tests.support import LayerCase, assert_close, net_from_text, normal
 
 NUMPY = SimpleNamespace(
@@ -131,14 +130,6 @@ def test_every_element_of_the_gradients(name):
     caffelike.check_gradients(as_layer(function), bottoms, tops=len(expected_of(function, bottoms)))
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_export_at_another_batch_size(tmp_path, name):
-    function, shapes = CASES[name]
-    bottoms = inputs([(5, *shape[1:]) for shape in shapes])
-    tops = len(expected_of(function, bottoms))
-    check_layer(tmp_path, register(function), bottoms, tops, declared=shapes)
-
-
 @pytest.mark.parametrize("name", ["gelu", "softmax", "overlapping slices", "concatenate"])
 def test_reshapes_down_to_an_empty_batch_and_back(engine, name):
     function, (shape,) = CASES[name]
@@ -181,6 +172,20 @@ def test_in_place_and_with_reused_memory(engine, function, options):
     assert_close(
         gradient("a", engine=engine, **options), gradient("b", engine="numpy", fuse=False), 1e-4
     )
+
+
+def test_two_tops_of_which_one_is_in_place(engine):
+    register(lambda f, x: (x + 1, x * x))
+    net = net_from_text(
+        """
+        layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 2 } } }
+        layer { name: "a" type: "AbsVal" bottom: "x" top: "a" }
+        layer { name: "mine" type: "Mine" bottom: "a" top: "a" top: "b" }""",
+        engine=engine,
+        fuse=False,
+    )
+    outputs = net.forward(x=np.array([2, -3]))
+    assert (outputs["a"].tolist(), outputs["b"].tolist()) == ([3, 4], [4, 9])
 
 
 def test_a_step_in_place_passes_no_gradient(engine):

@@ -1,5 +1,6 @@
 """Fast layers as their authors meet them: settings, parameters, commands and mistakes."""
 
+import ast
 import textwrap
 from pathlib import Path
 
@@ -102,6 +103,22 @@ def test_settings_get_their_types_and_survive_conversion(file, settings):
         Path(name).write_text(write(load_net(file)))
         caffelike.Net(name, caffelike.TRAIN)
         assert last_seen() == ALL_SET
+
+
+def test_settings_from_a_net_spec_and_from_variables():
+    build(SETTINGS, "settings { size: 1 }")
+    import mine
+
+    settings = ast.literal_eval(AS_PYTHON) | {"size": np.int64(3), "side": mine.Side.RIGHT}
+    x = caffelike.layers.Input(shape={"dim": [2]})
+    y = caffelike.layers.Python(x, module="mine", layer="Mine", settings=settings)
+    caffelike.Net(y.to_proto(), caffelike.TRAIN)
+    assert last_seen() == ALL_SET
+
+    text = YAML.format(settings=f"settings: {{{FIELDS.replace('size: 3', 'size: $(n + 1)')}}}")
+    Path("net.yaml").write_text(f"variables: {{n: 2}}\n{text}")
+    caffelike.Net("net.yaml", caffelike.TRAIN)
+    assert last_seen() == ALL_SET
 
 
 def test_settings_keep_their_defaults_and_one_value_makes_a_list():
