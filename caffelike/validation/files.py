@@ -146,6 +146,8 @@ class _Run:
     def net(self, source: Source) -> None:
         config = load_net(source, self.report, self.variables | settings_of(self.overrides))
         net, trained = config.message, None
+        if config.is_expanded and not net.layer:
+            return  # it holds blocks or variables for others to import
         # Such a state comes last, so that a mistake that deployment shares stays an error.
         states = sorted(states_of(net), key=lambda state: is_sized_for_deployment(net, state))
         for state in states:

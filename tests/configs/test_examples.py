@@ -31,9 +31,7 @@ def solver_without_tests(name):
 
 def test_stereo_weights_go_from_training_to_a_picture(run):
     run("stereo/make_data.py", "--count", "8")
-    text = (CONFIGS / "stereo/train.yaml").read_text()
-    Path("train.yaml").write_text(text.replace("batch_size: 32", "batch_size: 2"))
-    solver = caffelike.get_solver(CONFIGS / "stereo/solver.yaml")
+    solver = caffelike.get_solver(CONFIGS / "stereo/solver.yaml", variables={"batch": 2})
     solver.step(1)
     assert solver.net.blobs["scores"].shape == (2, 33)
     assert solver.net.get_flat_params().shape == (297_216,)
@@ -70,3 +68,23 @@ def test_clicks_beats_chance_on_unseen_rows(run):
     (test_net,) = solver.test_nets
     test_net.share_with(solver.net)
     assert np.mean([test_net.forward()["accuracy"] for _ in range(10)]) > 0.65
+
+
+def test_the_transformer_learns_more_than_the_last_letter_can_tell(run):
+    assert len((CONFIGS / "text/solver.yaml").read_text().splitlines()) <= 40
+    run("text/make_data.py", "--count", "2000", "--length", "16")
+    data = np.load("text_test.npz")
+    pairs = np.zeros((128, 128))
+    np.add.at(pairs, (data["text"], data["next"]), 1)
+    chances = pairs[data["text"], data["next"]] / pairs.sum(1)[data["text"]]
+    best_without_context = -np.log(chances).mean()
+
+    variables = {"width": 32, "depth": 1, "steps": 400}
+    solver = caffelike.get_solver(CONFIGS / "text/solver.yaml", variables=variables)
+    (test_net,) = solver.test_nets
+    assert test_net.forward()["loss"] > 4
+    solver.step(400)
+    test_net.share_with(solver.net)
+    loss = np.mean([test_net.forward()["loss"] for _ in range(10)])
+    # Names and things are drawn at random, so only a net that sees ahead gets near 0.
+    assert 0.2 < loss < 0.7 * best_without_context

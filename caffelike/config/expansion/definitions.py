@@ -20,12 +20,16 @@ _USE_KEYS = ("name", "bottom", "top", *RULES, *ENTRY_KEYS)
 
 
 class Repeat(NamedTuple):
-    """`varying` are those of name, bottom and top that are worked out anew in each round."""
+    """`varying` are those of name, bottom and top that are worked out anew in each round.
+
+    It is no chain if each round has a rule of its own, such as one for each phase.
+    """
 
     over: Field
     index_name: str
     item_name: str
     varying: frozenset[str]
+    is_chain: bool
 
 
 @dataclass(eq=False)
@@ -172,9 +176,11 @@ def _repeat(keys: dict[str, Field]) -> Repeat:
         raise ConfigError("`index` and `item` need different names", at=keys["repeat"].span)
     written = {key: items_of(keys[key].value) for key in ("name", "bottom", "top") if key in keys}
     written["bottom"] = written.get("bottom", [])[:1]
-    changing = {*names.values(), "previous"}
-    varying = frozenset(key for key, value in written.items() if names_in(value) & changing)
-    return Repeat(keys["repeat"], names["index"], names["item"], varying)
+    changing = set(names.values())
+    varying = {key for key, value in written.items() if names_in(value) & {*changing, "previous"}}
+    is_chain = not any(names_in(keys[key].value) & changing for key in RULES if key in keys)
+    varying |= set() if is_chain else {"bottom", "top"}
+    return Repeat(keys["repeat"], names["index"], names["item"], frozenset(varying), is_chain)
 
 
 def definition_of(block: Block, namespace: Namespace) -> Definition:

@@ -13,6 +13,7 @@ from caffelike.config.expansion.values import (
     Number,
     are_equal,
     as_number,
+    as_text,
     as_truth,
     as_whole,
     described,
@@ -89,7 +90,7 @@ class Evaluator:
             case ast.Subscript(whole, index):
                 return self.indexed(whole, index)
             case ast.Attribute(whole, name):
-                return self.member(whole, name)
+                return self.member(whole, self.value(whole), name)
             case ast.Call(ast.Name(id=name), arguments, []):
                 return self.called(node, name, arguments)
         is_caret = isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor)
@@ -153,7 +154,11 @@ class Evaluator:
         return any(are_equal(one, other) for other in others) == isinstance(op, ast.In | ast.Eq)
 
     def indexed(self, whole: ast.expr, index: ast.expr) -> Value:
-        items = self.listed(whole)
+        items = self.value(whole)
+        if isinstance(items, Block):
+            return self.member(whole, items, self.read(index, as_text))
+        if isinstance(items, Scalar):
+            raise self.error(f"{_quoted(whole)} must be a list, but it is {described(items)}")
         if isinstance(index, ast.Slice):
             bounds = (index.lower, index.upper, index.step)
             start, stop, step = (None if part is None else self.whole(part) for part in bounds)
@@ -168,8 +173,7 @@ class Evaluator:
             raise self.error(message, "items are counted from 0")
         return items[position]
 
-    def member(self, whole: ast.expr, name: str) -> Value:
-        mapping = self.value(whole)
+    def member(self, whole: ast.expr, mapping: Value, name: str) -> Value:
         if not isinstance(mapping, Block):
             raise self.error(f"{_quoted(whole)} must be a mapping, but it is {described(mapping)}")
         self.budget.spend(len(mapping.fields), self.at)

@@ -124,7 +124,9 @@ class LayerWriter:
             raise ConfigError(f"`repeat` cannot be negative, but it is {count}", at=at)
         self.budget.foresee_repeat(count, frame.rounds, at)
         since, failures, whole = self.blobs.count, self.failures, None
+        before = after = frame.previous
         for index in range(count):
+            frame.previous = after if repeat.is_chain else before
             use = Use(frame.scope.place(entry.site), round=index, rounds=count)
             scope = Scope(self.budget, frame.scope, use)
             scope.values[repeat.index_name] = scalar_of(index, at)
@@ -134,8 +136,10 @@ class LayerWriter:
             if self._is_wanted(entry, scope):
                 whole = whole or self._start_chain(entry, frame)
                 self._write(self._link(whole, frame, scope, use), frame)
+                after = frame.previous
             if self.failures > failures:
                 return
+        frame.previous = after
         if not count:
             self.budget.enter(at)
         if whole := whole or (None if "if" in entry.keys else self._start_chain(entry, frame)):

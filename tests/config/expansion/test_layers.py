@@ -107,6 +107,14 @@ block:
             ],
             ["x.a: data > x.a", "x.sum: x.a data > x", "x.c: data > x", "b: x > b"],
         ),
+        (
+            ["{name: $item, repeat: [train, test], type: A, top: x, include: {phase: $item}}"],
+            ["train: data > x", "test: data > x"],
+        ),
+        (
+            ["{repeat: 2, use: named, top: x, include: {stage: s$i}}", "{type: B}"],
+            ["0.a: data > x", "1.a: data > x", "b: x > b"],
+        ),
     ],
 )
 def test_entries_are_named_and_wired(entries, lines):
