@@ -206,6 +206,7 @@ def _adopt_resume_part(run: Run, resume: dict[str, Any]) -> None:
         has_new_test = tests[run.monitor.net].changed_source is not None
         if resume.get("monitored") == run.monitor.name and not has_new_test:
             run.monitor.standing = Standing(**resume["monitor"])
+            _check_best_snapshot(run, run.monitor.standing)
         else:
             log.warning(
                 "Earlier tests do not compare, so the best %s is sought anew", run.monitor.name
@@ -214,6 +215,17 @@ def _adopt_resume_part(run: Run, resume: dict[str, Any]) -> None:
     for node in run.graph.nodes:
         if not (node.builtin or node.bottom or hasattr(node.layer, "set_state")):
             log.warning("`%s` has no `get_state` and `set_state`, so it starts afresh", node.name)
+
+
+def _check_best_snapshot(run: Run, standing: Standing) -> None:
+    """Nothing rewrites it until the score improves, so another run's could pass for this one's."""
+    path = run.snapshots.state_path(BEST)
+    is_due = run.config.message.snapshot_best and standing.best is not None and path.exists()
+    if is_due and not (run.snapshots.ledger.vouches_for(path) or Found.at(path).run == run.name):
+        log.warning(
+            "%s is not of this run, whose best so far was at iteration %d; look for that in %s",
+            *(path, standing.best_iter, run.snapshots.earlier_folder),
+        )
 
 
 def _restart_data(run: Run, net: int, changed: str) -> None:

@@ -275,9 +275,9 @@ class Trainer:
             if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
                 run.positions[0].rewind()
         if _is_due(param.test_interval, run.iter):
-            self._test_all()
+            self._test_all(only_scores=run.iter == 0)
 
-    def _test_all(self) -> bool:
+    def _test_all(self, only_scores: bool = False) -> bool:
         """Rank 0 runs every test net. Returns false if a request to stop cut that short."""
         run = self.run
         if run.tested_at == run.iter or not self.param.test_iter:
@@ -289,7 +289,7 @@ class Trainer:
             with self.workers.together():
                 results = self._score_test_nets()
             if self.workers.broadcast(results is not None):
-                for event in self._take_in(results or []):
+                for event in self._take_in(results or [], only_scores):
                     self.journal.announce(event)
                 return True
         except BaseException as error:
@@ -318,8 +318,8 @@ class Trainer:
             results[-1].log_outputs(model.graph, "Test")
         return results
 
-    def _take_in(self, results: list[Scores]) -> list[Event]:
-        """Act on a whole round of tests."""
+    def _take_in(self, results: list[Scores], only_scores: bool) -> list[Event]:
+        """Act on a whole round of tests. Weights that are only scored displace no best ones."""
         run = self.run
         with uninterrupted():
             shared = run.review_tests(results), run.schedule.drops, run.has_given_up
@@ -329,7 +329,7 @@ class Trainer:
                 self.journal.record("test", run.name, run.iter, scores, net=number)
                 for number, scores in enumerate(results)
             ]
-            if is_best and self.param.snapshot_best:
+            if is_best and self.param.snapshot_best and not only_scores:
                 self._save(BEST)
         return events
 

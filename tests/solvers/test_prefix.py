@@ -138,12 +138,21 @@ def test_weights_that_changed_are_kept_and_taken_only_by_name(capsys):
 
 
 def test_a_run_that_only_scored_does_not_hide_the_one_before(capsys):
-    write_project()
+    write_project(snapshot_best="true")
     train_here(capsys, "--set", "max_iter=30", "--set", "snapshot_prefix=unbroken")
     train_here(capsys)
     train_here(capsys, "--set", "max_iter=0", "--weights", "out/run_iter_20.caffemodel")
     assert "Resuming from out/run_iter_20" in train_here(capsys, "--resume", "--set", "max_iter=30")
     assert metrics() == metrics("unbroken")
+    assert_same_weights("out/run_best.caffemodel", "unbroken_best.caffemodel")
+
+
+def test_another_runs_best_snapshot_is_pointed_out(capsys):
+    write_project(snapshot_best="true")
+    train_here(capsys)
+    train_here(capsys, *OTHER, "--set", "max_iter=5")
+    log = train_here(capsys, "--snapshot", "out/run_iter_20.solverstate")
+    assert "out/run_best.solverstate is not of this run" in log
 
 
 def test_the_best_snapshot_serves_when_there_is_no_other(capsys):
