@@ -8,11 +8,23 @@ from caffelike.diagnostics import DataError
 from tests.support import LayerCase, net_from_text, normal
 
 IMAGE = (2, 3, 4, 5)
+TOKENS = (2, 3, 4)
 SEQUENCE = [(3, 2, 4), (3, 2)]
 LSTM = '"LSTM" recurrent_param { num_output: 2 %s }'
 
 # The declaration after `type:`, in which ^ marks the place to report; shapes; a part of the text.
 SETTINGS = [
+    ('"Attention" attention_param { num_heads: ^0 }', [TOKENS] * 3, "`num_heads` above 0"),
+    ('"Attention" attention_param { mask_mode: ^ADD }', [TOKENS] * 3, "no mask"),
+    ('"Eltwise" eltwise_param { operation: DIV coeff: [^1, 2] }', [IMAGE] * 2, "only for a SUM"),
+    ('"LayerNorm" layer_norm_param { eps: ^-1 }', [TOKENS], "0 or more, not -1"),
+    ('"Reduction" reduction_param { axis: 1 axes: ^2 }', [IMAGE], "not both"),
+    ('"Resize" ^resize_param { }', [IMAGE], "needs one of"),
+    ('"Resize" ^resize_param { size: 2 }', [IMAGE] * 2, "only one of"),
+    ('"Resize" resize_param { scale_factor: [2, ^nan] }', [IMAGE], "above 0, not nan"),
+    ('"SoftmaxWithLoss" loss_param { label_smoothing: ^10 }', [(2, 2), (2,)], "0 to 1, not 10"),
+    ('"SigmoidCrossEntropyLoss" loss_param { label_smoothing: ^1 }', [(2,)] * 2, "SoftmaxWithLoss"),
+    ('"StochasticDepth" stochastic_depth_param { drop_ratio: ^1 }', [IMAGE], "below 1, not 1"),
     ('"ArgMax" argmax_param { top_k: ^0 }', [IMAGE], "`top_k` above 0"),
     ('"Clip" clip_param { min: ^2 max: 1 }', [IMAGE], "`min` (2) above its `max` (1)"),
     ('"Exp" exp_param { base: ^-2 }', [IMAGE], "`base` above 0, or -1 for e, not -2"),
@@ -33,6 +45,12 @@ SETTINGS = [
     ('"Flatten" top: ^"x0"', [IMAGE], "cannot work in place"),
 ]
 SHAPES = [
+    ('"Attention" attention_param { num_heads: ^3 }', [TOKENS] * 3, "among 3 heads"),
+    ('"GroupNorm" group_norm_param { num_groups: ^2 }', [IMAGE], "3 channels of `x0` into 2"),
+    ('"LayerNorm" layer_norm_param { num_axes: ^2 }', [TOKENS], "2 axes from axis 2"),
+    ('"Reduction" reduction_param { axes: [3, ^-1] }', [IMAGE], "axis 3 of `x0` twice"),
+    ('"Resize" resize_param { size: [^1, 2, 3] }', [IMAGE], "takes 1 or 2"),
+    ('"Resize" ^resize_param { scale_factor: 0.1 }', [IMAGE], "to nothing"),
     ('"ArgMax" argmax_param { axis: 1 top_k: ^4 }', [IMAGE], "only 3 values"),
     ('"Crop" crop_param { offset: [0, ^3] }', [IMAGE, (1, 1, 4, 3)], "can be at most 2"),
     ('"Crop" crop_param { axis: 1 offset: [^0, 0] }', [IMAGE, IMAGE], "crops 3 axes"),
@@ -49,6 +67,13 @@ SHAPES = [
 ]
 # Here the number is that of the bottom to report.
 BOTTOMS = [
+    ('"Attention"', [TOKENS, (2, 4), TOKENS], 1, "`axis: 2`"),
+    ('"Attention"', [TOKENS, (2, 3, 5), TOKENS], 1, "the queries' batch and width"),
+    ('"Attention"', [TOKENS, TOKENS, (2, 5, 4)], 2, "a value for each key"),
+    ('"Attention"', [TOKENS, TOKENS, TOKENS, (2, 3)], 3, "`Reshape` it to (2, 1, 1, 3)"),
+    ('"Eltwise"', [IMAGE, (2, 3)], 1, "`Scale` and `Bias`"),
+    ('"Eltwise" eltwise_param { operation: DIV }', [IMAGE] * 3, 2, "two bottoms, not 3"),
+    ('"Resize"', [IMAGE, TOKENS], 1, "another number of axes"),
     ('"BatchReindex"', [IMAGE, (2, 1)], 1, "one axis, but `x1` is (2, 1)"),
     ('"ContrastiveLoss"', [(2, 3), (2, 4), (2,)], 1, "`x1` is (2, 4) and `x0` is (2, 3)"),
     ('"ContrastiveLoss"', [(2, 3), (2, 3), (3,)], 2, "each of its 2 pairs"),

@@ -42,6 +42,16 @@ def scale_invariant_loss(pred: Any, label: Any, mask: Any) -> Any:
     return ((gap * gap).sum(1) / count - 0.5 * (gap.sum(1) / count) ** 2).mean()
 
 
+def attention(torch: Any) -> Callable[..., Any]:
+    def attend(*sequences: Any) -> Any:
+        heads = (x.unflatten(2, (3, -1)).transpose(1, 2) for x in sequences)
+        mixed = torch.nn.functional.scaled_dot_product_attention(*heads)
+        return mixed.transpose(1, 2).flatten(2)
+
+    return attend
+
+
+TOKENS = (16, 128, 192)
 MAX_POOL = 'type: "Pooling" pooling_param { pool: MAX kernel_size: 3 stride: 2 }'
 CONVOLUTION = 'type: "Convolution" convolution_param {{ weight_filler {{ type: "msra" }} {} }}'
 CASES = {
@@ -76,6 +86,25 @@ CASES = {
         CONVOLUTION.format("num_output: 64 kernel_size: 3 pad: 2 dilation: 2"),
         [(8, 64, 56, 56)],
         lambda torch: torch.nn.Conv2d(64, 64, 3, padding=2, dilation=2),
+        0.8,
+    ),
+    "LayerNorm, 16x128x192": Case(
+        'type: "LayerNorm"', [TOKENS], lambda torch: torch.nn.LayerNorm(192), 0.8
+    ),
+    "GELU, 16x128x768": Case('type: "GELU"', [(16, 128, 768)], lambda torch: torch.nn.GELU(), 0.8),
+    "Attention, 3 heads, 16x128x192": Case(
+        'type: "Attention" attention_param { num_heads: 3 }', [TOKENS] * 3, attention, 0.8
+    ),
+    "GroupNorm 8, 8x64x56x56": Case(
+        'type: "GroupNorm" group_norm_param { num_groups: 8 }',
+        [(8, 64, 56, 56)],
+        lambda torch: torch.nn.GroupNorm(8, 64),
+        0.8,
+    ),
+    "Resize bilinear x2, 8x64x28x28": Case(
+        'type: "Resize" resize_param { mode: BILINEAR scale_factor: 2 }',
+        [(8, 64, 28, 28)],
+        lambda torch: torch.nn.Upsample(scale_factor=2, mode="bilinear"),
         0.8,
     ),
 }

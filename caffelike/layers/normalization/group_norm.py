@@ -1,10 +1,26 @@
-"""Group normalization (Wu and He, 2018)."""
+"""Group normalization (Wu and He, 2018).
+
+Sweeps over the image go by channel, and only their small results are summed by group: the few
+channels of a group would not fill a vector.
+"""
 
 from __future__ import annotations
 
-from caffelike.engines.tensor import Shape
-from caffelike.layers.base import Blobs
-from caffelike.layers.normalization.standardizing import Standardizing
+import math
+
+import numpy as np
+
+from caffelike.engines.calls import Operand
+from caffelike.engines.composites import inverse_deviation, layer_norm, scaled_gap, squared_gap
+from caffelike.engines.formula import identity, plus, times
+from caffelike.engines.tensor import Shape, Tensor
+from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.normalization.standardizing import (
+    Standardizing,
+    slope_moments,
+    standardized_gradient,
+)
+from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
 from caffelike.layers.shape_checks import channels_of
 
@@ -32,7 +48,62 @@ class GroupNorm(Standardizing):
                 f"cannot divide the {channels} channels of `{x.name}` into {self.groups} groups",
                 *(BLOCK, "num_groups"),
             )
-        grouped = self.groups, channels // self.groups
-        self.shape, self.axes = (x.batch, *grouped, *x.shape[2:]), tuple(range(2, x.ndim + 1))
-        self.param_view = (1, *grouped) + (1,) * (x.ndim - 2)
+        ones = (1,) * (x.ndim - 2)
+        self.per_channel, self.param_view = (x.batch, channels, *ones), (1, channels, *ones)
+        self.width, self.cells = channels // self.groups, math.prod(x.shape[2:])
+        self.share = 1 / max(1, self.width * self.cells)
         return (channels,)
+
+    def _grouped(self, tensor: Tensor) -> Tensor:
+        return tensor.reshape((tensor.shape[0], self.groups, self.width))
+
+    def _group_sums(self, values: Tensor, weight: Operand = 1) -> Tensor:
+        """For each channel, the weighted sum of the values of all channels of its group."""
+        ops, values = self.ops, self._grouped(values)
+        sums, out = ops.scratch((*values.shape[:2], 1)), ops.scratch(self.per_channel)
+        weight = self._grouped(weight) if isinstance(weight, Tensor) else weight
+        ops.sum(times, values, weight, out=sums)
+        ops.map(identity, sums, out=self._grouped(out))
+        return out
+
+    def _statistics(self) -> tuple[Tensor, Tensor]:
+        return self.saved("mean", self.per_channel), self.saved("inverse_std", self.per_channel)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        ops, x, (mean, inverse_std) = self.ops, bottom[0].read(), self._statistics()
+        origin, sums = ops.scratch(self.per_channel), ops.scratch(self.per_channel)
+        if x.count:  # gaps to one of the group's values lose no digits, however large the mean is
+            corner = x[(slice(None), slice(None), *(0,) * (x.ndim - 2))]
+            ops.map(identity, self._grouped(corner)[:, :, :1], out=self._grouped(origin))
+        ops.sum(scaled_gap, x, origin, self.share, out=sums)
+        ops.map(plus, origin, self._group_sums(sums), out=mean)
+        ops.sum(squared_gap, x, mean, out=sums)
+        squares = self._group_sums(sums)
+        ops.map(inverse_deviation, squares, self.share, self.settings.eps, out=inverse_std)
+        weight, bias = self.param(0) or 1, self.param(1) or 0
+        ops.map(layer_norm, x, mean, inverse_std, weight, bias, out=top[0].write())
+
+    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
+        ops, operands = self.ops, (top[0].read_diff(), bottom[0].read(), *self._statistics())
+        moments = [ops.scratch(self.per_channel) for _ in range(2)]
+        ops.sum(slope_moments, *operands, 1, out=moments)
+        for index, sums in enumerate(reversed(moments)):
+            if self.wants_diff(index):
+                ops.sum(identity, sums, out=self.blobs[index].write_diff(self.param_view))
+        if propagate_down[0]:
+            weight = self.param(0) or 1
+            totals, dx = (
+                [self._group_sums(sums, weight) for sums in moments],
+                bottom[0].write_diff(),
+            )
+            ops.map(standardized_gradient, *operands, weight, *totals, self.share, out=dx)
+
+    def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
+        """Opset 17 has no operator for it, but each group is an instance."""
+        groups = onnx.op("Reshape", x, [0, self.groups, -1])
+        neutral = np.ones(self.groups), np.zeros(self.groups)
+        y = onnx.op("InstanceNormalization", groups, *neutral, epsilon=self.settings.eps)
+        y = onnx.op("Reshape", y, onnx.op("Shape", x))
+        for index, kind in enumerate(("Mul", "Add")[: len(self.blobs)]):
+            y = onnx.op(kind, y, onnx.weight(index, self.param_view[1:]))
+        return y

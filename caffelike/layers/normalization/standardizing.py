@@ -6,24 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from caffelike.engines import composites
-from caffelike.engines.composites import reduced_shape, standardized
-from caffelike.engines.formula import Expr, formula, identity
+from caffelike.engines.composites import standardized
+from caffelike.engines.formula import Expr, formula
 from caffelike.engines.tensor import Shape, Tensor
-from caffelike.layers.base import Blobs, Elementwise, Flags
+from caffelike.layers.base import Blobs, Elementwise
 from caffelike.layers.traits import Role
-
-
-@formula
-def weight_gradient(dy: Expr, x: Expr, mean: Expr, inverse_std: Expr) -> Expr:
-    return dy * standardized(x, mean, inverse_std)
 
 
 @formula
 def slope_moments(
     dy: Expr, x: Expr, mean: Expr, inverse_std: Expr, weight: Expr
 ) -> tuple[Expr, Expr]:
-    return dy * weight, weight_gradient(dy * weight, x, mean, inverse_std)
+    return dy * weight, dy * weight * standardized(x, mean, inverse_std)
 
 
 @formula
@@ -36,17 +30,15 @@ def standardized_gradient(
 
 
 class Standardizing(Elementwise):
-    """Its block has `eps`, `affine` and `bias_term`. A subclass says how to see the bottom."""
+    """Its block has `eps`, `affine` and `bias_term`."""
 
     role = Role.NORMALIZATION
     is_hidden = "in training"
 
-    shape: Shape  # in which the bottom is read
-    axes: Shape  # of `shape`, over which the statistics are taken
-    param_view: Shape  # in which the parameters broadcast against `shape`
+    param_view: Shape  # in which the parameters broadcast against the bottom
 
     def arrange(self, bottom: Blobs) -> Shape:
-        """Set the three above, and return the shape that the parameters need."""
+        """Check the bottom, set `param_view`, and return the shape that the parameters need."""
         raise NotImplementedError
 
     @property
@@ -75,28 +67,9 @@ class Standardizing(Elementwise):
             )
         top[0].reshape(x.shape)
 
-    def _statistics(self) -> tuple[Tensor, Tensor]:
-        shape = reduced_shape(self.shape, *self.axes)
-        return self.saved("mean", shape), self.saved("inverse_std", shape)
+    def param(self, index: int) -> Tensor | None:
+        """The scale (0) or the shift (1), if the layer has it."""
+        return self.blobs[index].read(self.param_view) if index < len(self.blobs) else None
 
-    def forward(self, bottom: Blobs, top: Blobs) -> None:
-        weight, bias, *_ = *(blob.read(self.param_view) for blob in self.blobs), None, None
-        x, y = bottom[0].read(self.shape), top[0].write(self.shape)
-        settings = self.axes, self.settings.eps
-        self.ops.run(composites.LayerNorm(x, weight, bias, *settings, y, *self._statistics()))
-
-    def backward(self, top: Blobs, propagate_down: Flags, bottom: Blobs) -> None:
-        ops, dy = self.ops, top[0].read_diff(self.shape)
-        operands = dy, bottom[0].read(self.shape), *self._statistics()
-        wants_weight, wants_bias, *_ = *self.param_needs_diff, False, False
-        if wants_weight:
-            ops.sum(weight_gradient, *operands, out=self.blobs[0].write_diff(self.param_view))
-        if wants_bias:
-            ops.sum(identity, dy, out=self.blobs[1].write_diff(self.param_view))
-        if propagate_down[0]:
-            weight = self.blobs[0].read(self.param_view) if self.blobs else 1
-            moments = [ops.scratch(each) for each in self._statistics()]
-            ops.sum(slope_moments, *operands, weight, out=moments)
-            share = 1 / max(1, math.prod(self.shape[axis] for axis in self.axes))
-            dx = bottom[0].write_diff(self.shape)
-            ops.map(standardized_gradient, *operands, weight, *moments, share, out=dx)
+    def wants_diff(self, index: int) -> bool:
+        return index < len(self.blobs) and self.param_needs_diff[index]

@@ -122,11 +122,23 @@ class Resize(Builtin):
     def _is_pytorchs_nearest(self) -> bool:
         return self.settings.mode == Settings.NEAREST and not self.settings.HasField("coordinates")
 
+    def _factor(self, axis: int, source: int, target: int) -> float | None:
+        """The `scale_factor`, except where PyTorch's shortcuts go by the rounded size."""
+        if not self.factors:
+            return None
+        is_copy = self.settings.mode == Settings.BILINEAR and target == source
+        is_repeat = (
+            self._is_pytorchs_nearest and len(self.factors) == 2 and target in (source, 2 * source)
+        )
+        if (is_copy or is_repeat) and not self.settings.HasField("coordinates"):
+            return None
+        return self.factors[axis - 2]
+
     def _taps(self, bottom: Blobs, top: Blobs) -> dict[int, Taps]:
         taps, mode = {}, self.settings.mode
         for axis in range(2, top[0].ndim):
             source, target = bottom[0].shape[axis], top[0].shape[axis]
-            places = self._places(source, target, self.factors[axis - 2] if self.factors else None)
+            places = self._places(source, target, self._factor(axis, source, target))
             if mode == Settings.NEAREST:
                 taps[axis] = Taps.picking(_ROUNDINGS[self.settings.rounding](places), source)
             else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,6 +14,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array, Tensor
 
 _CUBIC = -0.75  # Keys' parameter, as PyTorch, OpenCV and ONNX set it
+_LONGEST_PERIOD = 8
 
 
 @formula
@@ -34,6 +37,15 @@ def blend_four(
 
 
 _BLENDS = {1: times, 2: blend, 4: blend_four}
+
+
+@dataclass(frozen=True)
+class Run:
+    """Evenly spaced cells of the target that blend evenly spaced cells with the same weights."""
+
+    target: slice
+    sources: list[slice]
+    weights: list[float]
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,27 @@ class Taps:
         is_plain = np.array_equal(self.cells, [np.arange(source).repeat(count)])
         return count if is_plain else None
 
+    def runs(self, source: int) -> list[Run]:
+        """The taps as a few runs, which need no gather; none if their pattern does not repeat."""
+        target = self.cells.shape[1]
+        period, step = (size // math.gcd(source, target) for size in (target, source))
+        if period > _LONGEST_PERIOD or len(self.cells) == 1:
+            return []
+        runs = []
+        for phase in range(period):
+            cells, weights = (
+                self.cells[:, phase::period].astype(int),
+                self.weights[:, phase::period],
+            )
+            goes_on = (np.diff(cells) == step) & (np.abs(np.diff(weights)) < 1e-12)
+            ends = [0, *np.flatnonzero(~goes_on.all(0)) + 1, cells.shape[1]]
+            for start, end in itertools.pairwise(map(int, ends)):
+                firsts, count = cells[:, start].tolist(), end - start
+                sources = [slice(first, first + count * step, step) for first in firsts]
+                written = slice(phase + start * period, phase + end * period, period)
+                runs.append(Run(written, sources, weights[:, start].tolist()))
+        return runs if len(runs) <= 4 * period else []
+
 
 def resample(ops: Ops, x: Tensor, y: Tensor, taps: Mapping[int, Taps]) -> None:
     """Fill `y` from `x`, which differ only in the axes that `taps` has."""
@@ -74,11 +107,7 @@ def resample(ops: Ops, x: Tensor, y: Tensor, taps: Mapping[int, Taps]) -> None:
         return ops.copy(*views)
     for axis in sorted(taps, reverse=True):
         out = y if axis == min(taps) else _resized(ops, x, axis, y.shape[axis])
-        table, rows = _leading(axis, x, out)
-        picked = [ops.scratch(rows.shape) for _ in taps[axis].cells]
-        for cells, each in zip(taps[axis].cells, picked, strict=True):
-            ops.gather(table, ops.constant(cells), each)
-        ops.map(_BLENDS[len(picked)], *picked, *_weights(ops, taps[axis], x.ndim), out=rows)
+        _blend(ops, *_leading(axis, x, out), taps[axis])
         x = out
     return None
 
@@ -88,17 +117,36 @@ def resample_gradient(ops: Ops, dy: Tensor, dx: Tensor, taps: Mapping[int, Taps]
         return ops.sum(identity, views[1], out=views[0])
     for axis in sorted(taps):
         out = dx if axis == max(taps) else _resized(ops, dy, axis, dx.shape[axis])
-        rows, table = _leading(axis, dy, out)
-        total = ops.zeroed(ops.scratch(table.shape))  # with its rows in one piece
-        for cells, weights in zip(
-            taps[axis].cells, _weights(ops, taps[axis], dy.ndim), strict=True
-        ):
-            part = ops.scratch(rows.shape)
-            ops.map(times, rows, weights, out=part)
-            ops.scatter_add(part, ops.constant(cells), total)
-        ops.copy(total, table)
+        _spread(ops, *_leading(axis, dy, out), taps[axis])
         dy = out
     return None
+
+
+def _blend(ops: Ops, x: Tensor, y: Tensor, taps: Taps) -> None:
+    """Resample the first axis."""
+    blend = _BLENDS[len(taps.cells)]
+    for run in (runs := taps.runs(x.shape[0])):
+        ops.map(blend, *(x[cells] for cells in run.sources), *run.weights, out=y[run.target])
+    if not runs:
+        picked = [ops.scratch(y.shape) for _ in taps.cells]
+        for cells, rows in zip(taps.cells, picked, strict=True):
+            ops.gather(x, ops.constant(cells), rows)
+        ops.map(blend, *picked, *_weights(ops, taps, x.ndim), out=y)
+
+
+def _spread(ops: Ops, dy: Tensor, dx: Tensor, taps: Taps) -> None:
+    """The gradient of `_blend`."""
+    if runs := taps.runs(dx.shape[0]):
+        total = ops.zeroed(dx)
+        for run in runs:
+            for cells, weight in zip(run.sources, run.weights, strict=True):
+                ops.map(times, dy[run.target], weight, out=total[cells])
+        return
+    total, part = ops.zeroed(ops.scratch(dx.shape)), ops.scratch(dy.shape)  # rows in one piece
+    for cells, weights in zip(taps.cells, _weights(ops, taps, dy.ndim), strict=True):
+        ops.map(times, dy, weights, out=part)
+        ops.scatter_add(part, ops.constant(cells), total)
+    ops.copy(total, dx)
 
 
 def _as_repeats(x: Tensor, y: Tensor, taps: Mapping[int, Taps]) -> tuple[Tensor, Tensor] | None:
@@ -117,10 +165,10 @@ def _resized(ops: Ops, like: Tensor, axis: int, size: int) -> Tensor:
     return ops.recording.new_scratch(shape, like.order)
 
 
-def _leading(axis: int, *tensors: Tensor) -> list[Tensor]:
+def _leading(axis: int, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """With that axis first, and the rest in their order in memory, so that rows copy fast."""
-    others = [other for other in tensors[0].order if other != axis]
-    return [tensor.transpose(axis, *others) for tensor in tensors]
+    others = [other for other in a.order if other != axis]
+    return a.transpose(axis, *others), b.transpose(axis, *others)
 
 
 def _weights(ops: Ops, taps: Taps, ndim: int) -> list[Tensor]:
