@@ -17,7 +17,7 @@ class Layer:
     """A layer that is written as a formula, and compiled for every engine with its gradient.
 
     `forward(self, *bottoms)` takes an `Array` for each bottom, and returns one for each top. It
-    runs once for each set of shapes, not in every pass. `setup(self, *bottoms)` is optional: it
+    runs only when shapes change, not in every pass. `setup(self, *bottoms)` is optional: it
     runs once, before that, to check settings and to add parameters whose shape depends on them.
 
     Class attributes with a type, such as `alpha: float = 1.0`, are settings that the config may

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -184,3 +184,16 @@ def ancestors(roots: Iterable[Operation], by_gradient: bool = False) -> list[Ope
             seen.add(x)
             waiting += x.sloped_inputs if by_gradient else x.inputs
     return sorted(seen, key=lambda x: x.serial)
+
+
+def are_alike(first: Sequence[Operation], second: Sequence[Operation]) -> bool:
+    """Whether two traces hold the same operations, with the same constants."""
+
+    def described(roots: Sequence[Operation]) -> Iterator[object]:
+        places = {x: place for place, x in enumerate(ancestors(roots))}
+        for x in places:
+            own = [getattr(x, each.name) for each in fields(x)[len(fields(Operation)) :]]
+            details = x.values.tobytes() if isinstance(x, Constant) else own
+            yield type(x), x.shape, [places[source] for source in x.inputs], details
+
+    return list(described(first)) == list(described(second))

@@ -21,7 +21,7 @@ from caffelike.layers.custom import definition
 from caffelike.layers.custom.arrays import Array, as_array, operation_of
 from caffelike.layers.custom.definition import Parameter
 from caffelike.layers.custom.functions import instead_of
-from caffelike.layers.custom.operations import Bottom, Learned, Map, ancestors, copied
+from caffelike.layers.custom.operations import Bottom, Learned, Map, ancestors, are_alike, copied
 from caffelike.layers.custom.passes import Backward, Forward
 from caffelike.layers.custom.settings import read_settings
 from caffelike.layers.custom.source_lines import span_at, span_of_failure, span_of_member
@@ -72,6 +72,10 @@ class Traced(Builtin):
             with self._users_code(span_at(*parameter._written_at)):
                 self._add_parameter(parameter, channels)
         self.reshape(bottom, top)
+        again = self._trace(bottom, len(top))
+        with self._users_code(span_of_member(self.written, "forward")):
+            if not are_alike(self._results, again):
+                raise _has_no_state("computes something else each time that it is called")
         if self._is_elementwise():
             self.in_place = "overwrite"
 
@@ -112,14 +116,15 @@ class Traced(Builtin):
         return len(readers) == 1 and readers == [(top, top.shape) for top in self._results]
 
     def _trace(self, bottom: Blobs, tops: int) -> list[Map]:
-        given = _arrays(bottom)
+        given, attributes = _arrays(bottom), {}
         for index, (name, parameter) in enumerate(self._parameters.items()):
             array = Array(Learned(self.param_shapes[index], (), index))
             given.append(array)
             if parameter._per_channel:
                 channels = channels_of(self, bottom, array.size)
                 array = array.reshape(channels, *[1] * (bottom[0].ndim - 2))
-            vars(self._instance)[name] = array
+            attributes[name] = array
+        vars(self._instance).update(attributes)
         with self._users_code(span_of_member(self.written, "forward")):
             arrays = _tops(self._instance.forward(*given[: len(bottom)]), tops)
             if self.role is Role.LOSS and arrays[0].shape:
@@ -127,10 +132,9 @@ class Traced(Builtin):
             results = [copied(operation_of(array)) for array in arrays]
             sources = (x for x in ancestors(results) if isinstance(x, Bottom | Learned))
             if not set(map(operation_of, given)).issuperset(sources):
-                raise UsageError(
-                    "`forward` uses an array that was kept from `setup` or from an earlier call",
-                    hint="a fast layer has no state: work it out from the bottoms each time",
-                )
+                raise _has_no_state("uses an array that was kept from `setup` or an earlier call")
+            if any(getattr(self._instance, name) is not x for name, x in attributes.items()):
+                raise _has_no_state("assigns to a parameter, which only a solver can change")
         return results
 
     def _add_parameter(self, parameter: Parameter, channels: int | None) -> None:
@@ -173,7 +177,7 @@ class Traced(Builtin):
         for name in ("forward", "setup"):
             if not callable(getattr(cls, name, None)) and (name == "forward" or hasattr(cls, name)):
                 raise UsageError(
-                    f"`{cls.__name__}` needs `{name}` to be a method",
+                    f"`{cls.__name__}` needs a method named `{name}`",
                     code="bad-layer",
                     at=span_of_member(cls, name),
                     hint=f"write `def {name}(self, x):`, and give no setting that name",
@@ -226,6 +230,15 @@ def _tops(returned: Any, count: int) -> list[Array]:
             code="blob-count",
         )
     return list(map(as_array, values))
+
+
+def _has_no_state(problem: str) -> UsageError:
+    return UsageError(
+        f"`forward` {problem}",
+        code="bad-layer",
+        hint="`forward` is compiled, not run in each pass: a layer with a state or with random "
+        "draws is a `caffelike.Layer`",
+    )
 
 
 def _as_own_error(error: Exception) -> UsageError:

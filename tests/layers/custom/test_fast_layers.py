@@ -219,8 +219,8 @@ FORWARD = "\ndef forward(self, x): return x"
         ("def setup(self): pass" + FORWARD, "`setup` takes ()"),
         ("def backward(self, dy): pass" + FORWARD, "would never be called"),
         ("def __init__(self, size): pass" + FORWARD, "size"),
-        ("forward: int = 1", "to be a method"),
-        ("setup: bool = True" + FORWARD, "to be a method"),
+        ("forward: int = 1", "needs a method"),
+        ("setup: bool = True" + FORWARD, "needs a method"),
         ("phase: float = 0.0" + FORWARD, "another name"),
         ("table: dict = {}" + FORWARD, "the type `dict`"),
         ("w = fast.Parameter('xaver', shape=(2, 2))" + FORWARD, "did you mean `xavier`?"),
@@ -228,6 +228,9 @@ FORWARD = "\ndef forward(self, x): return x"
         ("w = fast.Parameter([1, 2], shape=3)" + FORWARD, "do not fit"),
         ("w = fast.Parameter(shape=3, per_channel=True)" + FORWARD, "from no `shape`"),
         ("def forward(self, x): return self.x\ndef setup(self, x): self.x = x", "kept from"),
+        ("def forward(self, x): return x * np.random.random(x.shape)", "something else each time"),
+        ("def forward(self, x): self.n += 1; return x / self.n\nn = 0", "something else each time"),
+        ("def forward(self, x): self.w *= 2; return x\nw = fast.Parameter()", "only a solver"),
     ],
 )
 def test_a_mistake_in_the_class_is_pointed_at(body, words):
