@@ -1,6 +1,7 @@
 """Fast layers as their authors meet them: settings, parameters, commands and mistakes."""
 
 import ast
+import pickle
 import textwrap
 from pathlib import Path
 
@@ -272,6 +273,13 @@ def test_parameters_come_in_order_and_are_filled(engine):
         case.forward(), 2 * ((x * np.exp(shift)[:, None]).reshape(2, 15) @ weight.T + bias)
     )
     caffelike.check_gradients(Gated, [x], settings={"units": 4})
+
+
+def test_a_net_can_be_copied():
+    caffelike.register("Gated")(Gated)
+    case = LayerCase("numpy", GATED, [normal(2, 3, 5)])
+    expected = case.forward()
+    assert_close(pickle.loads(pickle.dumps(case.net)).forward()["top0"], expected)
 
 
 def test_parameters_keep_their_channels():
