@@ -19,6 +19,12 @@ def insert(path, pattern, text):
 def test_a_file_a_block_and_a_case_make_a_built_in_layer(tmp_path):
     page = (ROOT / "docs/writing-a-layer.md").read_text(encoding="utf-8")
     recipe = page.partition("## Adding a built-in layer")[2]
+    # A reader may have followed it already, or given its field's number to a layer of their own.
+    written = (ROOT / "proto/caffelike.proto").read_text(encoding="utf-8")
+    if "ISRU" in written:
+        recipe = recipe.replace("ISRU", "ISRUAgain").replace("isru", "isru_again")
+    if "= 20900;" in written:
+        recipe = recipe.replace("20900", "900000")
     module, message, field, case = re.findall(r"```\w+\n(.*?)```", recipe, re.DOTALL)[:4]
     for folder in ("caffelike", "docs", "proto", "tests", "tools"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("demo"))
