@@ -27,7 +27,15 @@ def machine_memory() -> int | None:
         return None
     limits = [int(text) for text in map(_read, _CGROUP_LIMITS) if text.isdecimal()]
     swap = _read("/proc/meminfo").partition("SwapTotal:")[2].split()[:1]
-    return min([memory, *limits]) + 1024 * sum(map(int, swap))
+    return min([min([memory, *limits]) + 1024 * sum(map(int, swap)), *_address_limit()])
+
+
+def _address_limit() -> list[int]:
+    """What `ulimit -v` allows, if it is set."""
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return [] if limit == resource.RLIM_INFINITY else [limit]
 
 
 def _read(path: str) -> str:
