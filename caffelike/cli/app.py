@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from caffelike.cli import commands
-from caffelike.diagnostics import DISK_FULL, CaffelikeError
+from caffelike.cli.output import echo
+from caffelike.diagnostics import DISK_FULL, CaffelikeError, printable
 from caffelike.process.interrupts import exiting_on_termination
 
 # Scripts for Caffe pass these to see the log on standard error, where it always goes.
@@ -37,6 +38,13 @@ class _Commands(click.Group):
             rest = _respell(rest, command)
             ctx.with_resource(exiting_on_termination())  # not for a script under `run`
         return name, command, rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:  # click prints it, with the user's words in it
+            vars(error)["message"] = printable(error.message, keep="\n")
+            raise
 
 
 def _respell(args: list[str], command: click.Command) -> list[str]:
@@ -94,6 +102,9 @@ def main(args: list[str] | None = None) -> None:
         if error.errno not in DISK_FULL:
             raise
         sys.exit(str(CaffelikeError(f"the disk is full ({error.strerror})", code="disk-full")))
+    except MemoryError:
+        hint = "use a smaller batch or size"
+        sys.exit(str(CaffelikeError("the memory ran out", code="out-of-memory", hint=hint)))
     except CaffelikeError as error:
-        click.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
+        echo(str(error), err=True)
         sys.exit(1)

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import click
 
+from caffelike.cli.output import echo
+
 T = TypeVar("T")
 BACKEND = click.Choice(["lmdb", "leveldb"], case_sensitive=False)
 _SECONDS_BETWEEN_LINES = 5
@@ -26,5 +28,5 @@ def with_progress(items: Iterable[T], total: int | None, unit: str) -> Iterator[
     for count, item in enumerate(items, 1):
         yield item
         if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
-            click.echo(f"Processed {count}{f' of {total}' if total else ''} {unit}.", err=True)
+            echo(f"Processed {count}{f' of {total}' if total else ''} {unit}.", err=True)
             last_line = time.monotonic()

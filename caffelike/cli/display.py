@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from caffelike.diagnostics import CaffelikeError, printable
+from caffelike.diagnostics import CaffelikeError
 from caffelike.formats.atomic import write_error
 from caffelike.solvers.metrics import Event
 
@@ -36,7 +36,7 @@ class _Lines(logging.Handler):
         self._is_stamped, self._file = is_stamped, file
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = printable(record.getMessage(), keep="\n\t")
+        text = record.getMessage()
         if self._is_stamped:
             stamp = datetime.datetime.fromtimestamp(record.created).strftime("%m%d %H:%M:%S.%f")
             place = f"{record.process:5} {record.filename}:{record.lineno}"

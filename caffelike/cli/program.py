@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import click
+from caffelike.cli.output import command_line, echo
 
 
 def suggest(steps: Mapping[str, Iterable[object]]) -> None:
     """Print each title, and under it the command with those arguments."""
     for title, arguments in steps.items():
-        click.echo(f"\n{title}:\n  {shlex.join([*_program(), *map(str, arguments)])}")
+        echo(f"\n{title}:\n  {command_line([*_program(), *map(str, arguments)])}")
 
 
 def _program() -> list[str]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-import click
 from rich.box import Box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from caffelike.cli.output import echo
 from caffelike.diagnostics import printable
 
 # Dashes under the headings and over the totals, which every encoding has.
@@ -38,7 +38,7 @@ def print_table(
     for line in console.render_lines(table, pad=False):
         text = "".join(part.text for part in line).rstrip()
         is_bold = any(part.style and part.style.bold for part in line)
-        click.echo(click.style(text, bold=True) if is_bold else text)
+        echo(text, bold=text if is_bold else "")
 
 
 def _cell(text: str) -> Text:

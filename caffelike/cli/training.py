@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from caffelike.cli.display import copying_log, logging_to_stderr, showing_progress
 from caffelike.cli.options import choose_engine
+from caffelike.cli.output import echo
 from caffelike.config import Config, StrPath
 from caffelike.diagnostics import CaffelikeError, Diagnostic, EngineError, FileError
 from caffelike.engines import choice
@@ -128,7 +129,7 @@ def _failing_together(workers: Workers) -> Iterator[None]:
             raise
         if not workers.all_know_of(error):
             text = str(error) if isinstance(error, CaffelikeError) else traceback.format_exc()
-            print(f"worker {workers.rank} failed:\n{text}", file=sys.stderr, flush=True)
+            echo(f"worker {workers.rank} failed:\n{text}", err=True)
             workers.abort()
         if workers.rank:
             sys.exit(1)

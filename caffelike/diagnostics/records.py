@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from caffelike.diagnostics.wording import UNPRINTABLE, shown
+from caffelike.diagnostics.wording import UNPRINTABLE, printable, shown
 
 Severity = Literal["error", "warning"]
 _EXCERPT_WIDTH = 120
@@ -131,7 +131,7 @@ class Diagnostic:
 
     def __repr__(self) -> str:
         place = f" at {self.file}:{self.line}:{self.column}" if self.span else ""
-        return f"<Diagnostic {self.severity}[{self.code}]{place}: {self.message}>"
+        return printable(f"<Diagnostic {self.severity}[{self.code}]{place}: {self.message}>")
 
     def __str__(self) -> str:
         lines = [f"{self.severity}[{self.code}]: {self.message}"]
@@ -150,7 +150,7 @@ class Diagnostic:
             lines += [f"{gutter} = {use}", f"{use.span.line:>{width}} | {_excerpt(use.span)[0]}"]
         if self.hint:
             lines.append(f"{gutter} = hint: {self.hint}")
-        return "\n".join(lines)
+        return printable("\n".join(lines), keep="\n\t")
 
 
 def _excerpt(span: Span) -> tuple[str, str]:

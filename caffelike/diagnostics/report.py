@@ -8,8 +8,20 @@ from collections.abc import Collection, Hashable, Iterator
 
 from caffelike.diagnostics.errors import CaffelikeError
 from caffelike.diagnostics.records import Diagnostic, Span, Use
+from caffelike.diagnostics.wording import printable
 
 MAX_ERRORS = 100  # beyond these a file is not worth reading on
+
+
+def _spell_out_control_codes(record: logging.LogRecord) -> bool:
+    """On the logger itself, this serves every handler, the user's own too."""
+    message = record.getMessage()
+    if (harmless := printable(message, keep="\n\t")) != message:
+        record.msg, record.args = harmless, ()
+    return True
+
+
+logging.getLogger("caffelike").addFilter(_spell_out_control_codes)
 
 
 class Report:

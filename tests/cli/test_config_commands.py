@@ -160,7 +160,7 @@ def test_names_that_the_output_cannot_encode_are_no_error(run, write, monkeypatc
 
 
 def test_output_to_a_full_disk_shows_no_traceback(write, monkeypatch):
-    def full(text):
+    def full(text, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("click.echo", full)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.cli.data_tools import BACKEND, with_progress
+from caffelike.cli.output import echo
 from caffelike.diagnostics import DataError, FileError
 from caffelike.formats.atomic import atomic_write
 from caffelike.formats.databases import BACKEND_NAMES, Backend, Database
@@ -61,7 +62,7 @@ def command(input_db: Path, output_file: Path | None, backend: Backend | None, f
         mean, count = _mean_of(database)
         if temporary:
             temporary.write_bytes(mean_bytes(mean))
-    click.echo(f"Processed {count} files.")
-    click.echo(f"Number of channels: {len(mean)}")
+    echo(f"Processed {count} files.")
+    echo(f"Number of channels: {len(mean)}")
     for channel, plane in enumerate(mean):
-        click.echo(f"mean_value channel [{channel}]: {plane.mean():g}")
+        echo(f"mean_value channel [{channel}]: {plane.mean():g}")

@@ -14,7 +14,7 @@ from caffelike.config.kinds import is_yaml
 from caffelike.config.rewriting import unexpanded_lines
 from caffelike.config.solver_nets import with_nets_written_out
 from caffelike.config.writing import Line, lines_of, text_of
-from caffelike.diagnostics import FileError, Source
+from caffelike.diagnostics import FileError, Source, printable
 from caffelike.formats.atomic import atomic_write
 from caffelike.formats.upgrade import refuse_other_kind
 from caffelike.proto import pb
@@ -47,7 +47,8 @@ def command(source_file: str, target: str, expand: bool, overrides: tuple[str, .
     as_yaml = not is_yaml(source) if target == "-" else target.lower().endswith((".yaml", ".yml"))
     text = text_of(_lines(source, kind, expand, overrides), as_yaml)
     if target == "-":
-        click.echo(text.encode(), nl=False)  # as UTF-8, whatever the locale
+        content = printable(text, keep="\n\t").encode()  # as UTF-8, whatever the locale
+        click.echo(content, nl=False)  # noqa: TID251
         return
     refuse_other_kind(target, kind)
     with atomic_write(target) as temporary:

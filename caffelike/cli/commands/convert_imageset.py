@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 from caffelike.cli.data_tools import BACKEND, with_progress
+from caffelike.cli.output import echo
 from caffelike.diagnostics import DataError, FileError, MissingFileError
 from caffelike.formats import images
 from caffelike.formats.database_writer import LONGEST_KEY, create_database
@@ -77,8 +78,12 @@ def _encoding(encoded: bool, encode_type: str) -> str | None:
 @click.option("--gray", is_flag=True, help="Store one channel instead of three.")
 @click.option("--shuffle", is_flag=True, help="Store the images in a random order.")
 @click.option("--seed", type=int, help="Make that order repeatable.")
-@click.option("--resize_height", type=click.IntRange(0), default=0, help="The height to store.")
-@click.option("--resize_width", type=click.IntRange(0), default=0, help="The width to store.")
+@click.option(
+    "--resize_height", type=click.IntRange(0, 2**15), default=0, help="The height to store."
+)
+@click.option(
+    "--resize_width", type=click.IntRange(0, 2**15), default=0, help="The width to store."
+)
 @click.option("--check_size", is_flag=True, help="Refuse images of different sizes.")
 @click.option("--encoded", is_flag=True, help="Store image files instead of pixels.")
 @click.option("--encode_type", default="", help="Store files of this type, such as png or jpg.")
@@ -118,7 +123,7 @@ def command(
             try:
                 datum = converter.datum(number)
             except (DataError, MissingFileError) as error:
-                click.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
+                echo(str(error), err=True)
                 if skip_bad:
                     continue
                 raise FileError(
@@ -130,4 +135,4 @@ def command(
         if not stored:
             raise FileError(f"none of the images in `{list_file}` can be used")
     skipped = f", and skipped {len(order) - stored}" if stored < len(order) else ""
-    click.echo(f"Processed {stored} files into {click.format_filename(database)}{skipped}.")
+    echo(f"Processed {stored} files into {database}{skipped}.")

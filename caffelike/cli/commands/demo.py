@@ -9,6 +9,7 @@ import click
 
 from caffelike import demo
 from caffelike.cli.options import engine_options
+from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
 from caffelike.cli.training import Outcome, train
 from caffelike.solvers.metrics import scalars_of
@@ -27,8 +28,8 @@ def command(folder: Path, reset: bool, engine: str | None, gpu: str | None) -> N
     them and run the demo again: it keeps your changes and trains with them.
     """
     for path in demo.unpack(folder, reset):
-        click.echo(f"Keeping your {path}; `--reset` would restore the demo's own.", err=True)
-    click.echo(f"Training in {folder}, on Fashion-MNIST by Zalando Research.", err=True)
+        echo(f"Keeping your {path}; `--reset` would restore the demo's own.", err=True)
+    echo(f"Training in {folder}, on Fashion-MNIST by Zalando Research.", err=True)
     # A config's paths are tried from the working directory first, where namesakes may lie.
     with contextlib.chdir(folder):
         outcome = train(demo.SOLVER, engine=engine, gpus=[gpu] if gpu else [])
@@ -40,7 +41,7 @@ def _report(outcome: Outcome, folder: Path) -> None:
     run = outcome.trainer.run
     tests = [event for event in outcome.events if event["event"] == "test"]
     if tests and (accuracy := scalars_of(tests[-1]).get("accuracy")) is not None:
-        click.echo(f"\nTest accuracy after {tests[-1]['iter']} iterations: {accuracy:.1%}")
+        echo(f"\nTest accuracy after {tests[-1]['iter']} iterations: {accuracy:.1%}")
     if run.saved_at is None:
         return
     weights = folder / run.snapshots.weights_path(run.saved_at)
@@ -51,5 +52,5 @@ def _report(outcome: Outcome, folder: Path) -> None:
         "Export to ONNX": ("export", *model, "--output", folder / "lenet.onnx"),
         "Edit the net or the solver, and train again": ("train", "--solver", folder / demo.SOLVER),
     }
-    click.echo(f"The weights are in {weights}")
+    echo(f"The weights are in {weights}")
     suggest(steps)

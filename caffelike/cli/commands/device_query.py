@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from caffelike.cli.output import echo
 from caffelike.engines.cuda.device import Device, device_count, open_device
 
 
@@ -14,7 +15,7 @@ def command(gpu: str) -> None:
     names = [str(n) for n in range(device_count())] if gpu == "all" else gpu.split(",")
     if not all(name.strip().isdecimal() for name in names):
         raise click.BadParameter(f"`{gpu}` is not a list of device numbers", param_hint="--gpu")
-    click.echo("\n\n".join(_describe(open_device(int(name))) for name in names))
+    echo("\n\n".join(_describe(open_device(int(name))) for name in names))
 
 
 def _describe(device: Device) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import caffelike
+from caffelike.cli.output import echo
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine, threads
 from caffelike.engines.checkup import errors_of
@@ -43,13 +44,13 @@ def command() -> None:
     except NoGpuError as error:
         cause = error.diagnostics[0]
         _show("GPU", f"none can be used: {cause.message}\n{cause.hint}")
-    click.echo()
+    echo()
     healthy = [_check(label, options) for label, options in engines.items()]
     sys.exit(0 if all(healthy) else 1)
 
 
 def _show(label: str, text: str) -> None:
-    click.echo(f"{label:<14}" + text.replace("\n", "\n" + " " * 14))
+    echo(f"{label:<14}" + text.replace("\n", "\n" + " " * 14))
 
 
 def _installed() -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from caffelike.cli.output import echo
 from caffelike.config import load_net
 from caffelike.drawing.render import DIRECTIONS, draw_net_to_file
 from caffelike.proto import pb
@@ -32,4 +33,4 @@ def command(net: str, picture: str, rankdir: str, phase: str, display_lrm: bool)
     """
     chosen = None if phase == "ALL" else pb.Phase.Value(phase)
     draw_net_to_file(load_net(net).message, picture, rankdir, chosen, display_lrm)
-    click.echo(f"Drew {net} in {picture}")
+    echo(f"Drew {net} in {picture}")

@@ -8,6 +8,7 @@ import click
 
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
 from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.output import echo
 from caffelike.process.extras import require
 
 
@@ -57,9 +58,9 @@ def command(
     choose_engine(engine, gpu)
     deploy = derive(load_net(model, variables=variables), level, split_stages(stages), blobs)
     summary = export(deploy, weights, output, space, check)
-    click.echo(f"Wrote {click.format_filename(output)}")
+    echo(f"Wrote {output}")
     for kind, shapes in (("input", summary.inputs), ("output", summary.outputs)):
         for name, dims in shapes.items():
-            click.echo(f"  {kind:6}  {name} ({', '.join(map(str, dims))})")
+            echo(f"  {kind:6}  {name} ({', '.join(map(str, dims))})")
     for note in summary.notes:
-        click.echo(note)
+        echo(note)

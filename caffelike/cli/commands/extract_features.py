@@ -11,6 +11,7 @@ import click
 from caffelike.blobs.blob import Blob, tensor_of
 from caffelike.cli.data_tools import BACKEND, with_progress
 from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.output import echo
 from caffelike.diagnostics import UsageError, did_you_mean
 from caffelike.engines.tensor import Array
 from caffelike.formats.database_writer import create_database
@@ -80,6 +81,4 @@ def command(
         with uninterrupted():  # all the databases, or none
             stack.close()
     for name, path, counter in zip(names, paths, counters, strict=True):
-        click.echo(
-            f"Extracted {next(counter)} records of {name} into {click.format_filename(path)}."
-        )
+        echo(f"Extracted {next(counter)} records of {name} into {path}.")

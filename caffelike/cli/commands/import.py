@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from caffelike.cli.options import choose_engine, engine_options
+from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
-from caffelike.diagnostics import counted, printable, shown
+from caffelike.diagnostics import counted, shown
 from caffelike.interop.imported import NET, WEIGHTS, SavedNet, Shape
 from caffelike.interop.importing import import_model
 
@@ -61,10 +62,10 @@ def _parse_input(text: str) -> tuple[str, Shape]:
 
 def _report(saved: SavedNet) -> None:
     size = f"{counted(saved.layers, 'layer')}, {saved.parameters:,} parameters"
-    click.echo(f"Wrote {', '.join(saved.files)} in {click.format_filename(saved.folder)}: {size}")
+    echo(f"Wrote {', '.join(saved.files)} in {saved.folder}: {size}")
     for kind, shapes in (("input", saved.inputs), ("output", saved.outputs)):
         for name, dims in shapes.items():
-            click.echo(f"  {kind:6}  {printable(name)} ({', '.join(map(str, dims))})")
+            echo(f"  {kind:6}  {name} ({', '.join(map(str, dims))})")
     for note in saved.notes:
-        click.echo(printable(note))
+        echo(note)
     suggest({"Look at its layers": ("summary", saved.folder / NET)})

@@ -6,6 +6,7 @@ import click
 import numpy as np
 
 from caffelike.cli.options import variables_option
+from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.config import Config, load_net
 from caffelike.diagnostics import ConfigError, UsageError
@@ -40,9 +41,9 @@ def command(
     parts, length = segments(graph.parameters), flat_length(graph.parameters)
     if index is None:
         _print_segments(parts)
-        click.echo(f"{length} parameters")
+        echo(f"{length} parameters")
     elif 0 <= index < length:
-        click.echo(_describe(next(part for part in parts if index < part.stop), index))
+        echo(_describe(next(part for part in parts if index < part.stop), index))
     else:
         raise UsageError(
             f"there is no parameter {index}: the net has {length}, counted from 0",

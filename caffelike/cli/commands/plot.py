@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from caffelike.cli.output import echo
 from caffelike.solvers.plot import find_metrics, plot_runs
 
 
@@ -26,4 +27,4 @@ def command(runs: tuple[str, ...], output: Path) -> None:
     """
     files = [file for run in runs for file in find_metrics(run)]
     plot_runs(list(dict.fromkeys(files)), output)
-    click.echo(f"Wrote {output}")
+    echo(f"Wrote {output}")

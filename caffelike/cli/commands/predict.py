@@ -12,6 +12,7 @@ import click
 
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
 from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.output import echo
 from caffelike.diagnostics import CaffelikeError, MissingFileError
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any
         try:
             prepared = predictor.preprocess(path)
         except CaffelikeError as error:  # one bad file does not cost the others their results
-            click.echo(click.format_filename(str(error)), err=True)
+            echo(str(error), err=True)
             records.append({"image": str(path), "error": error.diagnostics[0].message})
             failed = True
             continue
@@ -123,9 +124,10 @@ def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any
         if options["as_json"]:
             records.append(_record(prediction, files))
         else:
-            click.echo("\n".join(_table(prediction, files, reading.threshold)))
+            lines = list(_table(prediction, files, reading.threshold))
+            echo("\n".join(lines), bold=lines[0])
     if options["as_json"]:
-        click.echo("[\n" + ",\n".join(map(json.dumps, records)) + "\n]")
+        echo("[\n" + ",\n".join(map(json.dumps, records)) + "\n]")
     if failed:
         raise SystemExit(1)
 
@@ -146,7 +148,7 @@ def _pictures(paths: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _table(prediction: Prediction, files: list[Path], threshold: float) -> Iterator[str]:
-    yield click.style(click.format_filename(prediction.image), bold=True)
+    yield str(prediction.image)
     listed = prediction.classes | prediction.boxes
     for name, findings in listed.items():
         if len(listed) + len(prediction.arrays) > 1:
@@ -166,7 +168,7 @@ def _table(prediction: Prediction, files: list[Path], threshold: float) -> Itera
         else:
             summary = f"min {values.min():.5g}, mean {values.mean():.5g}, max {values.max():.5g}"
         yield f"  {name} {values.shape}: {summary}"
-    yield from (f"  saved {click.format_filename(path)}" for path in files)
+    yield from (f"  saved {path}" for path in files)
 
 
 def _record(prediction: Prediction, files: list[Path]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from types import ModuleType
 import click
 
 import caffelike
+from caffelike.cli.output import echo
 from caffelike.compat.runtime import init_log
 from caffelike.diagnostics import CaffelikeError, MissingFileError
 from caffelike.process import alias
@@ -70,6 +71,5 @@ def _show_as_python_would(error: Exception) -> None:
     own = [
         frame for frame in traceback.extract_tb(frames) if not frame.filename.startswith(package)
     ]
-    click.echo(
-        f"{error}\n\nRaised from:\n{''.join(traceback.format_list(own))}", err=True, nl=False
-    )
+    trace = "".join(traceback.format_list(own)).removesuffix("\n")
+    echo(f"{error}\n\nRaised from:\n{trace}", err=True)

@@ -7,6 +7,7 @@ import json
 import click
 
 from caffelike.blobs.fillers import FILLERS
+from caffelike.cli.output import echo
 from caffelike.config.json_schema import json_schema
 from caffelike.layers.registry import layer_type_list
 from caffelike.validation.solver_checks import POLICIES, SOLVER_TYPES
@@ -25,4 +26,4 @@ def command(kind: str | None) -> None:
         "SolverParameter.lr_policy": list(POLICIES),
         "SolverParameter.regularization_type": ["L1", "L2"],
     }
-    click.echo(json.dumps(json_schema(kind, layer_type_list(), choices), indent=2))
+    echo(json.dumps(json_schema(kind, layer_type_list(), choices), indent=2))

@@ -8,6 +8,7 @@ import json
 import click
 
 from caffelike.cli.options import overrides_option
+from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.config import Config, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.solver_nets import nets_of
@@ -78,11 +79,11 @@ def command(
     layers = summarize(graph)
     report.raise_errors()
     for warning in report.warnings:
-        click.echo(f"{warning}\n", err=True)
+        echo(f"{warning}\n", err=True)
     if form == "json":
-        click.echo(json.dumps({"layers": list(map(dataclasses.asdict, layers))}, indent=2))
+        echo(json.dumps({"layers": list(map(dataclasses.asdict, layers))}, indent=2))
         return
-    click.echo(f"{config.message.name or file}, in {describe(state)}\n")
+    echo(f"{config.message.name or file}, in {describe(state)}\n")
     _print_layers(layers)
 
 
@@ -106,7 +107,7 @@ def _print_layers(layers: list[LayerSummary]) -> None:
     totals = (total, "", "", f"{parameters:,}", _scaled(flops), format_bytes(top_bytes))
     print_table(_HEADINGS, map(_row, layers), numbers=_NUMBERS, totals=totals)
     weights, outputs = format_bytes(4 * parameters), format_bytes(top_bytes)
-    click.echo(f"\nWeights take {weights} and outputs {outputs}.")
+    echo(f"\nWeights take {weights} and outputs {outputs}.")
 
 
 def _row(layer: LayerSummary) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import click
 
 from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.model import Model
 from caffelike.plan.profile import LayerTime, profile
@@ -69,15 +70,15 @@ def command(
     for name in passes:
         _print_layers(name, profile(plan, name == "Backward", iterations))
     for name, milliseconds in totals.items():
-        click.echo(f"Average {name} pass: {milliseconds:.4g} ms.")
-    click.echo(f"Average Forward-Backward: {sum(totals.values()):.4g} ms.")
+        echo(f"Average {name} pass: {milliseconds:.4g} ms.")
+    echo(f"Average Forward-Backward: {sum(totals.values()):.4g} ms.")
 
 
 def _print_layers(title: str, layers: dict[str, LayerTime]) -> None:
     rows = [(name, *_cells(layer)) for name, layer in layers.items()]
     print_table((title, "ms", "GFLOP/s", "kernels"), rows, numbers=["ms", "GFLOP/s"])
     overall = sum((layer.kernels for layer in layers.values()), Counter[str]())
-    click.echo(f"By kernel: {_shares(overall)}\n")
+    echo(f"By kernel: {_shares(overall)}\n")
 
 
 def _cells(layer: LayerTime) -> tuple[str, str, str]:

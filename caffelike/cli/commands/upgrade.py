@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from caffelike.cli.output import echo
 from caffelike.formats.upgrade import upgrade_file
 
 
@@ -16,4 +17,4 @@ def command(source: str, target: str) -> None:
     Every command reads old files as they are; this is for editing them and for other programs.
     Comments are not carried over. A TARGET that ends in .yaml is YAML, and one in .h5 is HDF5.
     """
-    click.echo(f"Wrote the upgraded {upgrade_file(source, target)} to {target}", err=True)
+    echo(f"Wrote the upgraded {upgrade_file(source, target)} to {target}", err=True)

@@ -9,7 +9,8 @@ import sys
 import click
 
 from caffelike.cli.options import overrides_option
-from caffelike.diagnostics import Diagnostic, counted
+from caffelike.cli.output import echo
+from caffelike.diagnostics import counted
 from caffelike.validation import validate
 
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -48,17 +49,11 @@ def command(
         found = validate(*files, weights=paths, overrides=overrides, import_python=import_python)
     errors = sum(item.severity == "error" for item in found)
     if form == "json":
-        click.echo(json.dumps({"diagnostics": [item.as_dict() for item in found]}, indent=2))
+        echo(json.dumps({"diagnostics": [item.as_dict() for item in found]}, indent=2))
     else:
         for item in found:
-            click.echo(f"{_coloured(item)}\n")
+            tag = f"{item.severity}[{item.code}]"
+            echo(f"{item}\n", bold=tag, colour=_COLOURS[item.severity])
         totals = f"{counted(errors, 'error')} and {counted(len(found) - errors, 'warning')}"
-        click.echo(f"Checked {counted(len(files), 'file')}: {totals}.")
+        echo(f"Checked {counted(len(files), 'file')}: {totals}.")
     sys.exit(1 if errors or (strict and found) else 0)
-
-
-def _coloured(item: Diagnostic) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
-    text = str(item).encode(encoding, errors="backslashreplace").decode(encoding)
-    tag = f"{item.severity}[{item.code}]"
-    return text.replace(tag, click.style(tag, fg=_COLOURS[item.severity], bold=True), 1)
