@@ -17,28 +17,28 @@ MAX_AXES = 32
 MAX_COUNT = 2**40
 
 
-def as_shape(dimensions: tuple[Dimensions, ...]) -> Shape:
-    """A shape from `(2, 3)` or `((2, 3),)`, of any kind of integer."""
+def as_shape(dimensions: tuple[Dimensions, ...], name: str) -> Shape:
+    """A shape from `(2, 3)` or `((2, 3),)`, of any kind of integer, for the blob of that name."""
     sizes: Iterable[object] = dimensions
     if len(dimensions) == 1 and isinstance(dimensions[0], Iterable):
         sizes = dimensions[0] if getattr(dimensions[0], "ndim", 1) else dimensions
-    shape = tuple(_as_size(size) for size in sizes)
+    shape = tuple(_as_size(size, name) for size in sizes)
     if min(shape, default=0) < 0:
-        raise ShapeError(f"a blob cannot have a negative size, as in {shape}")
+        raise ShapeError(f"`{name}` cannot have a negative size, as in {shape}")
     if len(shape) > MAX_AXES or math.prod(size or 1 for size in shape) > MAX_COUNT:
         raise ShapeError(
-            f"a blob of shape {shape} is too large",
+            f"`{name}` is too large with the shape {shape}",
             code="too-large",
             hint=f"the limits are {MAX_AXES} axes and 2^40 values",
         )
     return shape
 
 
-def _as_size(size: Any) -> int:
+def _as_size(size: Any, name: str) -> int:
     try:
         return operator.index(size)
     except TypeError:
-        raise ShapeError(f"a blob's sizes must be integers, not {size!r}") from None
+        raise ShapeError(f"the sizes of `{name}` must be integers, not {size!r}") from None
 
 
 class Blob:
@@ -65,7 +65,7 @@ class Blob:
 
     def reshape(self, *shape: Dimensions) -> None:
         """Give the blob a new shape, as sizes or as one tuple."""
-        sizes = as_shape(shape)
+        sizes = as_shape(shape, self._buffers[0].name)
         for buffer in self._buffers:
             buffer.reshape(sizes)
 
@@ -119,7 +119,8 @@ class Blob:
     def _legacy_size(self, axis: int) -> int:
         if len(self.shape) > 4:
             raise ShapeError(
-                f"num, channels, height and width need at most 4 axes, not {self.shape}",
+                f"`{self._buffers[0].name}` is {self.shape}, but num, channels, height and width "
+                "need at most 4 axes",
                 hint="use `shape`",
             )
         return (*self.shape, 1, 1, 1, 1)[axis]

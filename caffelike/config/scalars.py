@@ -12,6 +12,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from caffelike.config.text import UNDECODED, as_western
 from caffelike.config.tree import Scalar
 from caffelike.diagnostics import ConfigError, Report, Span, closest, shown
+from caffelike.diagnostics.wording import mistyped
 
 PATH_FIELDS = frozenset({
     "net", "train_net", "test_net", "snapshot_prefix", "weights", "source", "mean_file",
@@ -143,12 +144,13 @@ def _enum(scalar: Scalar, field: Any) -> int:
         return int(text, 0)
     synonym = _ENUM_SYNONYMS.get(text.upper())
     guess = synonym if synonym in values else closest(text, values)
+    if is_layer_type := field.enum_type.name == "LayerType":
+        known = mistyped(text.title(), [name.title() for name in values])
+        guess = known and known.upper()
     hint = f"did you mean `{guess}`?" if guess else f"choose one of {', '.join(values)}"
     is_sure = guess is not None and text.upper() != "VAL"  # which may stand beside a TEST layer
-    if field.enum_type.name == "LayerType":
-        is_sure = closest(text, values, likeness=0.8) is not None
-        if not text.isupper():
-            hint = f"`layers` is the old format; write `layer {{` to use the type {shown(text)}"
+    if is_layer_type and not text.isupper():
+        hint = f"`layers` is the old format; write `layer {{` to use the type {shown(text)}"
     message = f"{shown(text)} is not a value of `{field.name}`"
     error = ConfigError(message, code="unknown-value", at=scalar.span, hint=hint)
     raise BadValue(error, values[guess].number if is_sure else None)

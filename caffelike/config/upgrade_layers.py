@@ -124,11 +124,14 @@ def _from_v1(old: Config[pb.V1LayerParameter]) -> _Layer:
 def _add_v0(layer: _Layer, old: Config[pb.V0LayerParameter], warnings: Report) -> None:
     name, kind = old.message.name, old.message.type
     if kind not in _V0_TYPES:
+        # A name that differs at its start or in its length is more likely another layer's.
+        names = [*_V0_TYPES, "padding"]
+        alike = [name for name in names if name[:2] == kind[:2] and abs(len(name) - len(kind)) < 2]
         raise ConfigError(
             f"`{name}` has the unknown V0 layer type `{kind}`",
             code="unknown-layer",
             at=old.origin.where("type"),
-            hint=did_you_mean(kind, [*_V0_TYPES, "padding"]),
+            hint=did_you_mean(kind, alike),
         )
     modern, block = _V0_TYPES[kind]
     for field, value in old.message.ListFields():

@@ -14,6 +14,7 @@ Batch = list[Array]
 # Small batches are loaded in runs, since waking a thread for each would cost more than the work.
 _RUN_BYTES = 4 << 20
 _LONGEST_RUN = 32
+_DEEPEST, _MOST_BYTES = 1024, 1 << 30  # however large a `prefetch` is
 
 
 class ReadAhead:
@@ -42,8 +43,9 @@ class ReadAhead:
             self.stop()
             batch = load(position)
             self._next = position + self._stride
-            run = min(_LONGEST_RUN, _RUN_BYTES // max(1, sum(part.nbytes for part in batch)))
-            self._capacity = self._depth and max(self._depth, run)
+            size = max(1, sum(part.nbytes for part in batch))
+            depth = min(self._depth, _DEEPEST, max(4, _MOST_BYTES // size))
+            self._capacity = depth and max(depth, min(_LONGEST_RUN, _RUN_BYTES // size))
         is_low = self._capacity and len(self._ready) <= self._capacity // 2
         if is_low and not self._is_filling() and threading.main_thread().is_alive():
             with uninterrupted():

@@ -203,5 +203,4 @@ class Transformer:
         try:
             return read_mean(path)
         except FileError as error:
-            message = error.diagnostics[0].message
-            raise FileError(message, at=self._origin.where("mean_file")) from None
+            raise error.located(self._origin.where("mean_file")) from None

@@ -38,3 +38,37 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the closest choice, if one is close."""
     choice = closest(word, choices)
     return f"did you mean `{choice}`?" if choice else None
+
+
+def mistyped(name: str, algorithms: Iterable[str]) -> str | None:
+    """The layer or solver whose name was surely meant. One that is only alike may do otherwise."""
+    return next((known for known in algorithms if _is_slip(name, known)), None)
+
+
+def plain_name(name: str) -> str:
+    """In lower case, without underscores and spaces."""
+    return re.sub(r"[_\s]", "", name.casefold())
+
+
+def _common_start(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """Whether a name is a mistyped one. Layers that compute different things are named alike too.
+
+    Those differ in a short name, a first letter, a capital or a digit, as Flip, CReLU, HSigmoid and
+    SmoothL2Loss do from their neighbours. A slip is one small letter wrong, or two exchanged.
+    """
+    plain, ours = plain_name(typed), plain_name(known)
+    if plain in (ours, f"{ours}layer"):
+        return True
+    start = _common_start(plain, ours)
+    end = _common_start(plain[start:][::-1], ours[start:][::-1])
+    wrong, right = plain[start : len(plain) - end], ours[start : len(ours) - end]
+    if len(wrong) == 2 and wrong == right[::-1]:
+        return True
+    differing = typed[start : start + len(wrong)] + known[start : start + len(right)]
+    is_one_letter = max(len(wrong), len(right)) == 1 and differing.islower() and differing.isalpha()
+    return is_one_letter and start > 0 and len(ours) > 5

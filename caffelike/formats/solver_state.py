@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from caffelike.diagnostics import FileError, MissingFileError
+from caffelike.diagnostics.file_kinds import Kind, expecting, refuse_other_kinds
 from caffelike.formats import wire
 from caffelike.formats.blobs import decode_blob, encode_blob
 from caffelike.formats.weights import HDF5_SIGNATURE
@@ -72,6 +73,14 @@ def _write_hdf5(stream: Any, state: SolverState) -> None:
 
 def read_solver_state(path: Path, with_history: bool = True) -> SolverState:
     """Read either format, whatever the file's name. Without the history, that is quick."""
+    with expecting(path, "a solver state", Kind.SOLVER_STATE):
+        state = _read(path, with_history)
+    if with_history and not state.history:  # another message may pass for such a state
+        refuse_other_kinds(path, "a solver state", Kind.SOLVER_STATE)
+    return state
+
+
+def _read(path: Path, with_history: bool) -> SolverState:
     try:
         with path.open("rb") as stream:
             start = stream.read(len(HDF5_SIGNATURE))
@@ -94,13 +103,7 @@ def read_solver_state(path: Path, with_history: bool = True) -> SolverState:
     except FileError:
         raise
     except (DecodeError, OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
-        is_weights = ".caffemodel" in path.name
-        raise FileError(
-            f"`{path}` is cut short, damaged or not a solver state: {error}",
-            hint="weights go with `--weights`, a `.solverstate` with `--snapshot`"
-            if is_weights
-            else None,
-        ) from None
+        raise FileError(f"`{path}` is cut short, damaged or not a solver state: {error}") from None
 
 
 def _before_history(stream: BinaryIO) -> bytes:

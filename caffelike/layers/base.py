@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -83,6 +83,14 @@ class Layer:
         """Overwrite the diffs of the wanted bottoms, and add to the parameters' diffs."""
 
 
+class WorkingCopy(NamedTuple):
+    """`what` names it after "with", and `path` leads to the setting that sizes it."""
+
+    shape: Shape
+    what: str
+    path: tuple[str | int, ...]
+
+
 class Builtin(Layer, Traits):
     """A layer with one body for all engines.
 
@@ -112,6 +120,7 @@ class Builtin(Layer, Traits):
         self.param_needs_diff: list[bool] = []
         self.param_shapes: list[Shape] = []
         self.state_params: set[int] = set()  # saved with the weights, but never learned
+        self.working_copy: WorkingCopy | None = None
         self._saved: dict[str, Tensor] = {}
         self._random_state: Tensor | None = None
 
@@ -206,6 +215,10 @@ class Builtin(Layer, Traits):
         if filler.type != "constant" or filler.value:
             self.blobs[-1].tensor().memory.defer(Producer(fill))
         return self.blobs[-1]
+
+    def works_on(self, shape: Shape, what: str, *path: str | int) -> None:
+        """Declare what a pass holds beside the blobs, so that an absurd size is refused in time."""
+        self.working_copy = WorkingCopy(shape, what, path)
 
     def add_state(self, shape: Shape) -> Value:
         """Declare a parameter that starts at 0 and that solvers leave alone."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from pathlib import Path
 
@@ -69,6 +70,7 @@ def check_memory(graph: Graph, training: bool, reuses_memory: bool = False) -> N
     activations = max(tops.values()) if reuses_memory else sum(tops.values())
     needed = (activations + sum(params.values())) * engine.dtype.itemsize
     if needed <= available:
+        _check_working_copies(graph, available)
         return
     node = max(graph.nodes, key=lambda node: tops[node] + params[node])
     by_params = params[node] > tops[node]
@@ -86,3 +88,15 @@ def check_memory(graph: Graph, training: bool, reuses_memory: bool = False) -> N
             else "lower the batch or image size; `iter_size` adds up several small batches",
         )
     )
+
+
+def _check_working_copies(graph: Graph, available: int) -> None:
+    for layer in (node.builtin for node in graph.nodes if node.is_ready):
+        if layer is None or (copy := layer.working_copy) is None:
+            continue
+        if (needed := math.prod(copy.shape) * layer.ops.engine.dtype.itemsize) > available:
+            message = (
+                f"needs {format_bytes(needed)} of memory, with {copy.what} to {copy.shape}, but "
+                f"this machine has {format_bytes(available)}"
+            )
+            graph.context.report.add(layer.error(message, *copy.path, code="out-of-memory"))

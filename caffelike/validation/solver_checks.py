@@ -7,7 +7,8 @@ import math
 
 from caffelike.config import Config
 from caffelike.config.solver_nets import check_net_fields
-from caffelike.diagnostics import ConfigError, Report, did_you_mean, shown
+from caffelike.diagnostics import ConfigError, Report, shown
+from caffelike.diagnostics.wording import closest, mistyped
 from caffelike.proto import pb
 
 # Each update rule and each policy, with the optional settings that it reads.
@@ -98,7 +99,8 @@ class _Checks:
         if value not in choices:
             listed = f"choose one of {', '.join(choices)}"
             if value:
-                hint = did_you_mean(value, choices) or listed
+                meant = mistyped(value, choices) if name == "type" else closest(value, choices)
+                hint = f"did you mean `{meant}`?" if meant else listed
                 self.refuse(
                     code, f"the solver has the unknown `{name}` {shown(value)}", name, hint=hint
                 )

@@ -137,7 +137,7 @@ def test_older_settings_beside_the_source_are_honoured():
         ('mean_file: "mean"', r"the mean in `mean` \(1, 6, 5\)"),
         ('mean_file: "mean" mean_value: 1', "not both"),
         ('mean_file: "absent"', "cannot find the mean file `absent`"),
-        ('mean_file: "net.prototxt"', "cannot read the mean file `net.prototxt`"),
+        ('mean_file: "net.prototxt"', "`net.prototxt` is a net's declaration, not a mean file"),
         ('mean_file: "empty"', "`empty`: it is empty"),
         ("force_color: true force_gray: true", "not both"),
         ("crop_pad: 100000", "most crops would be black"),

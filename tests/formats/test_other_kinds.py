@@ -17,6 +17,7 @@ import caffelike
 from caffelike.config import load_net
 from caffelike.formats import wire
 from caffelike.formats.mean import mean_bytes, read_mean
+from caffelike.formats.solver_state import read_solver_state
 from caffelike.formats.weights import read_weights
 from caffelike.proto import pb
 from tests.interop.torch.t7_writer import dumps, tensor
@@ -92,6 +93,7 @@ FILES = [
 READERS = {
     "a weights file": (read_weights, "a Caffe weights file"),
     "a mean file": (read_mean, "one Caffe blob"),
+    "a solver state": (read_solver_state, "a solver state"),
     "a net or solver": (load_net, "declaration"),
 }
 

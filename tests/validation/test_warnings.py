@@ -234,3 +234,17 @@ def test_layers_without_parameters_may_share_a_name(write):
                   layer { name: "act" type: "Sigmoid" bottom: "y" top: "z" }"""
     )
     assert caffelike.validate(write("two.prototxt", text)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "layers { type: PRELU }",
+        "layers { type: SOFTMIN }",
+        'layers { layer { name: "a" type: "prelu" } }',
+        'net: "net.prototxt" base_lr: 1 lr_policy: "fixed" max_iter: 1 type: "Adamax"',
+    ],
+)
+def test_nor_does_a_hint_for_an_old_layer_or_a_solver(write, text):
+    (error,) = [item for item in caffelike.validate(write("f", text)) if item.severity == "error"]
+    assert "did you mean" not in (error.hint or "")

@@ -70,7 +70,8 @@ class Convolution(SlidingWindow, ConvolutionPasses):
         for index, (blob, out) in enumerate(zip(bottom, top, strict=True)):
             if blob.shape != first.shape:
                 raise self.shape_error(
-                    f"needs bottoms of one shape, but they are {first.shape} and {blob.shape}",
+                    f"needs bottoms of one shape, but `{first.name}` is {first.shape} and "
+                    f"`{blob.name}` is {blob.shape}",
                     *("bottom", index),
                 )
             out.reshape(*first.shape[: self.axis], self.outputs, *self.output_space(first))

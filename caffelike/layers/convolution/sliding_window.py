@@ -79,6 +79,8 @@ class SlidingWindow(Builtin):
                 label=f"`{blob.name}` is {blob.shape}",
                 hint="use a smaller kernel, more `pad` or a larger input",
             )
+        field = "pad_h" if self._pair("pad") else "pad"
+        self.works_on((self.channels, *padded), f"each item of `{blob.name}` padded", BLOCK, field)
         return sizes
 
     def as_images(self, blob: Value) -> Shape:

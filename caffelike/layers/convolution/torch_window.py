@@ -66,6 +66,7 @@ class TorchWindow(Builtin):
                 *(self.block, "kernel_size"),
                 hint="use a smaller kernel or a larger input",
             )
+        self.works_on(padded, f"each channel of `{blob.name}` padded", self.block, "pad")
         return counts
 
     def add_weight_and_bias(self, shape: Shape, outputs: int) -> None:

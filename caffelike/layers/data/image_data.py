@@ -44,13 +44,15 @@ class ImageData(TransformingLayer):
         settings = self.layer_param.image_data_param
         self._list = self._read_list()
         try:
-            first = self._list.read(0, settings.is_color, self._size)
+            first = self._list.read(0, settings.is_color, None)
         except MissingFileError:
             if not (self.context.probing and self._size):
                 raise
             shape = (3 if settings.is_color else 1, *self._size)
         else:
-            shape = first.shape
+            shape = (len(first), *self._size) if self._size else first.shape
+        if self._size:
+            self.works_on(shape, "each image resized", _BLOCK, "new_height")
         return [self.transformer.output_shape(shape), self._label_shape]
 
     def load(self, start: int) -> Batch:

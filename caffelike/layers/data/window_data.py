@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from caffelike.blobs.blob import as_shape
 from caffelike.data.read_ahead import Batch
 from caffelike.data.transformer import AUGMENTATIONS
 from caffelike.engines.tensor import Array, Shape
@@ -67,22 +68,23 @@ class WindowData(TransformingLayer):
         self._labels = np.where(is_object, windows.labels, 0).astype(np.float32)
         background = np.flatnonzero(~is_object & (windows.overlaps < settings.bg_threshold))
         objects = int(_f32(self.batch_size) * _f32(settings.fg_fraction))
-        self._pools = [background] * (self.batch_size - objects)
-        self._pools += [np.flatnonzero(is_object)] * objects
-        for slot, pool in enumerate(self._pools):
-            if not pool.size:
-                name = "bg_threshold" if slot < self.batch_size - objects else "fg_threshold"
+        self._pools = [
+            (background, self.batch_size - objects),
+            (np.flatnonzero(is_object), objects),
+        ]
+        for name, (pool, slots) in zip(("bg_threshold", "fg_threshold"), self._pools, strict=True):
+            if slots > 0 and not pool.size:
                 raise self.error(f"finds no window in `{path}` that meets `{name}`", _BLOCK, name)
         shape = (windows.channels, self._size, self._size)
+        as_shape(shape, self.layer_param.top[0])
         self._mean = self._mean_under_window(shape)
         return [shape, ()]
 
     def load(self, start: int) -> Batch:
         settings = self.transformer.settings
         draws = self.chance.draws(start, self.batch_size)
-        numbers = [
-            pool[int(row[0] * len(pool))] for pool, row in zip(self._pools, draws, strict=True)
-        ]
+        pools = [pool for pool, slots in self._pools for _ in range(slots)]
+        numbers = [pool[int(row[0] * len(pool))] for pool, row in zip(pools, draws, strict=True)]
         batch = np.zeros((self.batch_size, *self._mean.shape), np.float32)
         for out, number, row in zip(batch, numbers, draws, strict=True):
             pixels, top, left = self._cut(number, mirror=settings.mirror and row[1] < 0.5)

@@ -82,6 +82,9 @@ class LRN(Builtin):
                 f"needs a bottom {wanted}, but `{x.name}` is {x.shape}", "bottom"
             )
         self.batched = (1, *x.shape)[-4:]
+        if not self.within:
+            channels = (self.batched[1] + self.size, 4)  # as the `cpu` engine's narrowest vectors
+            self.works_on(channels, "its channels padded", *self.blocks, "local_size")
         top[0].reshape(x.shape)
 
     def _across(self, x: Tensor, dy: Tensor | None, out: Tensor) -> None:
