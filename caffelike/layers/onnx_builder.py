@@ -20,12 +20,8 @@ END = 2**63 - 1  # as the end of a slice
 Argument = str | float | Array | Sequence[int]
 
 
-class OnnxBuilder(ABC):
-    """A model in the making, whose tensors go by name. One layer has its turn at a time."""
-
-    bottom: Sequence[Value]
-    top: Sequence[Value]
-    params: Sequence[Value]
+class OnnxNodes(ABC):
+    """Where nodes go: a model, or a fragment of one."""
 
     @abstractmethod
     def ops(self, kind: str, count: int, *inputs: Argument, **attributes: Any) -> list[str]:
@@ -33,6 +29,17 @@ class OnnxBuilder(ABC):
 
     @abstractmethod
     def constant(self, values: ArrayLike, dtype: type = np.float32) -> str: ...
+
+    def op(self, kind: str, *inputs: Argument, **attributes: Any) -> str:
+        return self.ops(kind, 1, *inputs, **attributes)[0]
+
+
+class OnnxBuilder(OnnxNodes):
+    """A model in the making, whose tensors go by name. One layer has its turn at a time."""
+
+    bottom: Sequence[Value]
+    top: Sequence[Value]
+    params: Sequence[Value]
 
     @abstractmethod
     def weight(self, index: int, shape: Sequence[int] | None = None) -> str:
@@ -57,9 +64,6 @@ class OnnxBuilder(ABC):
     @abstractmethod
     def refuse(self, reason: str, *path: str) -> ConfigError:
         """The error to raise if the field at `path` cannot be exported."""
-
-    def op(self, kind: str, *inputs: Argument, **attributes: Any) -> str:
-        return self.ops(kind, 1, *inputs, **attributes)[0]
 
     def values(self, index: int) -> Array:
         """A parameter of the layer."""

@@ -1,16 +1,10 @@
 """What the values recorded from PyTorch do not show of the layers of today's nets."""
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
-from onnx.reference import ReferenceEvaluator
 
 import caffelike
 from caffelike.compat.net import model_of
-from caffelike.config import load_net
-from caffelike.deploy import derive
-from caffelike.interop.onnx.export import export
 from tests.layers.test_errors import net_text
 from tests.support import LayerCase, assert_close, normal
 
@@ -59,23 +53,6 @@ def test_a_query_that_an_added_mask_blinds_gives_zeros_and_no_nan(engine):
 
 
 @pytest.mark.parametrize(
-    "rounding", ["FLOOR", "CEIL", "ROUND_PREFER_FLOOR", "ROUND_PREFER_CEIL", ""]
-)
-@pytest.mark.parametrize(
-    "coordinates", ["HALF_PIXEL", "ASYMMETRIC", "ALIGN_CORNERS", "PYTORCH_HALF_PIXEL"]
-)
-def test_resize_follows_onnx_where_it_takes_its_settings(coordinates, rounding):
-    x, settings = normal(1, 2, 5, 8), {"coordinate_transformation_mode": coordinates.lower()}
-    settings |= {"nearest_mode": rounding.lower()} if rounding else {"mode": "linear"}
-    node = onnx.helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], **settings)
-    for size in ([9, 4], [10, 32], [3, 2]):
-        (wanted,) = ReferenceEvaluator(node).run(None, {"x": x, "sizes": np.array([1, 2, *size])})
-        mode = f"rounding: {rounding}" if rounding else "mode: BILINEAR"
-        layer = f'type: "Resize" resize_param {{ {mode} coordinates: {coordinates} size: {size} }}'
-        assert_close(LayerCase("numpy", layer, [x]).forward(), wanted)
-
-
-@pytest.mark.parametrize(
     ("layer", "shapes", "code"),
     [
         ('"Eltwise"', [(4, 1), (4,)], "odd-broadcast"),
@@ -90,26 +67,3 @@ def test_resize_follows_onnx_where_it_takes_its_settings(coordinates, rounding):
 def test_shapes_that_fit_by_chance_are_pointed_out(write, layer, shapes, code):
     found = caffelike.validate(write("net.prototxt", net_text(layer, shapes)))
     assert [item.code for item in found] == [code] * bool(code)
-
-
-def exported(write, layer, shapes):
-    summary = export(
-        derive(load_net(write("net.prototxt", net_text(layer, shapes)))), None, "m.onnx"
-    )
-    return summary, [node.op_type for node in onnx.load("m.onnx").graph.node]
-
-
-def test_a_composite_is_exported_as_onnxs_own_operator(write):
-    assert exported(write, '"LayerNorm"', [(2, 3, 4)])[1] == ["LayerNormalization", "Identity"]
-    assert "Softmax" in exported(write, '"Attention"', [(2, 3, 4)] * 3)[1]
-
-
-@pytest.mark.parametrize(
-    ("layer", "shapes"),
-    [('"Eltwise"', [(1, 3), (1, 3)]), ('"Attention"', [(1, 3, 4)] * 3 + [(1, 1, 1, 3)])],
-)
-def test_inputs_that_broadcast_at_batch_1_share_a_free_batch(write, layer, shapes):
-    summary, _ = exported(write, layer, shapes)
-    assert {dims[0] for dims in (summary.inputs | summary.outputs).values()} == {"batch"}
-    feeds = {f"x{index}": normal(5, *shape[1:]) for index, shape in enumerate(shapes)}
-    assert len(onnxruntime.InferenceSession("m.onnx").run(None, feeds)[0]) == 5

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol
 
 from caffelike.engines.formula import Expr, nodes, operand
 from caffelike.engines.primitives import PRIMITIVES
+from caffelike.layers.onnx_builder import OnnxNodes
 
 
-class Nodes(Protocol):
-    """Where nodes go: a model, or a fragment of one."""
-
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str: ...
-
-    def constant(self, values: Any) -> str: ...
-
-
-def expressions(onnx: Nodes, roots: Sequence[Expr], operands: Sequence[str | float]) -> list[str]:
+def expressions(
+    onnx: OnnxNodes, roots: Sequence[Expr], operands: Sequence[str | float]
+) -> list[str]:
     """A tensor for each expression. It has the shape that its own operands broadcast to."""
     tensors: dict[Expr, str] = {}
     for node in nodes(roots):

@@ -10,7 +10,7 @@ import numpy as np
 from caffelike.engines.calls import Window
 from caffelike.engines.numpy.windows import window_sizes
 from caffelike.engines.tensor import Shape
-from caffelike.layers.onnx_builder import FLOAT, OnnxBuilder
+from caffelike.layers.onnx_builder import FLOAT, OnnxBuilder, OnnxNodes
 from caffelike.layers.pooling.stochastic_pooling import ratio
 from caffelike.proto import pb
 
@@ -18,7 +18,7 @@ from caffelike.proto import pb
 class OnnxPool:
     """Pooling from one size to another. Runtimes disagree on `ceil_mode`, so it is not used."""
 
-    def __init__(self, onnx: OnnxBuilder, window: Window, space: Shape, pooled: Shape) -> None:
+    def __init__(self, onnx: OnnxNodes, window: Window, space: Shape, pooled: Shape) -> None:
         self.onnx, self.window, self.space = onnx, window, space
         # A last window that starts beyond the input is empty, and is added afterwards.
         starts = -(-np.add(space, window.pad) // window.stride)
@@ -51,12 +51,12 @@ class OnnxPool:
         factors = math.prod(self.window.kernel) / sizes
         return self._completed(y if (factors == 1).all() else self.onnx.op("Mul", y, factors))
 
-    def apply(self, method: int, phase: int, x: str) -> str:
+    def apply(self, onnx: OnnxBuilder, method: int, phase: int, x: str) -> str:
         if method == pb.PoolingParameter.MAX:
             return self.maximum(x)
         if method == pb.PoolingParameter.AVE:
             return self.average(x)
         if phase == pb.TRAIN:
-            raise self.onnx.refuse("it draws at random in TRAIN", "phase")
-        squares = self.average(self.onnx.op("Mul", x, x))
-        return self.onnx.evaluate(ratio, squares, self.average(x))[0]
+            raise onnx.refuse("it draws at random in TRAIN", "phase")
+        squares = self.average(onnx.op("Mul", x, x))
+        return onnx.evaluate(ratio, squares, self.average(x))[0]

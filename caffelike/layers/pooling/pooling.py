@@ -163,4 +163,4 @@ class Pooling(Builtin):
             return pool.maximum_and_mask(x)
         if self.settings.global_pooling and not self.is_stochastic:
             return onnx.op("GlobalMaxPool" if self.method == "max" else "GlobalAveragePool", x)
-        return pool.apply(self.settings.pool, self.phase, x)
+        return pool.apply(onnx, self.settings.pool, self.phase, x)

@@ -141,7 +141,9 @@ class SPP(Builtin):
                         x, {axis: (r.start, r.stop) for axis, r in enumerate(cells, 2)}
                     )
                     pool = OnnxPool(onnx, window, tuple(map(len, cells)), pooled)
-                    pieces.append(pool.apply(self.layer_param.spp_param.pool, self.phase, part))
+                    pieces.append(
+                        pool.apply(onnx, self.layer_param.spp_param.pool, self.phase, part)
+                    )
                 rows.append(onnx.op("Concat", *pieces, axis=3))
             levels.append(onnx.op("Flatten", onnx.op("Concat", *rows, axis=2)))
         return onnx.as_top(onnx.op("Concat", *levels, axis=1))

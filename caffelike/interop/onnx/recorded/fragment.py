@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from caffelike.engines.tensor import Array
-
-Input = str | float | Array | Sequence[int]  # as the builder's
+from caffelike.layers.onnx_builder import Argument, OnnxNodes
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Obstacle:
 Source = Operator | Given | FreeSize | Obstacle | Array
 
 
-class Fragment:
+class Fragment(OnnxNodes):
     """Named results in the order of their making. `outputs` has the name of each top."""
 
     def __init__(self) -> None:
@@ -64,15 +63,12 @@ class Fragment:
     def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
         return self.add(np.asarray(values, dtype))
 
-    def ops(self, kind: str, count: int, *inputs: Input, **attributes: Any) -> list[str]:
+    def ops(self, kind: str, count: int, *inputs: Argument, **attributes: Any) -> list[str]:
         names = tuple(map(self._tensor, inputs))
         outputs = tuple(str(len(self.sources) + index) for index in range(count))
         return [self.add(Operator(kind, names, outputs, attributes)) for _ in outputs]
 
-    def op(self, kind: str, *inputs: Input, **attributes: Any) -> str:
-        return self.ops(kind, 1, *inputs, **attributes)[0]
-
-    def _tensor(self, given: Input) -> str:
+    def _tensor(self, given: Argument) -> str:
         if isinstance(given, str):
             return given
         return self.constant(given, np.int64 if isinstance(given, Sequence) else np.float32)

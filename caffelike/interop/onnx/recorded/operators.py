@@ -128,7 +128,7 @@ class Translator:
         )
 
     def _pooling(self, call: calls.PoolCall) -> list[str]:
-        pool = OnnxPool(self.onnx, call.window, call.x.shape[2:], call.y.shape[2:])  # type: ignore[arg-type]
+        pool = OnnxPool(self.onnx, call.window, call.x.shape[2:], call.y.shape[2:])
         x = self.read(call.x)
         if call.argmax is not None:
             return pool.maximum_and_mask(x)
