@@ -157,9 +157,9 @@ class TouchedSlices:
         """Bring the index up to date, and with it all that was compiled for its length."""
         index, diff = self.index(), self._diff
         if (index, diff) != self._compiled_for:
-            self._compiled_for, self._compiled = (index, diff), {}
             self._slices = self._engine.empty((index.count, *diff.shape[1:]))
             self._residue = self._engine.empty(())
+            self._compiled_for, self._compiled = (index, diff), {}
 
     def _run(self, name: str, body: Callable[[Ops], None]) -> None:
         if name not in self._compiled:

@@ -47,7 +47,8 @@ class Pool:
         state[words.LOCK] = _address(acquire)
         state[words.UNLOCK] = _address(api.PyThread_release_lock)
         self._state, self._address = state, state.ctypes.data // 8
-        self._run, self._lock = _scheduler("run", 3), threading.Lock()
+        # Reentrant, since a Ctrl-C just before the end of a `with` block can leave it taken.
+        self._run, self._lock = _scheduler("run", 3), threading.RLock()
         for thread in range(1, threads):
             waker = state[words.FIRST_THREAD + thread * words.LINE + words.WAKER] = new_lock()
             acquire(waker, 1)

@@ -101,8 +101,7 @@ class Indexed(Builtin):
     def add_to_slices(self, blob: int, gradients: Tensor, index: Tensor, axis: int = 0) -> None:
         """Add to a table's diff, and tell the solver which slices that touched."""
         table = self.blobs[blob]
-        diff = table.write_diff()
-        self.ops.scatter_add(gradients, index, diff.T if axis else diff)
+        # Tell first, so that an interrupted pass leaves no gradient that nobody would clear.
         if isinstance(table, SparseTable) and (listener := table.on_touch):
 
             def report(indices: Array) -> Array:
@@ -111,6 +110,8 @@ class Indexed(Builtin):
 
             # An op runs for the sake of its output, so this one needs one that lasts.
             self.ops.on_host(report, index, out=self.ops.engine.empty(()))
+        diff = table.write_diff()
+        self.ops.scatter_add(gradients, index, diff.T if axis else diff)
 
     def check_indices(
         self,
