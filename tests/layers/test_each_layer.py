@@ -8,7 +8,6 @@ from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
 from caffelike.layers.registry import layer_types, role_of_type, traits_of
 from caffelike.layers.traits import Role
-from tests.interop.onnx.test_export import check_case
 from tests.layers.cases import CASES
 from tests.support import assert_close, net_from_text
 
@@ -170,6 +169,9 @@ def is_deployed(case):
 
 @cases(is_deployed)
 def test_onnx_runtime_gives_the_same_tops(tmp_path, case):
+    pytest.importorskip("onnxruntime")  # the CUDA stand-in's environment has none
+    from tests.interop.onnx.test_export import check_case
+
     if case.exports:
         check_case(tmp_path, case)
     else:
