@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +16,25 @@ from caffelike.interop.opencv.constants import DNN_TARGET_CPU
 from caffelike.interop.opencv.deferred import DeferredModel
 
 
+class _Node(NamedTuple):
+    """A layer's place in a model that may not be built yet."""
+
+    model: DeferredModel
+    position: int
+    type: str
+
+
 class Layer:
     """A layer's `name` and `type`. Assign to `blobs` to replace its parameters."""
 
     preferableTarget = DNN_TARGET_CPU
 
-    def __init__(self, name: str, type: str, model: DeferredModel, index: int) -> None:
-        self.name, self.type, self._model, self._index = name, type, model, index
+    def __init__(self, name: str, _node: _Node) -> None:
+        self.name, self._node = name, _node
+
+    @property
+    def type(self) -> str:
+        return self._node.type
 
     @property
     def blobs(self) -> tuple[Array, ...]:
@@ -33,10 +46,10 @@ class Layer:
         self._replace([np.array(values, np.float32) for values in arrays])
 
     def _parameters(self) -> list[Array]:
-        return self._model.parameters(self._index)
+        return self._node.model.parameters(self._node.position)
 
     def _replace(self, arrays: list[Array]) -> None:
-        self._model.replace_parameters(self._index, arrays)
+        self._node.model.replace_parameters(self._node.position, arrays)
 
     def outputNameToIndex(self, outputName: str) -> int:
         """Only layer 0 knows the names of its outputs."""
@@ -50,7 +63,7 @@ class InputLayer(Layer):
     """Layer 0, whose outputs are the inputs of the net."""
 
     def __init__(self, model: DeferredModel) -> None:
-        super().__init__("_input", "", model, -1)
+        super().__init__("_input", _Node(model, -1, ""))
         self.outputs = list(model.inputs)
 
     def _parameters(self) -> list[Array]:
@@ -70,5 +83,5 @@ def layers_of(model: DeferredModel) -> list[Layer]:
         name = param.top[0] if param.type in NAMED_AFTER_ITS_TOP and param.top else param.name
         unique = f"{name}_{seen[name]}" if seen[name] else name
         seen[name] += 1
-        layers.append(Layer(unique, OTHER_TYPE.get(param.type, param.type), model, index))
+        layers.append(Layer(unique, _Node(model, index, OTHER_TYPE.get(param.type, param.type))))
     return layers

@@ -106,16 +106,18 @@ class Net:
     @overload
     def forward(self, *, outBlobNames: Sequence[str], outputBlobs: Any = None) -> Any: ...
     @overload
-    def forward(self, outputBlobs: Any, outputName: str) -> tuple[Array, ...]: ...
-    def forward(self, *arguments: Any, **named: Any) -> Any:
+    def forward(self, outputName: Any, name: str, /) -> tuple[Array, ...]: ...
+    def forward(
+        self, outputName: Any = None, *name: Any, outBlobNames: Any = None, **named: Any
+    ) -> Any:
         """The first top of the named layer, or of the last.
 
         A list of names gives a tuple of first tops, and `(None, name)` all the tops of one layer.
         """
-        if len(arguments) > 2 or named.keys() - {"outputName", "outBlobNames", "outputBlobs"}:
+        if len(name) > 1 or named.keys() - {"outputBlobs"}:
             raise UsageError("`forward` takes the name of a layer, or a list of names")
-        names = named.get("outBlobNames", named.get("outputName", (None, *arguments)[-1]))
-        wants_all_tops = "outputBlobs" in named or len(arguments) + len(named) > 1
+        names = (outputName, *name)[-1] if outBlobNames is None else outBlobNames
+        wants_all_tops = bool(name or named)
         if names is not None and not isinstance(names, str):
             if len(names) and all(isinstance(name, str) for name in names):
                 return tuple(tops[0] for tops in self.forwardAndRetrieve(names))
