@@ -13,6 +13,7 @@ import pytest
 
 from caffelike.cli.commands import train
 from caffelike.engines.threads import usable_cpus
+from caffelike.formats.solver_state import read_solver_state
 from tests.solvers.project import (
     ARRAYS,
     COMMAND,
@@ -121,3 +122,14 @@ def test_an_exception_in_a_layer_of_rank_1_stops_all():
     assert status == 1
     assert "worker 1 failed" in log
     assert "AssertionError: only the first may pass" in log
+
+
+def test_a_change_that_only_one_rank_sees_starts_the_data_again_for_all():
+    write_project(source=ARRAYS.replace("shuffle: true", ""), max_iter=2, **NO_TESTS)
+    train_on_two()
+    x, y = records()
+    x[13] = 0  # in rank 1's second batch
+    np.savez("data.npz", x=x, y=y)
+    assert "starts again from the beginning" in train_on_two("--resume", "--set", "max_iter=3")
+    workers = read_solver_state(Path("out/run_iter_3.solverstate")).resume["workers"]
+    assert [worker["layers"]["data"]["position"] for worker in workers] == [8, 8]
