@@ -110,7 +110,7 @@ class Transposes(NamedTuple):
     transpose: Routine
 
 
-# The tests that a tile must pass for Winograd's method; see `kernels.screening`.
+# The tests that a tile must pass for Winograd's method; see `codegen.screening`.
 WINDOWS, CORNERS = 1, 2
 
 
@@ -133,12 +133,24 @@ class Tiling(NamedTuple):
     plane_stride: int
     span: int  # a transformed tile is span x span
     transform: Routine
-    size: int  # and comes from size x size pixels
     outputs_down: int
     outputs_across: int
-    tests: int  # none on the way back from the planes
+    screen: Routine  # none on the way back from the planes
     marks: Address  # per tile, a bit for each of its outputs that is left to the direct method
     veto: Address  # if given: whether the weights leave every output to it
+
+
+class Square(NamedTuple):
+    """Counted from `corner`, the image has rows `top` to `bottom` and columns `left` to `right`."""
+
+    corner: int
+    row_stride: int
+    pixel_stride: int
+    top: int
+    bottom: int
+    left: int
+    right: int
+    channels: int
 
 
 class TileStage(NamedTuple):
@@ -188,7 +200,7 @@ class WinogradWeights(NamedTuple):
     scratch_stride: int
     transform: Routine
     transpose: Routine
-    energies: Address  # per task and tap, the sum of the squares of the weights
+    energies: Address  # per task and tap, a vector of sums of the squares of the weights
 
 
 class Veto(NamedTuple):

@@ -6,10 +6,10 @@ packing. `lowering.mending` sizes the parts of a thread's scratch.
 
 from __future__ import annotations
 
-from caffelike.engines.cpu.arguments import Mending, Tiling
-from caffelike.engines.cpu.kernels.screening import LARGEST_FINITE, Square, exceeds, square_of
+from caffelike.engines.cpu.arguments import Mending, Square, Tiling
 from caffelike.engines.cpu.kernels.simd import (
     entry,
+    exceeds,
     inlined,
     kernel,
     load,
@@ -24,29 +24,28 @@ from caffelike.engines.cpu.kernels.simd import (
     store_finished,
     transpose,
 )
+from caffelike.engines.cpu.kernels.winograd import square_at
 from caffelike.engines.cpu.target import LANES
+
+_LARGEST_FINITE = 0x7F7FFFFF  # as bits
 
 
 @inlined
 def pixel_of(t: Tiling, tile: int, number: int) -> Square:
-    """The tile as seen from its output of that number, which becomes the corner."""
+    """The window of a tile's output of that number."""
     rest, across = divmod(tile, t.tiles_across)
     image, down = divmod(rest, t.tiles_down)
     row, column = divmod(number, t.step)
-    s = square_of(t, image, down, across)
-    corner = s.corner + row * t.row_stride + column * t.pixel_stride
-    return Square(corner, s.top - row, s.bottom - row, s.left - column, s.right - column)
+    return square_at(t, image, down * t.step + row, across * t.step + column)
 
 
 @inlined
-def gather(
-    t: Tiling, s: Square, size: int, first: int, channels: int, out: int, stride: int
-) -> None:
+def gather(s: Square, size: int, first: int, channels: int, out: int, stride: int) -> None:
     """Some channels of size x size pixels, which come to lie `stride` apart."""
     for row in range(size):
         for column in range(size):
             exists = s.top <= row < s.bottom and s.left <= column < s.right
-            pixel = s.corner + row * t.row_stride + column * t.pixel_stride + first
+            pixel = s.corner + row * s.row_stride + column * s.pixel_stride + first
             for c in range(0, channels, LANES):
                 store_all(out + c, load(pixel + c, channels - c) if exists else splat(0))
             out += stride
@@ -68,9 +67,9 @@ def mend_outputs(a: Mending, task: int, thread: int) -> None:
                 window, y = pixel_of(source, tile, number), pixel_of(target, tile, number)
                 if y.bottom <= 0 or y.right <= 0:
                     pass
-                elif load_uint32(source.veto) or exceeds(source, window, 0, size, 0, size, 0):
+                elif load_uint32(source.veto) or exceeds(window, size, 0):
                     row = rows + count * taps * a.tap_stride
-                    gather(source, window, size, 0, source.channels, row, a.tap_stride)
+                    gather(window, size, 0, source.channels, row, a.tap_stride)
                     store_entry(places + count, y.corner)
                     count += 1
                 else:
@@ -115,12 +114,11 @@ def mend_weights(a: Mending, task: int, thread: int) -> None:
                 if dy.bottom <= 0 or dy.right <= 0:
                     continue
                 # Zero times a finite number adds nothing.
-                floor = 0 if exceeds(target, dy, 0, 1, 0, 1, 0) else LARGEST_FINITE
-                matters = exceeds(source, window, 0, size, 0, size, floor)
-                if matters or exceeds(target, dy, 0, 1, 0, 1, LARGEST_FINITE):
+                floor = 0 if exceeds(dy, 1, 0) else _LARGEST_FINITE
+                if exceeds(window, size, floor) or exceeds(dy, 1, _LARGEST_FINITE):
                     row = windows + entry(a.left_depths + count)
-                    gather(source, window, size, first, channels, row, a.tap_stride)
-                    gather(target, dy, 1, 0, target.channels, gradients + count * padded, 0)
+                    gather(window, size, first, channels, row, a.tap_stride)
+                    gather(dy, 1, 0, target.channels, gradients + count * padded, 0)
                     count += 1
             tile += 1
         for n in range(0, padded if count else 0, a.panel):

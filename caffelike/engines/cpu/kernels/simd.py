@@ -18,8 +18,8 @@ from llvmlite import binding, ir
 from numba import extending, types
 from numba.core.typing import templates
 
-from caffelike.engines.cpu.arguments import Finish
-from caffelike.engines.cpu.codegen import vector_math, vectors
+from caffelike.engines.cpu.arguments import Finish, Square
+from caffelike.engines.cpu.codegen import vector_math, vector_search, vectors
 from caffelike.engines.cpu.codegen.vectors import BITS, INT32, POINTER, VECTOR, WORD, Emitter
 from caffelike.engines.cpu.target import IS_X86, LANES
 from caffelike.engines.numpy.random import MIX_MULTIPLIERS
@@ -236,6 +236,11 @@ def lane_sum(e: Emitter, value: Vec) -> Vec:
 
 
 @primitive
+def first_lane(e: Emitter, value: Vec) -> float:
+    return e.b.extract_element(value, INT32(0))
+
+
+@primitive
 def group_sum(e: Emitter, value: Vec, group: int) -> Vec:
     """The same within each run of `group` lanes, a power of two from 2 to half of LANES."""
     total = e.variable(value)
@@ -272,10 +277,10 @@ def if_beats(e: Emitter, value: Vec, best: Vec, then: Vec, otherwise: Vec) -> Ve
 
 
 @primitive
-def any_exceeds(e: Emitter, value: Vec, floor: int) -> bool:
-    """Whether a lane is NaN, or larger in size than the float whose bits are `floor`."""
-    exceeds = e.b.icmp_signed(">", e.magnitude(value), e.splat(e.b.trunc(floor, INT32)))
-    return e.call(f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), exceeds)
+def exceeds(e: Emitter, pixels: Square, size: int, floor: int) -> bool:
+    """Whether the first size x size pixels have a value above the float whose bits are `floor`."""
+    fields = (e.b.extract_value(pixels, index) for index in range(len(Square._fields)))
+    return vector_search.square_exceeds(e, Square(*fields), 0, 0, size, floor)
 
 
 @primitive
@@ -366,6 +371,15 @@ def transform(
     """Calls a `codegen.winograd.transform`."""
     square = pixels, row_stride, pixel_stride, top, bottom, left, right
     _call(e, routine, *square, planes, plane_stride, channels, mark, finish)
+
+
+@primitive
+def screen(
+    e: Emitter, routine: int, pixels: Square, rows: int, columns: int,
+    planes: int, plane_stride: int, veto: int, slot: int,
+) -> None:  # fmt: skip
+    """Calls a `codegen.screening.screen`."""
+    _call(e, routine, pixels, rows, columns, planes, plane_stride, veto, slot)
 
 
 @primitive

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
+
 from caffelike.engines.cpu.arguments import (
-    CORNERS,
     Finish,
+    Square,
     TileStage,
     Tiling,
+    Veto,
     Winograd,
     WinogradWeights,
 )
-from caffelike.engines.cpu.kernels.screening import screen, square_of
 from caffelike.engines.cpu.kernels.simd import (
     blocks,
+    first_lane,
     from_channel,
     inlined,
     kernel,
@@ -22,14 +25,27 @@ from caffelike.engines.cpu.kernels.simd import (
     multiply,
     plainly,
     round_up,
+    screen,
     splat,
-    store,
     store_all,
     store_uint32,
     transform,
     transpose,
 )
 from caffelike.engines.cpu.target import LANES
+
+_LARGEST_ENERGY, _TOLERATED_ENERGY = 2.0**100, 2.0**12
+
+
+@inlined
+def square_at(t: Tiling, image: int, row: int, column: int) -> Square:
+    """Of the output at that place: the corner of its window."""
+    row, column = row - t.pad_top, column - t.pad_left
+    corner = t.image + image * t.image_stride + row * t.row_stride + column * t.pixel_stride
+    return Square(
+        corner, t.row_stride, t.pixel_stride,
+        -row, t.height - row, -column, t.width - column, t.channels,
+    )  # fmt: skip
 
 
 @inlined
@@ -40,19 +56,15 @@ def transform_tiles(
     rest, across = divmod(first, t.tiles_across)
     image, down = divmod(rest, t.tiles_down)
     for mark in range(t.marks + first, t.marks + first + count):
-        s = square_of(t, image, down, across)
+        s = square_at(t, image, down * t.step, across * t.step)
         transform(
             t.transform, s.corner + channel, t.row_stride, t.pixel_stride,
             s.top, s.bottom, s.left, s.right, planes, t.plane_stride, channels,
-            mark if t.tests else load_uint32(mark), finish,
+            mark if t.screen else load_uint32(mark), finish,
         )  # fmt: skip
-        if t.tests:
-            left_out = screen(t, s, down, across, load_uint32(mark))
-            store_uint32(mark, left_out)
-            if left_out and t.tests & CORNERS:  # the weight gradient sums over whole tiles
-                for point in range(t.span * t.span):
-                    for offset in range(0, channels, LANES):
-                        store_all(planes + point * t.plane_stride + offset, splat(0))
+        if t.screen:
+            rows, columns = t.outputs_down - down * t.step, t.outputs_across - across * t.step
+            screen(t.screen, s, rows, columns, planes, t.plane_stride, t.veto, mark)
         planes += t.tile_stride
         across += 1
         if across == t.tiles_across:
@@ -135,11 +147,12 @@ def transform_weights(a: WinogradWeights, task: int, thread: int) -> None:
         )  # fmt: skip
     for tap in range(taps):
         energy = splat(0)
-        for offset in range(tap * padded, (tap + 1) * padded, LANES):
-            for k in range(depth):
-                weights = load_all(turned + k * taps * padded + offset)
-                energy = energy + weights * weights
-        store(a.energies + task * taps + tap, lane_sum(energy), 1)
+        for offset in range(turned + tap * padded, turned + (tap + 1) * padded, LANES):
+            weights = offset
+            for _ in range(depth):
+                energy = energy + load_all(weights) * load_all(weights)
+                weights += taps * padded
+        store_all(a.energies + (task * taps + tap) * LANES, energy)
 
 
 @kernel
@@ -160,3 +173,17 @@ def collect_weights(a: WinogradWeights, task: int, thread: int) -> None:
             a.transpose, turned + n, stride, depth * taps, min(LANES, a.width - n),
             target, a.weight_stride, depth * taps, a.accumulate,
         )  # fmt: skip
+
+
+@kernel
+def screen_weights(a: Veto, task: int, thread: int) -> None:
+    """The method mixes the taps too, so it takes no weights in which one tap dwarfs another."""
+    total, least = 0.0, math.inf
+    for tap in range(a.taps):
+        sums = splat(0)
+        for part in range(a.parts):
+            sums += load_all(a.energies + (part * a.taps + tap) * LANES)
+        energy = first_lane(lane_sum(sums))
+        total, least = total + energy, min(least, energy)
+    is_even = total <= _LARGEST_ENERGY and total <= least * a.taps * _TOLERATED_ENERGY
+    store_uint32(a.veto, 0 if is_even else 1)

@@ -113,17 +113,18 @@ class Method:
 
     def source_tiling(self, block: int, screen: Screen) -> Tiling:
         transform = self.transform("data", False)
-        return self._tiling(self.source, self.pad, self.span, block, self.depth, transform, screen)
+        return self._tiling(self.source, self.pad, block, self.depth, transform, screen)
 
     def target_tiling(self, block: int, width: int, screen: Screen) -> Tiling:
         """A target with tests is read, as the output's gradient; one without is written."""
         transform = self.transform("outputs", is_back=not screen.tests)
-        return self._tiling(self.target, (0, 0), self.step, block, width, transform, screen)
+        return self._tiling(self.target, (0, 0), block, width, transform, screen)
 
     def _tiling(
-        self, image: Tensor, pad: tuple[int, ...], size: int,
+        self, image: Tensor, pad: tuple[int, ...],
         block: int, width: int, transform: Code, screen: Screen,
     ) -> Tiling:  # fmt: skip
+        options = self.step, self.kernel, screen.tests
         stride = _odd_lines(width) if width > 4 * LANES else round_up(width)
         return Tiling(
             image=image,
@@ -142,10 +143,9 @@ class Method:
             plane_stride=_odd_lines(block * stride),
             span=self.span,
             transform=transform,
-            size=size,
             outputs_down=self.target.shape[2],
             outputs_across=self.target.shape[3],
-            tests=screen.tests,
+            screen=Code("codegen.screening", "screen", options) if screen.tests else None,
             marks=screen.marks,
             veto=screen.veto,
         )

@@ -2,7 +2,7 @@
 
 Small layers run all stages on a block of tiles within one core's cache. Where the transformed
 weights would not fit there, each stage runs over many tiles, so that the weights are read rarely.
-A last stage computes directly what `kernels.screening` has kept from the method.
+A last stage computes directly what `codegen.screening` has kept from the method.
 """
 
 from __future__ import annotations
@@ -103,10 +103,10 @@ def _planes(m: Method, *strides: int) -> Array:
 def _transform_weights(b: Builder, m: Method, planes: Tensor) -> Tensor:
     """Returns the weights' veto."""
     parts = blocks(m.depth, LANES) * blocks(m.width, panel_width(m.width))
-    energies, veto = b.new((parts, m.kernel**2)), b.new((1,))
+    energies, veto = b.new((parts, m.kernel**2, LANES)), b.new((1,))
     _weight_stage(b, m, planes, energies)
     record = arguments.Veto(energies, parts, m.kernel**2, veto)
-    b.launch("screening.screen_weights", record, 1, veto, name="weight transform")
+    b.launch("winograd.screen_weights", record, 1, veto, name="weight transform")
     return veto
 
 
