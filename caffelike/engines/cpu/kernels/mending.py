@@ -10,16 +10,15 @@ from caffelike.engines.cpu.arguments import Mending, Square, Tiling
 from caffelike.engines.cpu.kernels.simd import (
     entry,
     exceeds,
+    gather,
     inlined,
     kernel,
-    load,
     load_all,
     load_uint32,
     multiply,
     plainly,
     round_up,
     splat,
-    store_all,
     store_entry,
     store_finished,
     transpose,
@@ -37,18 +36,6 @@ def pixel_of(t: Tiling, tile: int, number: int) -> Square:
     image, down = divmod(rest, t.tiles_down)
     row, column = divmod(number, t.step)
     return square_at(t, image, down * t.step + row, across * t.step + column)
-
-
-@inlined
-def gather(s: Square, size: int, first: int, channels: int, out: int, stride: int) -> None:
-    """Some channels of size x size pixels, which come to lie `stride` apart."""
-    for row in range(size):
-        for column in range(size):
-            exists = s.top <= row < s.bottom and s.left <= column < s.right
-            pixel = s.corner + row * s.row_stride + column * s.pixel_stride + first
-            for c in range(0, channels, LANES):
-                store_all(out + c, load(pixel + c, channels - c) if exists else splat(0))
-            out += stride
 
 
 @kernel

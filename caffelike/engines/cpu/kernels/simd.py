@@ -279,8 +279,30 @@ def if_beats(e: Emitter, value: Vec, best: Vec, then: Vec, otherwise: Vec) -> Ve
 @primitive
 def exceeds(e: Emitter, pixels: Square, size: int, floor: int) -> bool:
     """Whether the first size x size pixels have a value above the float whose bits are `floor`."""
-    fields = (e.b.extract_value(pixels, index) for index in range(len(Square._fields)))
-    return vector_search.square_exceeds(e, Square(*fields), 0, 0, size, floor)
+    return vector_search.square_exceeds(e, _square(e, pixels), 0, 0, size, floor)
+
+
+@primitive
+def gather(
+    e: Emitter, pixels: Square, size: int, first: int, channels: int, out: int, stride: int
+) -> None:
+    """Copy some channels of the first size x size pixels `stride` apart, with zeros for padding."""
+    p = _square(e, pixels)
+    with e.loop(0, size) as row, e.loop(0, size) as column:
+        is_before = e.b.or_(e.less(row, p.top), e.less(column, p.left))
+        is_within = e.b.and_(e.less(row, p.bottom), e.less(column, p.right))
+        exists = e.b.and_(is_within, e.b.not_(is_before))
+        pixel = e.at(e.at(e.at(p.corner, first), row, p.row_stride), column, p.pixel_stride)
+        place = e.at(out, e.at(column, row, size), stride)
+        with e.loop(0, channels, LANES) as channel:
+            value = e.variable(vectors.vector(0))
+            with e.b.if_then(exists, likely=True):
+                value.set(e.load(e.at(pixel, channel), e.b.sub(channels, channel)))
+            e.store(e.at(place, channel), value.get())
+
+
+def _square(e: Emitter, pixels: Any) -> Square:
+    return Square(*(e.b.extract_value(pixels, index) for index in range(len(Square._fields))))
 
 
 @primitive
