@@ -24,7 +24,7 @@ class InPlaceBlob(Blob):
         return self.values[-1].shape
 
     def reshape(self, *shape: Dimensions) -> None:
-        if as_shape(shape) != self.shape:
+        if as_shape(shape, self.values[-1].name) != self.shape:
             for value in self.values:
                 value.reshape(*shape)
 

@@ -156,7 +156,7 @@ class Traced(Builtin):
             filler, values = pb.FillerParameter(), np.asarray(initial, np.float64)
         if shape is None:
             shape = () if values is None else values.shape
-        sizes = as_shape((shape,))
+        sizes = as_shape((shape,), "parameter")
         check_filler(filler, sizes, Origin())
         if values is not None and values.shape not in ((), sizes):
             raise UsageError(f"first values of shape {values.shape} do not fit the shape {sizes}")
