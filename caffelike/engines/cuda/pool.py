@@ -28,7 +28,7 @@ class Pool:
 
     def __init__(self, driver: Any) -> None:
         self._driver = driver
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # which a Ctrl-C may leave taken by its own thread
         self._allocations: dict[int, Any] = {}
         self._idle: defaultdict[int, list[int]] = defaultdict(list)
 
