@@ -91,7 +91,7 @@ def test_jpeg_records_are_decoded_as_by_opencv(transform, flag):
             "holds 3 values",
         ),
         (encoded(b"text"), "is not in a known image format"),
-        (encoded(cv2.imencode(".png", pixels(4, 5, 3))[1][:60]), "cannot be decoded"),
+        (encoded(cv2.imencode(".png", pixels(4, 5, 3))[1][:60]), "is cut short"),
     ],
 )
 def test_a_bad_record_is_named_when_it_is_due_and_is_not_consumed(backend, record, reason):
