@@ -7,9 +7,9 @@ from collections.abc import Collection
 from caffelike.config import Config, StrPath
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
-from caffelike.formats.weights import read_weights
 from caffelike.layers.base import Context
 from caffelike.model import Model
+from caffelike.model.weights import StoredWeights
 from caffelike.process.seeds import next_seed
 from caffelike.proto import pb
 
@@ -26,5 +26,5 @@ def build_model(
     if weights is not None and model.graph.parameters:
         model.copy_from(weights)
     elif weights is not None:
-        read_weights(weights)  # nothing in it is needed, but a wrong path is still a mistake
+        StoredWeights(weights)  # nothing in it is needed, but a wrong path is still a mistake
     return model

@@ -11,11 +11,11 @@ from caffelike.diagnostics import ConfigError, MissingFileError
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape
-from caffelike.formats.weights import read_weights
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.traits import Role
+from caffelike.model.weights import StoredWeights
 from caffelike.proto import pb
 
 Size = tuple[int, int]  # height and width
@@ -102,7 +102,7 @@ def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | N
 def _channels_of_first_weights(deploy: DeployConfig, weights: StrPath | None) -> int | None:
     first = next((layer for layer in deploy.layers if layer.role is Role.CONVOLUTION), None)
     if first is not None and weights is not None:
-        for layer in read_weights(weights):
+        for layer in StoredWeights(weights).layers():
             if layer.name == first.param.name and layer.blobs:
                 return first.traits.input_channels(first.param, layer.blobs[0].shape)
     return None

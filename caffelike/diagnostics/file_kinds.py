@@ -16,6 +16,7 @@ from caffelike.diagnostics.errors import FileError
 from caffelike.diagnostics.records import Span
 
 _BY_ONNX = "export its model to ONNX, and run `caffelike import` on that"
+SAFETENSORS_START = rb'.{4}\0{4}\{\s*["}]'  # the length of a JSON table, and its beginning
 _HEAD_BYTES, _LARGEST_MESSAGE = 4096, 2**31
 _VARINT, _DELIMITED = 0, 2  # protobuf's wire types
 
@@ -32,7 +33,7 @@ class Kind(enum.Enum):
     ONNX = "an ONNX model", "`caffelike import` turns it into a net and its weights"
     PYTORCH = "a PyTorch file", f"in PyTorch, {_BY_ONNX}"
     PICKLE = "a Python pickle", f"pickles are never loaded; if it is a checkpoint, {_BY_ONNX}"
-    SAFETENSORS = "a safetensors file", f"in its own library, {_BY_ONNX}"
+    SAFETENSORS = "a safetensors file", "it goes with `--weights`, for a net with PyTorch's names"
     TENSORFLOW = "a TensorFlow file", f"with tf2onnx, {_BY_ONNX}"
     KERAS = "a Keras file", f"in Keras, {_BY_ONNX}"
     GGUF = "a GGUF model", "such models run in llama.cpp; look for an ONNX version"
@@ -64,7 +65,7 @@ _SIGNATURES = {
     rb"\x93NUMPY": Kind.NPY,
     rb"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": Kind.PYTORCH,
     rb"\x80[\x02\x03][c(}\]X]|\x80[\x04\x05]\x95": Kind.PICKLE,
-    rb'.{4}\0{4}\{\s*["}]': Kind.SAFETENSORS,
+    SAFETENSORS_START: Kind.SAFETENSORS,
     rb".{4}TFL3": Kind.TENSORFLOW,
     rb"GGUF": Kind.GGUF,
     rb"MATLAB \d": Kind.MATLAB,

@@ -67,6 +67,7 @@ class Traits:
     gives_probabilities = False  # of classes
     is_symmetric = False  # a loss whose prediction and label may come in either order
     keeps_positions = False  # each position of a top stands for the same one in the bottoms
+    is_affine_step = False  # it scales or shifts, and so may complete a normalization before it
     sizing_bottom: int | None = None  # a bottom that only lends its size
     # Its parameters are vectors, which files may have padded with axes of size 1 on either side.
     has_padded_vectors = False
@@ -119,6 +120,12 @@ class Traits:
             return ()
         has_bias = getattr(getattr(self.layer_param, block), "bias_term", False)
         return ("weight", "bias") if has_bias else ("weight",)
+
+    def adapt_from_pytorch(self, arrays: dict[str, Array], others: dict[str, Array]) -> None:
+        """Make a PyTorch module's `arrays`, which go by `param_names`, into what this layer holds.
+
+        It removes from `others` the module's further tensors that it uses. This needs no shapes.
+        """
 
     def describe_weight(self, element: Sequence[int]) -> str | None:
         """What that element of its first parameter connects."""

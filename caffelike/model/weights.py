@@ -15,6 +15,7 @@ from caffelike.diagnostics import DataError, Diagnostic, FileError, ShapeError, 
 from caffelike.engines.tensor import Shape
 from caffelike.formats import wire
 from caffelike.formats.blobs import array_from_blob
+from caffelike.formats.safetensors import is_safetensors, read_tensors
 from caffelike.formats.weights import (
     StoredLayer,
     read_weights,
@@ -23,6 +24,7 @@ from caffelike.formats.weights import (
 )
 from caffelike.graph import Graph, Node
 from caffelike.interop.torch.flat_params import load_torch_weights
+from caffelike.interop.torch.state_dict import layers_from_tensors
 from caffelike.proto import pb
 
 logger = logging.getLogger("caffelike")
@@ -37,13 +39,27 @@ class _Shaped(Protocol):
 S = TypeVar("S", bound=_Shaped)
 
 
+class StoredWeights:
+    """The content of a file that holds weights by name: Caffe's layers, or PyTorch's tensors."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.name = name = os.fspath(path)
+        self._content = read_tensors(name) if is_safetensors(name) else read_weights(name)
+
+    def layers(self, nodes: Sequence[Node] = ()) -> list[StoredLayer]:
+        """Tensors become blobs according to the `nodes` that are to take them."""
+        if isinstance(self._content, dict):
+            return layers_from_tensors(nodes, self._content, f"`{self.name}`")
+        return self._content
+
+
 def load_weights(graph: Graph, path: StrPath) -> None:
     """Copy a file's weights in. Everything is checked before anything changes."""
     name = os.fspath(path)
     if name.lower().endswith((".t7", ".npy")):
         load_torch_weights(graph, name)
         return
-    stored = read_weights(name)
+    stored = StoredWeights(name).layers(graph.nodes)
     pairs, skipped = _match(graph, [(layer.name, layer.blobs) for layer in stored], f"`{name}`")
     loaded = [node.name for node, _ in pairs]
     memories = {tensor_of(node.params[i]).memory for node, blobs in pairs for i in blobs}

@@ -14,9 +14,9 @@ from caffelike.config.solver_nets import nets_of
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine
 from caffelike.engines.recorder import Ops
-from caffelike.formats.weights import read_weights
 from caffelike.layers.base import Context
 from caffelike.model import Model
+from caffelike.model.weights import StoredWeights
 from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
 from caffelike.solvers.ledger import checksum
@@ -115,7 +115,8 @@ class Run:
         # Layers that only a test net has are found by name, and Torch's files hold none.
         for model in () if path.suffix in (".t7", ".npy") else self.test_models:
             own = self._untrained_layers(model)
-            if own and own & {layer.name for layer in read_weights(path)}:
+            stored = StoredWeights(path).layers(model.graph.nodes) if own else []
+            if own & {layer.name for layer in stored}:
                 model.copy_from(path)
 
     def _untrained_layers(self, model: Model) -> set[str]:

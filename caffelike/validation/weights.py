@@ -8,10 +8,10 @@ import numpy as np
 
 from caffelike.diagnostics import FileError, ShapeError
 from caffelike.engines.tensor import Array
-from caffelike.formats.weights import read_weights
+from caffelike.formats.weights import StoredLayer
 from caffelike.graph import Graph, Node
 from caffelike.interop.torch.flat_params import load_torch_weights
-from caffelike.model.weights import check_fit, pair_by_name
+from caffelike.model.weights import StoredWeights, check_fit, pair_by_name
 from caffelike.validation.view import NetView, has_parameters
 
 
@@ -20,15 +20,16 @@ class WeightsFile:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.is_flat = name.lower().endswith((".t7", ".npy"))
-        self.layers = [] if self.is_flat else [item for item in read_weights(name) if item.blobs]
+        self.stored = None if name.lower().endswith((".t7", ".npy")) else StoredWeights(name)
+        self.layers: list[StoredLayer] = []  # as the latest net takes them
 
     def check(self, view: NetView) -> set[str]:
         """Report what does not fit, and return the names of the layers that get weights."""
-        if self.is_flat:
+        if self.stored is None:
             if all(node.is_ready for node in view.nodes):
                 load_torch_weights(view.graph, self.name)
             return {node.name for node in view.nodes}
+        self.layers = [layer for layer in self.stored.layers(view.nodes) if layer.blobs]
         shared = {user for item in view.graph.parameters if item.users[1:] for user in item.users}
         pairs = pair_by_name(view.nodes, [(layer.name, layer.blobs) for layer in self.layers])
         for node, blobs in pairs:

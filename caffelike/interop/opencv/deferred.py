@@ -11,12 +11,13 @@ from caffelike.config import Config, StrPath
 from caffelike.deploy import build_model
 from caffelike.diagnostics import Report, ShapeError
 from caffelike.engines.tensor import Array, Shape
-from caffelike.formats.weights import read_bytes, read_weights
+from caffelike.formats.weights import read_bytes
 from caffelike.graph import Node
 from caffelike.graph.declarations import active_layers, is_active
 from caffelike.layers.registry import role_of_type
 from caffelike.layers.traits import Role
 from caffelike.model import Model
+from caffelike.model.weights import StoredWeights
 from caffelike.proto import pb
 
 
@@ -54,7 +55,7 @@ class DeferredModel:
         except ShapeError:
             pass  # it comes again if the real input does not fit either
         if self._model is None and self._weights is not None:
-            stored = read_weights(self._weights)
+            stored = StoredWeights(self._weights).layers()
             self._stored = {layer.name: list(layer.blobs.values()) for layer in stored}
             if not isinstance(weights, bytes):  # the caller may delete the file in the meantime
                 self._weights = self._own_file(Path(self._weights).name, read_bytes(self._weights))

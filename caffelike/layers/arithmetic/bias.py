@@ -17,6 +17,7 @@ class Bias(Broadcasting):
     """Adds a learned blob, or a second bottom, lined up from `axis` on."""
 
     comes_from = CAFFE
+    is_affine_step = True
     blocks = ("bias_param",)
     initial_value = 0
 

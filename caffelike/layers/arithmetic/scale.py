@@ -23,6 +23,7 @@ class Scale(Broadcasting):
 
     comes_from = CAFFE
     is_hidden = "always"
+    is_affine_step = True
     blocks = ("scale_param",)
     initial_value = 1
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from caffelike.engines.formula import identity, plus
-from caffelike.engines.tensor import Tensor
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
@@ -65,6 +65,10 @@ class InnerProduct(Builtin):
             self.ops.gemm(dy.T, bottom[0].read(flat), self._out_by_in(self.blobs[0].write_diff()))
         if propagate_down[0]:
             self.ops.gemm(dy, self._out_by_in(self.blobs[0].read()), bottom[0].write_diff(flat))
+
+    def adapt_from_pytorch(self, arrays: dict[str, Array], others: dict[str, Array]) -> None:
+        if "weight" in arrays and self.layer_param.inner_product_param.transpose:
+            arrays["weight"] = arrays["weight"].T
 
     def describe_weight(self, element: Sequence[int]) -> str:
         target, source = element[::-1] if self.settings.transpose else element

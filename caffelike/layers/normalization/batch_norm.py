@@ -262,13 +262,21 @@ class BatchNorm(Elementwise):
         return onnx.as_top(y) if is_flat else y
 
     def set_statistics(self, mean: Array, variance: Array) -> None:
-        """With this count, training carries on from the running averages."""
-        momentum = 1 - self.settings.moving_average_fraction
-        count = 1.0 if self.uses_stored or momentum <= 0 else 1 / momentum
-        weight = 1.0 if self.is_affine else count
-        for index, values in enumerate((mean, variance)):
-            self.blobs[index].tensor().assign(np.asarray(values, np.float64) * weight)
-        self.blobs[2].tensor().assign(np.asarray(count))
+        averages = {"mean": mean, "variance": variance}
+        for index, values in enumerate(self._as_sums(averages, self.uses_stored).values()):
+            self.blobs[index].tensor().assign(values)
+
+    def adapt_from_pytorch(self, arrays: dict[str, Array], others: dict[str, Array]) -> None:
+        if averages := {name: arrays[name] for name in ("mean", "variance") if name in arrays}:
+            arrays |= self._as_sums(averages, is_final=False)
+
+    def _as_sums(self, averages: dict[str, Array], is_final: bool) -> dict[str, Array]:
+        """The first three blobs. With this count, training carries on from the running averages."""
+        momentum = 1 - self.layer_param.batch_norm_param.moving_average_fraction
+        count = 1.0 if is_final or momentum <= 0 else 1 / momentum
+        weight = 1.0 if _is_affine(self.layer_param) else count
+        sums = {name: np.asarray(values, np.float64) * weight for name, values in averages.items()}
+        return sums | {"count": np.array([count])}
 
 
 def _is_affine(param: pb.LayerParameter) -> bool:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
+import numpy as np
+
 from caffelike.engines.formula import Expr, formula, tanh
-from caffelike.engines.tensor import Tensor
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.activations.sigmoid import sigmoid, sigmoid_gradient
 from caffelike.layers.activations.tanh import tanh_gradient
 from caffelike.layers.onnx_builder import OnnxBuilder
@@ -70,6 +74,15 @@ class LSTM(Recurrent):
         dsums, dcell = out
         operands = *split_gates(sums), before[1], cont, *dafter
         self.ops.map(lstm_cell_gradient, *operands, out=(*split_gates(dsums), dcell))
+
+    def adapt_from_pytorch(self, arrays: dict[str, Array], others: dict[str, Array]) -> None:
+        """PyTorch has two biases, and the candidate before the output gate."""
+        pair = [name for name in others if re.fullmatch("bias_[ih]h(_l0)?", name)]
+        if len(pair) == 2 and others[pair[0]].shape == others[pair[1]].shape:
+            arrays["bias"] = np.add(*map(others.pop, pair), dtype=np.float64)
+        for name, values in arrays.items():
+            i, f, g, o = np.array_split(np.atleast_1d(values), GATES)
+            arrays[name] = np.concatenate([i, f, o, g])
 
     def onnx_step(self, onnx: OnnxBuilder, sums: str, cont: str, before: list[str]) -> list[str]:
         return onnx.evaluate(lstm_cell, *onnx.ops("Split", GATES, sums, axis=2), before[1], cont)
