@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import NamedTuple
 
 from caffelike.config import Config, bring_up_to_date, load_net
@@ -74,6 +76,21 @@ def with_nets_written_out(solver: _Solver) -> _Solver:
     return solver
 
 
+def model_folder_of(solver: _Solver) -> Path | None:
+    if not (name := solver.message.model_folder):
+        return None
+    return (solver.origin.child("model_folder").folder or Path()) / os.path.expanduser(name)
+
+
+def find_file(solver: _Solver, name: str, field: str, index: int, what: str) -> Path:
+    """A solver that keeps a model folder looks beside itself first, wherever it is run from."""
+    if solver.message.model_folder and field in solver.origin.fields:
+        for folder in solver.origin.folders(field, index)[:1]:
+            if os.path.exists(folder / name):
+                return folder / name
+    return solver.origin.find(name, field, index, what=what)
+
+
 def _test_places(param: pb.SolverParameter) -> list[_Place]:
     places = [("test_net_param", index) for index in range(len(param.test_net_param))]
     places += [("test_net", index) for index in range(len(param.test_net))]
@@ -87,7 +104,7 @@ def _read(solver: _Solver, place: _Place, report: Report) -> Config[pb.NetParame
     value = value if name in TRAIN_FIELDS else value[index]
     try:
         if isinstance(value, str):
-            path = solver.origin.find(value, name, index, what="net file")
+            path = find_file(solver, value, name, index, what="net file")
             return load_net(path, report, solver=solver)
         config = Config(pb.NetParameter(), solver.origin.child(name, index).copy())
         config.message.CopyFrom(value)

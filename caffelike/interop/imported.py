@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from caffelike.config import StrPath, load_net
 from caffelike.deploy import build_model
@@ -15,9 +16,10 @@ from caffelike.diagnostics import FileError
 from caffelike.formats.atomic import atomic_write, partial_beside, write_error
 from caffelike.formats.weights import StoredLayer, write_caffemodel
 from caffelike.model import Model
+from caffelike.model.folder import DESCRIPTION, NET, ModelFolder
 from caffelike.process.interrupts import uninterrupted
 
-NET, WEIGHTS = "net.yaml", "weights.caffemodel"
+WEIGHTS = "weights.caffemodel"
 Shape = tuple[int, ...]
 
 
@@ -26,7 +28,8 @@ class ImportedNet:
     """What a source gives. `weights` name the layers of the expanded `net`, which is YAML.
 
     `files` are further texts for the folder, by name. `check` is given the net as it was saved;
-    it says how well that agrees with the source, or raises an error.
+    it says how well that agrees with the source, or raises an error. `preparation` goes into the
+    folder's description.
     """
 
     net: str
@@ -34,6 +37,7 @@ class ImportedNet:
     files: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     check: Callable[[Model], str] | None = None
+    preparation: Mapping[str, Any] | None = None
 
 
 @dataclass
@@ -49,7 +53,7 @@ class SavedNet:
     notes: list[str]
 
 
-def refuse_overwriting(folder: StrPath, names: Sequence[str] = (NET, WEIGHTS)) -> None:
+def refuse_overwriting(folder: StrPath, names: Sequence[str] = (NET, WEIGHTS, DESCRIPTION)) -> None:
     """For sources to ask before they download or convert anything."""
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise FileError(f"`{os.fspath(folder)}` is not a folder", hint="choose another name")
@@ -61,7 +65,7 @@ def refuse_overwriting(folder: StrPath, names: Sequence[str] = (NET, WEIGHTS)) -
 def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
     """Write the files, load them again and check them. Only then do they get their names."""
     texts = {NET: imported.net, **imported.files}
-    names = [NET, WEIGHTS, *imported.files]
+    names = [NET, WEIGHTS, DESCRIPTION, *imported.files]
     refuse_overwriting(folder, names)
     with _all_or_nothing(Path(folder)) as partial:
         for name, text in texts.items():
@@ -71,6 +75,7 @@ def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
         stored = {layer.name: layer for layer in imported.weights}
         layers = [(x, stored.get(x.name, StoredLayer(x.name))) for x in config.message.layer]
         write_caffemodel(partial / WEIGHTS, config.message.name, layers)
+        ModelFolder(partial, NET, WEIGHTS, preparation=imported.preparation).write()
         model = build_model(config, partial / WEIGHTS)
         graph = model.graph
         saved = SavedNet(

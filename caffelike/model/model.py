@@ -16,6 +16,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Array
 from caffelike.graph import Graph
 from caffelike.layers.base import Context
+from caffelike.model.folder import files_of
 from caffelike.model.weights import load_inline_blobs, load_weights, share_weights
 from caffelike.plan import Plan
 from caffelike.process.alias import caffe_for_python_layers
@@ -62,7 +63,12 @@ class Model:
         keep: Collection[str] | None = None,
         variables: Variables = None,
     ) -> Self:
-        """Build a net's file, or its message, and copy the weights files in, one after another."""
+        """Build a net's file, or its message, and copy the weights files in, one after another.
+
+        A model folder gives its own weights, and in TEST the net that needs no data.
+        """
+        if isinstance(network, str | os.PathLike):
+            network, weights = files_of(network, weights, with_data=state.phase == pb.TRAIN)
         context = Context(Ops(create_engine(engine)), next_seed())
         config = _read_config(network, context.report, variables)
         stages = [*config.message.state.stage, *state.stage]

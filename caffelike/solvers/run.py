@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from caffelike.config import Config, StrPath, Variables, load_solver
-from caffelike.config.solver_nets import nets_of
+from caffelike.config.solver_nets import find_file, nets_of
+from caffelike.deploy.publishing import Publisher
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine
 from caffelike.engines.recorder import Ops
@@ -19,12 +20,12 @@ from caffelike.model import Model
 from caffelike.model.weights import StoredWeights
 from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
-from caffelike.solvers.ledger import checksum
+from caffelike.solvers.ledger import checksum, set_aside
 from caffelike.solvers.monitor import Monitor
 from caffelike.solvers.position import Position
 from caffelike.solvers.schedule import Schedule
 from caffelike.solvers.scores import Scores
-from caffelike.solvers.snapshots import Snapshots
+from caffelike.solvers.snapshots import BEST, Snapshots
 from caffelike.solvers.update import Updater
 from caffelike.solvers.workers import Workers
 from caffelike.validation import check_solver, raising_all_errors
@@ -63,6 +64,8 @@ class Run:
                 model.share_with(self.model)
             graphs = [model.graph for model in self.test_models]
             self.monitor = Monitor(config, graphs) if graphs and Monitor.is_wanted(param) else None
+            is_kept = param.model_folder and not workers.rank
+            self._publisher = Publisher(config, [*graphs, self.model.graph]) if is_kept else None
         self.graph = self.model.graph
         self.positions = [Position(graph) for graph in (self.graph, *graphs)]
         self.updater = Updater(self.graph.parameters, param, engine)
@@ -90,6 +93,15 @@ class Run:
             self.name = _digest(self.name, self.iter, self.recipe())
         self.restored_recipe = None
 
+    def publish(self, tag: int | str) -> None:
+        """The `model_folder` takes the best snapshot, or the latest while there is no best."""
+        standing = self.monitor.standing if self.monitor else None
+        has_best = self.config.message.snapshot_best and standing and standing.best is not None
+        if self._publisher and (tag == BEST or not has_best):
+            if others := self._publisher.files_in_the_way(self.name, self.iter):
+                set_aside(others, self._publisher.folder / "earlier")
+            self._publisher.publish(self.snapshots.weights_path(tag), self.name, self.iter)
+
     def load_weights(self) -> None:
         """Load the solver's `weights`, and start all workers from the same ones."""
         with self.workers.together():
@@ -109,7 +121,7 @@ class Run:
     def _weights_files(self) -> Iterator[Path]:
         for index, names in enumerate(() if self.workers.rank else self.config.message.weights):
             for name in filter(None, map(str.strip, names.split(","))):
-                yield self.config.origin.find(name, "weights", index, what="weights file")
+                yield find_file(self.config, name, "weights", index, what="weights file")
 
     def _copy_to_test_nets(self, path: Path) -> None:
         # Layers that only a test net has are found by name, and Torch's files hold none.

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from caffelike.blobs.value import Value
 from caffelike.config import Config
+from caffelike.config.solver_nets import model_folder_of
 from caffelike.diagnostics import FileError, MissingFileError
 from caffelike.formats import locks, wire
 from caffelike.formats.atomic import PARTIAL_SUFFIX, atomic_write, write_error
@@ -34,6 +35,8 @@ def prefix_of(solver: Config[pb.SolverParameter]) -> str:
     """As in Caffe, the solver file's name stands in for a prefix left out or ending in a folder."""
     file = Path(solver.origin.span.source.name if solver.origin.span else "solver")
     prefix = os.path.expanduser(solver.message.snapshot_prefix)
+    if not prefix and (model := model_folder_of(solver)):
+        return str(model / "snapshots" / file.stem)
     if not prefix:
         return str(file.with_suffix(""))
     folder, beside = os.path.dirname(prefix), solver.origin.child("snapshot_prefix").folder

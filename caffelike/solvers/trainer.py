@@ -350,6 +350,7 @@ class Trainer:
                 if self.workers.rank == 0:
                     check_weights(run.graph, run.iter)
                     run.snapshots.write(tag, state)
+                    run.publish(tag)
             if tag != BEST:
                 run.saved_at = self._unpruned = run.iter
 

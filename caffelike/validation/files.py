@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.settings import Settings, settings_of
-from caffelike.config.solver_nets import readable_nets
+from caffelike.config.solver_nets import find_file, readable_nets
 from caffelike.diagnostics import (
     MAX_ERRORS,
     CaffelikeError,
@@ -191,7 +191,7 @@ class _Run:
             for name in filter(None, map(str.strip, names.split(","))):
                 self.has_weights = True
                 try:
-                    path = config.origin.find(name, "weights", index, what="weights file")
+                    path = find_file(config, name, "weights", index, what="weights file")
                     self.read_weights(str(path), config.origin.where("weights", index))
                 except CaffelikeError as error:
                     self.report.add(error)

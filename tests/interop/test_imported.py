@@ -22,6 +22,7 @@ def test_a_saved_net_runs_with_its_weights(tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == sorted(saved.files)
     net = caffelike.Net(folder / "net.yaml", caffelike.TEST, weights=folder / "weights.caffemodel")
     assert net.forward(x=np.float32([[1, 10]]))["y"] == 33
+    assert caffelike.Net(folder).forward(x=np.float32([[1, 10]]))["y"] == 33
 
 
 @pytest.mark.parametrize("name", ["net.yaml", "weights.caffemodel", "labels.txt"])
@@ -35,7 +36,8 @@ def test_no_file_is_replaced(tmp_path, name):
 def test_other_files_may_share_the_folder(tmp_path):
     (tmp_path / "notes").write_text("mine")
     save(ImportedNet(NET, WEIGHTS), tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"notes", "net.yaml", "weights.caffemodel"}
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"notes", "net.yaml", "weights.caffemodel", "model.json"}
 
 
 def test_a_failed_check_leaves_nothing(tmp_path):

@@ -11,8 +11,9 @@ from caffelike.cli.options import choose_engine, engine_options
 from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
 from caffelike.diagnostics import counted, shown
-from caffelike.interop.imported import NET, WEIGHTS, SavedNet, Shape
+from caffelike.interop.imported import WEIGHTS, SavedNet, Shape
 from caffelike.interop.importing import import_model
+from caffelike.model.folder import NET
 
 
 @click.command(short_help="Turn another library's model into a net and its weights.")
