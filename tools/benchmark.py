@@ -9,6 +9,7 @@ import multiprocessing
 from pathlib import Path
 
 from benchmarks import (
+    blocks,
     data,
     extensions,
     fast_layers,
@@ -37,6 +38,7 @@ SECTIONS = {
     "data": data.main,
     "mpi": mpi.main,
     "validate": validate.main,
+    "blocks": blocks.main,
     "fashion-mnist": recipes.main,
 }
 

@@ -24,6 +24,19 @@ overrides_option = click.option(
 )
 
 
+def folding_options(function: F) -> F:
+    """Adds `--depth` and `--unfold`."""
+    unfold = click.option("--unfold", is_flag=True, help="Show every layer by itself.")
+    depth = click.option(
+        "--depth",
+        type=click.IntRange(1),
+        default=1,
+        metavar="N",
+        help="Fold the blocks that lie N uses deep; by default the outermost.",
+    )
+    return depth(unfold(function))
+
+
 def _set_threads(context: click.Context, option: click.Option, count: int | None) -> None:
     if count is not None:
         threads.set_num_threads(count)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from caffelike.config.binding import is_repeated, required_fields
+from caffelike.config.expansion.imports import library_blocks
 from caffelike.config.free_fields import FREE_FIELD
 from caffelike.config.scalars import INTEGER_RANGES
 from caffelike.config.writing import shortest
@@ -14,6 +15,8 @@ from caffelike.proto import pb
 Json = dict[str, Any]
 # Readers of YAML 1.1 take 1e-4 for a string, and those of 1.2 do so with `yes` and 10_000.
 _NUMBER_AS_TEXT = r"^[-+]?([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_FILLED_IN = {"type": "string", "pattern": r"\$"}
+_NAME = {"type": "string", "pattern": r"^[A-Za-z_]\w*$"}
 _BOOLEANS = [True, False, "yes", "no", "on", "off", 0, 1]
 
 
@@ -30,15 +33,71 @@ def json_schema(
     for schema in chosen:
         _define(schema, definitions, choices)
         definitions[schema.name]["patternProperties"] = {"^(x-|[._])": {}}
-    # Only suggested: a user may register more.
-    layer_type = definitions["LayerParameter"]["properties"]["type"]
-    layer_type["anyOf"] = [{"enum": sorted(layer_types)}, {"type": "string"}]
+    definitions["LayerParameter"]["properties"]["type"] |= _suggesting(layer_types)
+    _add_language(definitions)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": f"caffelike {kind or 'net or solver'}",
         "anyOf": [_reference(schema) for schema in chosen],
         "definitions": definitions,
     }
+
+
+def _suggesting(names: Iterable[str]) -> Json:
+    """A user may have more of their own."""
+    return {"anyOf": [{"enum": sorted(names)}, {"type": "string"}]}
+
+
+def _one_or_list(one: Json) -> Json:
+    return {"anyOf": [one, {"type": "array", "items": one}]}
+
+
+def _add_language(definitions: Json) -> None:
+    """The words of docs/blocks.md."""
+
+    def described(text: str, schema: Json) -> Json:
+        return {"description": text, **schema}
+
+    values = {"type": ["object", "null"], "propertyNames": {"pattern": r"^([A-Za-z_]\w*|<<)$"}}
+    blobs = _one_or_list({"type": ["string", "number", "boolean", "null"]})
+    layers = _one_or_list(_reference(pb.LayerParameter.DESCRIPTOR))
+    library = library_blocks()
+    count = {"anyOf": [{"type": "integer", "minimum": 0}, {"type": "array"}, _FILLED_IN]}
+    entry = definitions["LayerParameter"]
+    entry["properties"] |= {
+        "bottom": blobs,
+        "top": blobs,
+        "use": described("The block to write out here.", _suggesting(library)),
+        "with": described("The block's arguments.", {"anyOf": [values, _FILLED_IN]}),
+        "layer": described("The layers of a group.", layers),
+        "repeat": described("A count, or a list with an item for each round.", count),
+        "index": described("The variable that counts the rounds; by default i.", _NAME),
+        "item": described("The variable for the list's item; by default item.", _NAME),
+        "if": described(
+            "Leave this out unless true.", {"anyOf": [{"enum": _BOOLEANS}, _FILLED_IN]}
+        ),
+    }
+    entry["dependencies"] = {"with": ["use"], "index": ["repeat"], "item": ["repeat"]}
+    definitions["Block"] = {
+        "type": "object",
+        "properties": {
+            "name": described("What `use` calls it.", {"type": "string"}),
+            "arguments": described("Their defaults, or `required`.", values),
+            "variables": described("Values that the block works out for itself.", values),
+            "input": described("Names for its bottoms.", blobs),
+            "output": described("The blobs that it gives.", blobs),
+            "layer": layers,
+        },
+        "required": ["name", "layer"],
+        "additionalProperties": False,
+    }
+    files = _one_or_list(_suggesting(set(library.values())))
+    for root in definitions.keys() & {"NetParameter", "SolverParameter"}:
+        definitions[root]["properties"] |= {
+            "import": described("Files, or bare names from the library.", files),
+            "variables": described("Values for `$name`, which --set can replace.", values),
+            "block": _one_or_list({"$ref": "#/definitions/Block"}),
+        }
 
 
 def _reference(schema: Any) -> Json:
@@ -64,8 +123,10 @@ def _define(schema: Any, definitions: Json, choices: dict[str, list[str]]) -> No
             one = {"enum": values}
         else:
             one = _scalar(field)
+        if "enum" in one or field.type != field.TYPE_STRING:
+            one = {"anyOf": [one, _FILLED_IN]}
         if is_repeated(field):
-            one = {"anyOf": [one, {"type": "array", "items": one}]}
+            one = _one_or_list(one)
         elif field.has_default_value:
             one["default"] = _default(field)
         properties[field.name] = one

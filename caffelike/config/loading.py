@@ -31,7 +31,7 @@ def parse(
 
 
 def _parse(
-    source: Source, message: M, report: Report, settings: Settings
+    source: Source, message: M, report: Report, settings: Settings, only_own: Settings | None = None
 ) -> tuple[Config[M], Expansion | None]:
     """The expansion is None if an error stopped it. That of a plain file is the file as it is."""
     config, expansion, syntax = Config(message, Origin(Span(source))), None, Report()
@@ -44,7 +44,9 @@ def _parse(
     if parsed is not None and not opts_in(parsed.fields):
         expansion = Expansion(parsed.fields, {}, [])
     elif parsed is not None and not syntax.errors:
-        expansion = expand(source, parsed.fields, message.DESCRIPTOR, settings, report)
+        expansion = expand(
+            source, parsed.fields, message.DESCRIPTOR, settings, report, only_own or {}
+        )
         config.is_expanded = True
     if parsed is None or expansion is None:
         config.origin.lose()
@@ -117,7 +119,9 @@ def load_solver(
     with reporting(report) as found:
         sorted_out = Overrides(overrides, found)
         settings = stated | sorted_out.settings
-        config, expansion = _parse(source, pb.SolverParameter(), found, sorted_out.offered | stated)
+        config, expansion = _parse(
+            source, pb.SolverParameter(), found, settings, sorted_out.offered
+        )
         config.handed_down = settings | (expansion.values if expansion else {})
         for setting in (None, *sorted_out.of_fields(expansion.values if expansion else ())):
             try:

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from caffelike.config import Config, bring_up_to_date, load_net
+from caffelike.config import (
+    Config,
+    StrPath,
+    bring_up_to_date,
+    kind_of,
+    load_net,
+    load_solver,
+    read_config_source,
+)
 from caffelike.diagnostics import CaffelikeError, ConfigError, Report, counted
 from caffelike.proto import pb
 
@@ -36,6 +45,17 @@ def nets_of(solver: _Solver) -> SolverNets:
     report.settle()
     assert train is not None
     return SolverNets(train, tests)
+
+
+def trained_net(
+    file: StrPath, overrides: Iterable[str], report: Report | None = None
+) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
+    """The net of a file that is one, or that a solver trains. Only a solver gives it states."""
+    source = read_config_source(file)
+    if kind_of(source) != "solver":
+        return load_net(source, report, overrides), []
+    train, tests = nets_of(load_solver(source, overrides))
+    return train.config, [net.state for net in (train, *tests) if net.config is train.config]
 
 
 def readable_nets(solver: _Solver, report: Report) -> tuple[NetInState | None, list[NetInState]]:

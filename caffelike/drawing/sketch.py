@@ -10,10 +10,10 @@ from itertools import pairwise
 from statistics import fmean
 from xml.sax.saxutils import escape
 
-from caffelike.drawing.chart import Chart
+from caffelike.drawing.chart import GAP, LINE, Chart
 
 FORMATS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "pdf": "PDF", "svg": "SVG"}
-_FONT, _LETTER, _LINE, _GAP, _STEP = 12, 7, 15, 16, 44  # pixels
+_FONT, _STEP = 12, 44  # pixels
 _INK = "#303030"
 _LONGEST_SIDE = 65000  # of a JPEG
 
@@ -28,16 +28,29 @@ class _Sketch:
     paths: list[list[Point]]
 
 
-def sketch(chart: Chart, rankdir: str, ext: str) -> bytes:
-    drawing = _lay_out(chart, rankdir)
+def sketch(strips: list[Chart], rankdir: str, ext: str) -> bytes:
+    drawing = _side_by_side([_lay_out(strip, rankdir) for strip in strips], rankdir)
     return _as_svg(drawing).encode() if ext == "svg" else _as_pixels(drawing, FORMATS[ext])
+
+
+def _side_by_side(strips: list[_Sketch], rankdir: str) -> _Sketch:
+    flow = int(rankdir in ("TB", "BT"))
+    length, breadth = max(strip.size[flow] for strip in strips), 0.0
+    whole = _Sketch((0, 0), [], [], [])
+    for strip in strips:
+        along = length - strip.size[flow] if rankdir in ("RL", "BT") else 0
+        dx, dy = (breadth, along) if flow else (along, breadth)
+        whole.boxes += [((x + dx, y + dy), size, colour) for (x, y), size, colour in strip.boxes]
+        whole.texts += [((x + dx, y + dy), text) for (x, y), text in strip.texts]
+        whole.paths += [[(x + dx, y + dy) for x, y in path] for path in strip.paths]
+        breadth += strip.size[1 - flow]
+    whole.size = (breadth, length) if flow else (length, breadth)
+    return whole
 
 
 def _in_ranks(chart: Chart) -> tuple[list[int], list[list[int]]]:
     """Each node's rank and each arrow's nodes. An arrow gets a node in every rank it crosses."""
-    ranks = [0] * len(chart.boxes)
-    for arrow in chart.arrows:
-        ranks[arrow.target] = max(ranks[arrow.target], ranks[arrow.source] + 1)
+    ranks = chart.ranks()
     routes = []
     for arrow in chart.arrows:
         crossed = range(ranks[arrow.source] + 1, ranks[arrow.target])
@@ -48,10 +61,7 @@ def _in_ranks(chart: Chart) -> tuple[list[int], list[list[int]]]:
 
 def _lay_out(chart: Chart, rankdir: str) -> _Sketch:
     ranks, routes = _in_ranks(chart)
-    sizes = [
-        (_LETTER * max(map(len, box.lines)) + _GAP, _LINE * len(box.lines) + _GAP / 2)
-        for box in chart.boxes
-    ]
+    sizes = [box.size for box in chart.boxes]
     flow = int(rankdir in ("TB", "BT"))  # the axis along which the ranks follow each other
     spans = [(size[flow], size[1 - flow]) for size in sizes] + [(0, 0)] * (len(ranks) - len(sizes))
     parents, rows = defaultdict(list), defaultdict(list)
@@ -67,12 +77,12 @@ def _lay_out(chart: Chart, rankdir: str) -> _Sketch:
     for rank in sorted(rows):
         row = sorted(rows[rank], key=lambda n: fmean([places[p][1] for p in parents[n]] or [0]))
         depths[rank] = max(spans[node][0] for node in row)
-        width = sum(spans[node][1] + _GAP for node in row)
+        width = sum(spans[node][1] + GAP for node in row)
         edge = -width / 2
         for node in row:
-            places[node] = (length + (depths[rank] + _STEP) / 2, edge + (spans[node][1] + _GAP) / 2)
-            edge += spans[node][1] + _GAP
-        length, breadth = length + depths[rank] + _STEP, max(breadth, width + _GAP)
+            places[node] = (length + (depths[rank] + _STEP) / 2, edge + (spans[node][1] + GAP) / 2)
+            edge += spans[node][1] + GAP
+        length, breadth = length + depths[rank] + _STEP, max(breadth, width + GAP)
 
     def on_page(node: int, ahead: float = 0) -> Point:
         along, across = places[node][0] + ahead, places[node][1] + breadth / 2
@@ -84,12 +94,12 @@ def _lay_out(chart: Chart, rankdir: str) -> _Sketch:
         x, y = on_page(node)
         drawing.boxes.append(((x - size[0] / 2, y - size[1] / 2), size, box.colour))
         for row_number, line in enumerate(box.lines):
-            drawing.texts.append(((x, y + _LINE * (row_number - (len(box.lines) - 1) / 2)), line))
+            drawing.texts.append(((x, y + LINE * (row_number - (len(box.lines) - 1) / 2)), line))
     for source, *between, target in routes:
         # Arrows slant only between the ranks, where there are no boxes.
         path = [on_page(source, spans[source][0] / 2), on_page(source, depths[ranks[source]] / 2)]
         path += [on_page(n, side * depths[ranks[n]] / 2) for n in between for side in (-1, 1)]
-        path.append(on_page(target, -depths[ranks[target]] / 2 - _GAP / 2))
+        path.append(on_page(target, -depths[ranks[target]] / 2 - GAP / 2))
         path.append(on_page(target, -spans[target][0] / 2))
         drawing.paths += [path, _arrowhead(*path[-2:])]
     return drawing

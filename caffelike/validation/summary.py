@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
+from caffelike.config.folding import folds_of
 from caffelike.engines.calls import Call
 from caffelike.engines.tensor import Shape
 from caffelike.graph import Graph, Node
@@ -40,6 +41,20 @@ def summarize(graph: Graph) -> list[LayerSummary]:
         for node in graph.nodes
         if not node.declaration.is_automatic
     ]
+
+
+def folded(graph: Graph, layers: list[LayerSummary], depth: int) -> list[LayerSummary]:
+    """What `summarize` gave, with one row for each block that lies `depth` uses deep."""
+    declared = [node.declaration for node in graph.nodes if not node.declaration.is_automatic]
+    rows = []
+    for fold in folds_of([it.param for it in declared], [it.origin for it in declared], depth):
+        inside = [layers[position] for position in fold.positions]
+        shapes = {name: shape for layer in inside for name, shape in layer.tops.items()}
+        counts = zip(*((it.parameters, it.flops, it.top_bytes) for it in inside), strict=True)
+        sums = (None if None in column else sum(column) for column in counts)
+        whole = LayerSummary(fold.name, fold.kind, {top: shapes[top] for top in fold.tops}, *sums)
+        rows.append(whole if len(inside) > 1 else inside[0])
+    return rows
 
 
 def _forward_calls(node: Node) -> list[Call]:

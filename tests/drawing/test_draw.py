@@ -1,5 +1,6 @@
 import io
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -8,7 +9,12 @@ from PIL import Image
 
 import caffelike
 from caffelike.cli import main
+from caffelike.config import Config, load_net
+from caffelike.drawing.chart import Contents, chart_of
+from caffelike.drawing.paging import strips_of
 from caffelike.proto import pb
+
+RESNET = Path(__file__).parents[2] / "configs/resnet/resnet50.yaml"
 
 NET = r"""
 layers { name: "train" type: DATA top: "x" include { phase: TRAIN } data_param { batch_size: 64 } }
@@ -56,3 +62,42 @@ def test_an_unknown_format_writes_nothing(tmp_path):
     with pytest.raises(caffelike.UsageError, match="`doc` is not a picture format"):
         caffelike.draw.draw_net_to_file(MESSAGE, tmp_path / "net.doc")
     assert not list(tmp_path.iterdir())
+
+
+def texts_of(net, **options):
+    picture = ElementTree.fromstring(caffelike.draw.draw_net(net, ext="svg", **options))
+    return [item.text for item in picture.findall(".//{*}text")]
+
+
+def test_blocks_are_folded_and_show_their_shapes(renderer):
+    folded, opened = (set(texts_of(RESNET, depth=depth)) for depth in (1, 2))
+    assert {"layer2", "bottleneck_stage", "1 x 512 x 28 x 28"} <= folded
+    assert "layer2.3" in opened - folded
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "TB"])
+def test_a_long_flat_net_fits_a_page(renderer, rankdir):
+    flat = load_net(RESNET, variables={"depths": [2, 2, 2, 2]}).message
+    size = Image.open(io.BytesIO(caffelike.draw.draw_net(flat, rankdir))).size
+    assert max(size) < 2200 and max(size) < 2 * min(size)
+
+
+@pytest.mark.parametrize("depth", [1, None])
+def test_cutting_into_strips_loses_no_box_and_no_arrow(depth):
+    config = Config(load_net(RESNET).message)
+    chart = chart_of(config, Contents(depth=depth), {})
+    strips = strips_of(chart, is_upright=False)
+    assert len(strips) > 3
+
+    def links(chart):
+        names = [box.lines[0] for box in chart.boxes]
+        return {(names[arrow.source], names[arrow.target]) for arrow in chart.arrows}
+
+    drawn = set().union(*map(links, strips))
+    ends = {blob[:-4]: source for source, blob in drawn if blob.endswith(" ...")}
+    rejoined = {
+        (ends[source[4:]] if source.startswith("... ") else source, target)
+        for source, target in drawn
+        if not target.endswith(" ...")
+    }
+    assert rejoined == links(chart)

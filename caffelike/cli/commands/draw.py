@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
+from caffelike.cli.options import folding_options, overrides_option
 from caffelike.cli.output import echo
-from caffelike.config import load_net
+from caffelike.config.solver_nets import trained_net
 from caffelike.drawing.render import DIRECTIONS, draw_net_to_file
 from caffelike.proto import pb
 
@@ -26,11 +27,24 @@ from caffelike.proto import pb
     help="Draw only the layers of one phase.",
 )
 @click.option("--display_lrm", is_flag=True, help="Show the learning rate multipliers.")
-def command(net: str, picture: str, rankdir: str, phase: str, display_lrm: bool) -> None:
-    """Draw a net as a picture.
+@folding_options
+@overrides_option
+def command(
+    net: str,
+    picture: str,
+    rankdir: str,
+    phase: str,
+    display_lrm: bool,
+    depth: int,
+    unfold: bool,
+    overrides: tuple[str, ...],
+) -> None:
+    """Draw a net as a picture, with its shapes, to fit a page.
 
-    The name of PICTURE gives the format: png, svg, pdf, jpg, or dot for Graphviz source.
+    NET may also be a solver. The name of PICTURE gives the format: png, svg, pdf, jpg, or dot for
+    Graphviz source.
     """
     chosen = None if phase == "ALL" else pb.Phase.Value(phase)
-    draw_net_to_file(load_net(net).message, picture, rankdir, chosen, display_lrm)
+    config, _ = trained_net(net, overrides)
+    draw_net_to_file(config, picture, rankdir, chosen, display_lrm, depth=None if unfold else depth)
     echo(f"Drew {net} in {picture}")

@@ -7,11 +7,10 @@ import json
 
 import click
 
-from caffelike.cli.options import overrides_option
+from caffelike.cli.options import folding_options, overrides_option
 from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
-from caffelike.config import Config, kind_of, load_net, load_solver, read_config_source
-from caffelike.config.solver_nets import nets_of
+from caffelike.config.solver_nets import trained_net
 from caffelike.diagnostics import Report
 from caffelike.graph.wiring import describe
 from caffelike.proto import pb
@@ -19,7 +18,7 @@ from caffelike.validation.graph_checks import check_not_empty
 from caffelike.validation.memory import format_bytes
 from caffelike.validation.probing import probe
 from caffelike.validation.states import is_sized_for_deployment, states_of
-from caffelike.validation.summary import LayerSummary, summarize
+from caffelike.validation.summary import LayerSummary, folded, summarize
 
 _NUMBERS = ("Parameters", "FLOPs", "Memory")
 _HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
@@ -49,6 +48,7 @@ _HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
 @click.option(
     "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
 )
+@folding_options
 @overrides_option
 def command(
     file: str,
@@ -57,15 +57,18 @@ def command(
     level: int | None,
     form: str,
     import_python: bool,
+    depth: int,
+    unfold: bool,
     overrides: tuple[str, ...],
 ) -> None:
     """Print a net's layers, shapes, parameters, FLOPs and memory.
 
     NET may also be a solver. FLOPs are those of the convolutions and matrix products in one forward
-    pass of the whole batch; a multiplication and an addition count as two.
+    pass of the whole batch; a multiplication and an addition count as two. JSON has every layer.
     """
     report = Report()
-    config, states = _net_of(file, overrides, report)
+    config, states = trained_net(file, overrides, report)
+    states = states or states_of(config.message)
     wanted = [state for state in states if phase in (None, pb.Phase.Name(state.phase))]
     # A net that is sized for deployment is shown that way.
     wanted.sort(key=lambda state: is_sized_for_deployment(config.message, state))
@@ -84,28 +87,21 @@ def command(
         echo(json.dumps({"layers": list(map(dataclasses.asdict, layers))}, indent=2))
         return
     echo(f"{config.message.name or file}, in {describe(state)}\n")
-    _print_layers(layers)
+    rows = layers if unfold else folded(graph, layers, depth)
+    _print_layers(rows, layers)
+    if len(rows) < len(layers):
+        ways = f"--depth {depth + 1} opens them, and --unfold shows all {len(layers)} layers"
+        echo(f"Blocks are folded: {ways}.")
 
 
-def _net_of(
-    file: str, overrides: tuple[str, ...], report: Report
-) -> tuple[Config[pb.NetParameter], list[pb.NetState]]:
-    source = read_config_source(file)
-    if kind_of(source) == "solver":
-        train, tests = nets_of(load_solver(source, overrides))
-        return train.config, [net.state for net in (train, *tests) if net.config is train.config]
-    config = load_net(source, report, overrides)
-    return config, states_of(config.message)
-
-
-def _print_layers(layers: list[LayerSummary]) -> None:
+def _print_layers(rows: list[LayerSummary], layers: list[LayerSummary]) -> None:
     known = [layer for layer in layers if layer.parameters is not None]
     parameters = sum(layer.parameters or 0 for layer in known)
     flops = sum(layer.flops or 0 for layer in known)
     top_bytes = sum(layer.top_bytes or 0 for layer in known)
     total = "Total" if len(known) == len(layers) else "Total, where known"
     totals = (total, "", "", f"{parameters:,}", _scaled(flops), format_bytes(top_bytes))
-    print_table(_HEADINGS, map(_row, layers), numbers=_NUMBERS, totals=totals)
+    print_table(_HEADINGS, map(_row, rows), numbers=_NUMBERS, totals=totals)
     weights, outputs = format_bytes(4 * parameters), format_bytes(top_bytes)
     echo(f"\nWeights take {weights} and outputs {outputs}.")
 

@@ -34,12 +34,15 @@ def expand(
     schema: Any,
     settings: Settings,
     report: Report,
-    budget: Budget | None = None,
+    only_own: Settings,
 ) -> Expansion | None:
-    """None if there were errors, which go to the report. Settings that fit nothing are let be."""
+    """None if there were errors, which go to the report.
+
+    Settings that fit nothing are let be. Those in `only_own` do not reach a solver's nets.
+    """
     found, expansion = Report(), None
     try:
-        expansion = _Expander(found, budget or Budget()).file(source, fields, schema, settings)
+        expansion = _Expander(found, settings).file(source, fields, schema, only_own | settings)
     except CaffelikeError as error:
         found.add(error)
     report.extend(found)
@@ -57,9 +60,9 @@ def declared_variables(source: Source) -> list[str] | None:
 
 
 class _Expander:
-    def __init__(self, report: Report, budget: Budget) -> None:
-        self.report, self.budget = report, budget
-        self.builtins = Scope(budget)
+    def __init__(self, report: Report, settings: Settings) -> None:
+        self.report, self.settings, self.budget = report, settings, Budget()
+        self.builtins = Scope(self.budget)
         self.sizes = LeastSizes()
 
     def file(
@@ -74,27 +77,24 @@ class _Expander:
         file = importer.file(source, fields, solver[0] if solver else None)
         for block in importer.definitions:
             self.sizes.of_block(block)  # which finds cycles, even among blocks that go unused
-        self.builtins.values = {}
         scope = self.variables(file, settings, solver[1] if solver else self.builtins)
         values = {k: Field(k, v[0].span, scope.values[k]) for k, v in file.variables.items()}
         if schema is _NET:
             return Expansion(self.net(file, scope), values, list(values))
-        expansion = Expansion([], values, list(values))
+        return self.solver(file, scope, values)
+
+    def solver(self, file: File, scope: Scope, values: Settings) -> Expansion:
+        fields, declared = [], list(values)
         for field, namespace in file.fields:
-            if namespace is None:
-                expansion.fields.append(field)
-            elif field.name not in INLINE_NETS:
-                expansion.fields.extend(scope.fields([field]))
-            for net in mappings_of(field) if namespace and field.name in INLINE_NETS else ():
-                inner = self.file(
-                    net.span.source, net.fields, _NET, settings | values, (file, scope)
-                )
-                self.builtins.values = {}
-                expansion.fields.append(
-                    Field(field.name, field.span, Block(inner.fields, net.span))
-                )
-                expansion.declared.extend(inner.declared)
-        return expansion
+            if namespace is None or field.name not in INLINE_NETS:
+                fields += scope.fields([field]) if namespace else [field]
+                continue
+            for net in mappings_of(field):
+                handed_down = self.settings | values
+                inner = self.file(net.span.source, net.fields, _NET, handed_down, (file, scope))
+                fields.append(Field(field.name, field.span, Block(inner.fields, net.span)))
+                declared += inner.declared
+        return Expansion(fields, values, declared)
 
     def variables(self, file: File, settings: Settings, outer: Scope) -> Scope:
         scope = Scope(self.budget, outer)
@@ -132,6 +132,7 @@ class _Expander:
             for layer in blocks_named([field], "layer"):
                 writer.note_blobs(_values_named(layer.fields, "top"))
         writer.blobs.settle_names()
+        self.builtins.values = {}
         return others + [Field("layer", item.field.span, writer.layers) for item in stated[:1]]
 
 

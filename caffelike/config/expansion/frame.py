@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from caffelike.config.expansion.blobs import Blob, Blobs
 from caffelike.config.expansion.definitions import Definition, Entry, Namespace
-from caffelike.config.expansion.imports import LIBRARY, library_names
+from caffelike.config.expansion.imports import library_blocks
 from caffelike.config.expansion.scope import Scope
 from caffelike.config.expansion.values import BlobName
 from caffelike.config.tree import Field, Scalar
@@ -85,9 +85,8 @@ class Frame:
 
 def _unknown_block(name: str, namespace: Namespace, at: Span) -> ConfigError:
     hint = did_you_mean(name, namespace.blocks)
-    for file in library_names():
-        if f"\n  - name: {name}\n" in (LIBRARY / f"{file}.yaml").read_text("utf-8"):
-            hint = f"the library has it: add `{file}` to `import`"
+    if file := library_blocks().get(name):
+        hint = f"the library has it: add `{file}` to `import`"
     if not hint and name[:1].isupper():
         hint = "a layer is named by `type`, and a block by `use`"
     hint = hint or f"the blocks here are {', '.join(list(namespace.blocks)[:30]) or 'none'}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ from caffelike.diagnostics import (
 )
 
 LIBRARY = Path(__file__).parent.parent / "library"
+_BLOCK_IN_LIBRARY = re.compile(r"^  - name: (\w+)$", re.MULTILINE)
 _ADDED_UP = ("layer", "layers", "input", "input_shape", "input_dim")
 
 
@@ -52,6 +54,15 @@ class File:
 
 def library_names() -> list[str]:
     return sorted(path.stem for path in LIBRARY.glob("*.yaml"))
+
+
+def library_blocks() -> dict[str, str]:
+    """The name of each block of the library, with that of its file."""
+    return {
+        block: file
+        for file in library_names()
+        for block in _BLOCK_IN_LIBRARY.findall((LIBRARY / f"{file}.yaml").read_text("utf-8"))
+    }
 
 
 def is_from_library(source: Source) -> bool:
