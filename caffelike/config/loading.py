@@ -16,6 +16,7 @@ from caffelike.config.text import StrPath, read_config_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
 from caffelike.diagnostics import MAX_ERRORS, ConfigError, Report, Source, Span, reporting
+from caffelike.process.garbage import collector_paused
 from caffelike.proto import pb
 
 
@@ -30,6 +31,7 @@ def parse(
     return config
 
 
+@collector_paused()
 def _parse(
     source: Source, message: M, report: Report, settings: Settings, only_own: Settings | None = None
 ) -> tuple[Config[M], Expansion | None]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import replace
+from statistics import fmean
 
 from caffelike.drawing.chart import BLOB_COLOUR, Chart
 
 PAGE_LENGTH = 1100  # pixels along the flow, up to which a chart stays in one piece
 _PAGE_SHAPE = math.sqrt(2)
-_BETWEEN_RANKS, _BETWEEN_STRIPS = 44, 60
+_BETWEEN_RANKS = 44
+_WIDEST_OVER_MEAN = 1.6  # a strip is as broad as its broadest rank, and has a margin
 
 
 def strips_of(chart: Chart, is_upright: bool) -> list[Chart]:
@@ -25,7 +27,7 @@ def strips_of(chart: Chart, is_upright: bool) -> list[Chart]:
     length = sum(depths)
     if length <= PAGE_LENGTH:
         return [chart]
-    usual = sorted(breadths)[count * 9 // 10] + _BETWEEN_STRIPS
+    usual = _WIDEST_OVER_MEAN * fmean(breadths)
     pieces = min(
         math.ceil(math.sqrt(length / (_PAGE_SHAPE * usual))), math.ceil(length / 600), count
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +22,7 @@ from caffelike.diagnostics import (
     did_you_mean,
 )
 from caffelike.graph import Graph
+from caffelike.process.garbage import collector_paused
 from caffelike.proto import pb
 from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
@@ -59,7 +59,7 @@ def validate(
         run = _Run(
             [os.fspath(path) for path in paths], settings, import_python, settings_of(variables)
         )
-        with _collector_paused():
+        with collector_paused():
             findings = run.findings(os.fspath(file))
         for item in findings:
             place = item.span and (os.path.abspath(item.span.source.name), item.span.offset)
@@ -84,18 +84,6 @@ def raising_all_errors(solver: Config[pb.SolverParameter]) -> Iterator[None]:
         first_file = solver.origin.span.source.name if solver.origin.span else ""
         error.diagnostics = tuple(_in_order([*error.diagnostics, *others], first_file))
         raise
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nearly all that is built stays alive, so sweeping it for garbage only costs time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def _start_of(name: str) -> Span:

@@ -21,7 +21,7 @@ from caffelike.config.expansion.values import (
     scalar_of,
     size_of,
 )
-from caffelike.config.limits import MAX_ENTRIES, MAX_EXPRESSION_DEPTH
+from caffelike.config.limits import MAX_EXPRESSION_DEPTH, MAX_VALUE_STEPS
 from caffelike.config.tree import Block, Scalar, Value, items_of
 from caffelike.diagnostics import ConfigError, Span, did_you_mean, shown
 
@@ -204,8 +204,8 @@ class Evaluator:
         if not 1 <= len(bounds) <= 3 or bounds[2:] == [0]:
             raise self.error("`range` takes a stop, or a start, a stop and a step other than 0")
         numbers = range(*bounds)
-        if numbers[MAX_ENTRIES:]:
-            message = f"this `range` has more than {MAX_ENTRIES:,} numbers"
+        if numbers[MAX_VALUE_STEPS:]:
+            message = f"this `range` has more than {MAX_VALUE_STEPS:,} numbers"
             raise ConfigError(message, code="too-large", at=self.at)
         self.budget.spend(len(numbers), self.at)
         return [self.of(number) for number in numbers]

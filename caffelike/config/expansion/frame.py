@@ -27,6 +27,7 @@ class Frame:
     outer: Frame | None = None
     entry: Entry | None = None
     block: Definition | None = None
+    depth: int = 0
     first_input: Blob | None = None
     inputs: dict[str, Blob] = field(default_factory=dict)
     previous: list[Blob] = field(default_factory=list)
@@ -70,9 +71,10 @@ class Frame:
 
     def definition(self, name: Scalar) -> Definition:
         """A name that came as an argument means the block that its own file knows."""
-        home = name.span.home or name.span.source
-        spaces = [frame.namespace for frame in self.outwards()]
-        spaces = [space for space in spaces if space.source is home] or spaces
+        spaces = [self.namespace]
+        if name.span.home:
+            spaces = [frame.namespace for frame in self.outwards()]
+            spaces = [space for space in spaces if space.source is name.span.home] or spaces
         found = next((space.blocks[name.text] for space in spaces if name.text in space.blocks), [])
         if len(found) == 1:
             return found[0]

@@ -122,10 +122,9 @@ class LayerWriter:
         count = len(over) if isinstance(over, list) else as_whole(over, "`repeat`", at)
         if count < 0:
             raise ConfigError(f"`repeat` cannot be negative, but it is {count}", at=at)
-        self.budget.foresee_repeat(count, frame.rounds, at)
         since, failures, whole = self.blobs.count, self.failures, None
         before = after = frame.previous
-        for index in range(count):
+        for index in self.budget.rounds(count, frame.rounds, at):
             frame.previous = after if repeat.is_chain else before
             use = Use(frame.scope.place(entry.site), round=index, rounds=count)
             scope = Scope(self.budget, frame.scope, use)
@@ -259,8 +258,8 @@ class LayerWriter:
         return self.blobs.written(frame.full_name(name.text), True, bool(one.rules), name.span)
 
     def _frame_inside(self, one: _Round, frame: Frame) -> Frame:
-        entry, around = one.entry, list(frame.outwards())
-        if len(around) > MAX_USE_DEPTH:
+        entry = one.entry
+        if frame.depth >= MAX_USE_DEPTH:
             raise too_deep(one.use.span)
         if "use" in entry.keys:
             block = self._definition(one, frame)
@@ -268,7 +267,7 @@ class LayerWriter:
         else:
             block, scope = None, Scope(self.budget, one.scope, one.use)
         namespace = block.namespace if block else frame.namespace
-        inner = Frame(namespace, scope, one.use.name, frame, entry, block)
+        inner = Frame(namespace, scope, one.use.name, frame, entry, block, frame.depth + 1)
         inner.rules, inner.rounds = one.rules, frame.rounds * one.rounds
         self._connect(one, frame, inner)
         return inner
@@ -279,7 +278,8 @@ class LayerWriter:
         as_text(name, "`use`", one.scope.place(written.span))
         assert isinstance(name, Scalar)
         block, path = frame.definition(name), []
-        for outer in frame.outwards():
+        # Cycles of names that are written out were refused beforehand.
+        for outer in frame.outwards() if name.span.home else ():
             path += [outer.block.name] if outer.block else []
             if outer.entry is one.entry and outer.block is block:
                 raise cycle_error([*reversed(path), block.name], name.span)

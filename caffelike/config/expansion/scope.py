@@ -121,11 +121,13 @@ class Scope:
             raise curly_quotes_error(at)
         if "$" not in written.text:
             return Scalar("plain", "null" if written.kind == "empty" else written.text, at)
-        value = self._substituted(written.text, at)
+        steps, value = self.budget.steps, self._substituted(written.text, at)
         if isinstance(value, Scalar):
             home = value.span.home or value.span.source
             value = type(value)("plain", value.text, self.place(at, home))
-        return self._copied(value, is_field, depth, at)
+        copy = self._copied(value, is_field, depth, at)
+        self.budget.check_value(steps, at)
+        return copy
 
     def _substituted(self, text: str, at: Span) -> Value:
         parts, evaluator = parts_of(text, at), Evaluator(self.look_up, self.budget, at)

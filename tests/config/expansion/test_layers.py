@@ -3,6 +3,7 @@
 import pytest
 
 from caffelike.config.expansion.blobs import gives_tops, takes_bottoms
+from caffelike.config.expansion.layers import LayerWriter
 from caffelike.layers.registry import layer_types
 from tests.config.expansion.support import expanded, net_of, only_error, wiring
 
@@ -239,3 +240,11 @@ def test_too_large_a_net_is_refused_before_it_is_written(text, monkeypatch):
     found = only_error(text)
     assert found.code == "too-large"
     assert "steps" not in found.message
+
+
+def test_a_repeat_is_refused_once_its_first_rounds_show_that_it_cannot_fit(monkeypatch):
+    written = []
+    monkeypatch.setattr(LayerWriter, "_layer", lambda *_: written.append(1))
+    text = net_of("{repeat: $(30000), layer: [{type: A, if: true}, {if: true, layer: {type: B}}]}")
+    assert only_error(text).code == "too-large"
+    assert len(written) < 2000

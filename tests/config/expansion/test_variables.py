@@ -138,7 +138,7 @@ def test_wrong_variables_are_refused(variables, code, words):
 
 @pytest.mark.parametrize("doubled", ['"$v{0}$v{0}"', "[$v{0}, $v{0}]", "{{a: $v{0}, b: $v{0}}}"])
 def test_variables_cannot_double_each_other_without_end(doubled, monkeypatch):
-    monkeypatch.setattr("caffelike.config.expansion.budget.MAX_STEPS", 50_000)
+    monkeypatch.setattr("caffelike.config.expansion.budget.MAX_VALUE_STEPS", 20_000)
     lines = "".join(f"  v{n + 1}: {doubled.format(n)}\n" for n in range(60))
     assert only_error(f"variables:\n  v0: x\n{lines}").code == "too-large"
 
