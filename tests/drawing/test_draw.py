@@ -93,11 +93,9 @@ def test_cutting_into_strips_loses_no_box_and_no_arrow(depth):
         names = [box.lines[0] for box in chart.boxes]
         return {(names[arrow.source], names[arrow.target]) for arrow in chart.arrows}
 
-    drawn = set().union(*map(links, strips))
-    ends = {blob[:-4]: source for source, blob in drawn if blob.endswith(" ...")}
-    rejoined = {
-        (ends[source[4:]] if source.startswith("... ") else source, target)
-        for source, target in drawn
-        if not target.endswith(" ...")
-    }
+    rejoined, ends = set(), {}
+    for drawn in map(links, strips):
+        whole = {(ends.get(source, source), target) for source, target in drawn}
+        rejoined |= {link for link in whole if not link[1].endswith(" ...")}
+        ends |= {f"... {blob[:-4]}": source for source, blob in drawn if blob.endswith(" ...")}
     assert rejoined == links(chart)
