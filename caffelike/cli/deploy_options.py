@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from caffelike.cli.options import F
+from caffelike.config import StrPath
+from caffelike.model.folder import files_of
 
 _LARGEST_SIDE = 2**15
 
@@ -50,6 +53,16 @@ def model_options(function: F) -> F:
     for option in options:
         function = option(function)
     return function
+
+
+def trained_files(
+    model: StrPath, *weights: str, with_data: bool = False
+) -> tuple[StrPath, Sequence[StrPath]]:
+    """The net and its weights, which need not be given with a model folder."""
+    net, files = files_of(model, [name.strip() for name in weights if name], with_data)
+    if not files:
+        raise click.UsageError("Missing option '--weights'. Only a model folder has its own.")
+    return net, files
 
 
 def split_stages(stages: str) -> list[str]:

@@ -89,3 +89,32 @@ def test_a_wrong_description_is_refused(trained, change, words):
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(caffelike.FileError, match=words):
         caffelike.Net(trained)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("summary moved", "prob"),
+        ("params --model moved", "75 parameters"),
+        ("draw moved net.dot", "Drew"),
+        ("time --model moved --iterations 1 --engine numpy", "Average Forward"),
+        ("validate moved", "0 errors"),
+    ],
+)
+def test_commands_take_a_moved_folder_without_its_data(trained, capsys, command, words):
+    (trained.rename("moved") / "data.npz").unlink()
+    with pytest.raises(SystemExit, match="0"):
+        main(command.split())
+    assert words in capsys.readouterr().out
+
+
+def test_test_finds_the_data_from_any_working_directory(trained, capsys, monkeypatch):
+    monkeypatch.chdir(trained.rename("moved") / "snapshots")
+    with pytest.raises(SystemExit, match="0"):
+        main(["test", "--model", "..", "--iterations", "1", "--engine", "numpy"])
+    assert "accuracy = " in capsys.readouterr().err
+
+
+def test_validate_reports_lost_weights(trained):
+    ModelFolder.read(trained).weights_file.unlink()
+    assert [item.code for item in caffelike.validate(trained)] == ["missing-file"]

@@ -8,6 +8,7 @@ from caffelike.cli.options import folding_options, overrides_option
 from caffelike.cli.output import echo
 from caffelike.config.solver_nets import trained_net
 from caffelike.drawing.render import DIRECTIONS, draw_net_to_file
+from caffelike.model.folder import net_file_of
 from caffelike.proto import pb
 
 
@@ -41,10 +42,10 @@ def command(
 ) -> None:
     """Draw a net as a picture, with its shapes, to fit a page.
 
-    NET may also be a solver. The name of PICTURE gives the format: png, svg, pdf, jpg, or dot for
-    Graphviz source.
+    NET may also be a solver or a model folder. The name of PICTURE gives the format: png, svg,
+    pdf, jpg, or dot for Graphviz source.
     """
     chosen = None if phase == "ALL" else pb.Phase.Value(phase)
-    config, _ = trained_net(net, overrides)
+    config, _ = trained_net(net_file_of(net), overrides)
     draw_net_to_file(config, picture, rankdir, chosen, display_lrm, depth=None if unfold else depth)
     echo(f"Drew {net} in {picture}")

@@ -16,12 +16,13 @@ from caffelike.graph import Graph, Node
 from caffelike.interop.torch.flat_params import Segment, flat_length, segments
 from caffelike.layers.base import Context
 from caffelike.layers.data.input import INPUT_TYPE
+from caffelike.model.folder import net_file_of
 from caffelike.process.alias import caffe_for_python_layers
 from caffelike.proto import pb
 
 
 @click.command("params")
-@click.option("--model", required=True, metavar="NET", help="The net, as prototxt or YAML.")
+@click.option("--model", required=True, metavar="NET", help="The net, or a model folder.")
 @click.option("--index", type=int, metavar="N", help="Say what number N is, counting from 0.")
 @click.option(
     "--phase",
@@ -37,7 +38,7 @@ def command(
 ) -> None:
     """Show which layer and blob each range of the flat parameter vector belongs to."""
     state = pb.NetState(phase=phase.upper(), level=level, stage=filter(None, stage.split(",")))
-    graph = _shaped_graph(load_net(model, variables=variables), state)
+    graph = _shaped_graph(load_net(net_file_of(model), variables=variables), state)
     parts, length = segments(graph.parameters), flat_length(graph.parameters)
     if index is None:
         _print_segments(parts)

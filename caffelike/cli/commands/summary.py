@@ -13,6 +13,7 @@ from caffelike.cli.tables import print_table
 from caffelike.config.solver_nets import trained_net
 from caffelike.diagnostics import Report
 from caffelike.graph.wiring import describe
+from caffelike.model.folder import net_file_of
 from caffelike.proto import pb
 from caffelike.validation.graph_checks import check_not_empty
 from caffelike.validation.memory import format_bytes
@@ -63,11 +64,12 @@ def command(
 ) -> None:
     """Print a net's layers, shapes, parameters, FLOPs and memory.
 
-    NET may also be a solver. FLOPs are those of the convolutions and matrix products in one forward
-    pass of the whole batch; a multiplication and an addition count as two. JSON has every layer.
+    NET may also be a solver or a model folder. FLOPs are those of the convolutions and matrix
+    products in one forward pass of the whole batch; a multiplication and an addition count as two.
+    JSON has every layer.
     """
     report = Report()
-    config, states = trained_net(file, overrides, report)
+    config, states = trained_net(net_file_of(file), overrides, report)
     states = states or states_of(config.message)
     wanted = [state for state in states if phase in (None, pb.Phase.Name(state.phase))]
     # A net that is sized for deployment is shown that way.

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import click
 
+from caffelike.cli.deploy_options import trained_files
 from caffelike.cli.display import is_terminal, logging_to_stderr
 from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.model import Model
@@ -17,8 +18,8 @@ log = logging.getLogger("caffelike")
 
 
 @click.command()
-@click.option("--model", required=True, metavar="FILE", help="The net, as prototxt or YAML.")
-@click.option("--weights", required=True, metavar="FILES", help="Its weights, by commas.")
+@click.option("--model", required=True, metavar="FILE", help="The net, or a model folder.")
+@click.option("--weights", default="", metavar="FILES", help="Its weights, by commas.")
 @click.option(
     "--iterations", type=click.IntRange(1), default=50, show_default=True, help="Batches to score."
 )
@@ -46,14 +47,15 @@ def command(
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
         stages = [name for name in stage.split(",") if name]
+        file, weights_files = trained_files(model, *weights.split(","), with_data=True)
         net = Model.load(
-            model,
+            file,
             pb.NetState(phase=pb.TEST, level=level, stage=stages),
             keep=(),
             variables=variables,
         )
-        for file in weights.split(","):
-            net.copy_from(file.strip())
+        for path in weights_files:
+            net.copy_from(path)
         log.info("Running for %d iterations.", iterations)
         tally = Tally()
         for batch in _batches(iterations):

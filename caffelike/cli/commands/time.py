@@ -12,19 +12,19 @@ from caffelike.cli.options import choose_engine, engine_options, variables_optio
 from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.model import Model
+from caffelike.model.folder import is_described, net_file_of
 from caffelike.plan.profile import LayerTime, profile
 from caffelike.proto import pb
 
 
 @click.command()
-@click.option("--model", required=True, metavar="NET", help="The net, in prototxt or YAML.")
+@click.option("--model", required=True, metavar="NET", help="The net, or a model folder.")
 @click.option("--weights", metavar="FILE", help="Weights to load first.")
 @click.option("--iterations", default=50, type=click.IntRange(1), help="Passes to time (50).")
 @click.option(
     "--phase",
-    default="TRAIN",
     type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
-    help="The net's phase (TRAIN).",
+    help="The net's phase: TRAIN, but TEST for a trained model's folder.",
 )
 @click.option("--level", default=0, help="The net's level.")
 @click.option("--stage", default="", help="The net's stages, separated by commas.")
@@ -35,7 +35,7 @@ def command(
     model: str,
     weights: str | None,
     iterations: int,
-    phase: str,
+    phase: str | None,
     level: int,
     stage: str,
     fuse: bool,
@@ -46,8 +46,12 @@ def command(
     """Time each layer, and show which kernels run."""
     choose_engine(engine, gpu)
     stages = [name for name in stage.split(",") if name]
-    state = pb.NetState(phase=phase.upper(), level=level, stage=stages)
-    net = Model.load(model, state, [weights] if weights else (), fuse=fuse, variables=variables)
+    is_trained = is_described(model)
+    state = pb.NetState(
+        phase=phase or ("TEST" if is_trained else "TRAIN"), level=level, stage=stages
+    )
+    file = model if is_trained else net_file_of(model)
+    net = Model.load(file, state, [weights] if weights else (), fuse=fuse, variables=variables)
     plan = net.plan
 
     def backward() -> None:

@@ -41,7 +41,8 @@ def command(
 ) -> None:
     """Check nets and solvers, in prototxt or YAML, without running them.
 
-    A solver is followed to its nets. No data is needed. The exit status is 1 if there is an error.
+    A solver is followed to its nets, and a model folder to its solver and its trained model. No
+    data is needed. The exit status is 1 if there is an error.
     """
     paths = [path for listed in weights for path in listed.split(",") if path]
     # What a custom layer prints must not get into the findings.
