@@ -55,12 +55,10 @@ def validate(
     paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or ())
     settings = [overrides] if isinstance(overrides, str) else list(overrides)
     found: dict[object, Diagnostic] = {}
-    for file in files:
-        run = _Run(
-            [os.fspath(path) for path in paths], settings, import_python, settings_of(variables)
-        )
+    for file in map(os.fspath, files):
+        run = _Run(list(map(os.fspath, paths)), settings, import_python, settings_of(variables))
         with collector_paused():
-            findings = run.findings(os.fspath(file))
+            findings = run.folder_findings(file) if os.path.isdir(file) else run.findings(file)
         for item in findings:
             place = item.span and (os.path.abspath(item.span.source.name), item.span.offset)
             found.setdefault((place, item.code, item.message), item)
@@ -104,6 +102,22 @@ class _Run:
     has_weights: bool = False
     earlier: set[tuple[str, Span | None]] = field(default_factory=set)
     echoes: set[Diagnostic] = field(default_factory=set)  # of a cause that has its report
+
+    def folder_findings(self, name: str) -> list[Diagnostic]:
+        """Those of the user's solver, and of the trained model."""
+        from caffelike.model.folder import SOLVER, ModelFolder, is_described
+
+        solver = os.path.join(name, SOLVER)
+        found = self.findings(solver) if os.path.isfile(solver) else []
+        if os.path.isfile(solver) and not is_described(name):
+            return found
+        try:
+            model = ModelFolder.read(name)
+        except CaffelikeError as error:
+            return [*found, *error.located(_start_of(name)).diagnostics]
+        found += [replace(item, span=_start_of(name)) for item in model.findings(self.weight_paths)]
+        weights = self.weight_paths or [str(model.weights_file)] * model.weights_file.is_file()
+        return found + _Run(weights, [], self.import_python).findings(str(model.net_file))
 
     def findings(self, name: str) -> list[Diagnostic]:
         try:
@@ -206,7 +220,7 @@ class _Run:
     ) -> Graph:
         before = set(self.report.diagnostics)
         graph = probe(config, state, self.report, self.import_python)
-        pretrained = self.hold_weights_against(graph) if is_loaded else self.has_weights
+        pretrained = self.hold_weights_against(graph, training) if is_loaded else self.has_weights
         check_graph(graph, training, pretrained)
         # The same mistake in another phase differs only in its numbers, such as the batch size.
         new = [item for item in self.report.diagnostics if item not in before]
@@ -214,7 +228,7 @@ class _Run:
         self.earlier.update((item.code, item.span) for item in new)
         return graph
 
-    def hold_weights_against(self, graph: Graph) -> bool | set[str]:
+    def hold_weights_against(self, graph: Graph, training: bool) -> bool | set[str]:
         """The names of the layers that get weights, or True if that cannot be told."""
         if not self.weights:
             return self.has_weights
@@ -227,7 +241,7 @@ class _Run:
             except CaffelikeError as error:
                 self.report.add(error.located(graph.config.origin.span))
                 return True
-        check_coverage(graph, loaded, self.weights)
+        check_coverage(graph, loaded, self.weights, training)
         return loaded
 
 

@@ -60,8 +60,10 @@ class WeightsFile:
             view.warn(node, lint.code, lint.message, hint=lint.hint)
 
 
-def check_coverage(graph: Graph, loaded: set[str], files: Sequence[WeightsFile]) -> None:
-    """Point out the layers that the files leave at their initial values."""
+def check_coverage(
+    graph: Graph, loaded: set[str], files: Sequence[WeightsFile], training: bool
+) -> None:
+    """Point out the layers that the files leave at their initial values, but for a new head."""
     view = NetView(graph)
     borrowed = {node for item in graph.parameters for node, _ in item.users[1:]}
     left = [
@@ -71,6 +73,9 @@ def check_coverage(graph: Graph, loaded: set[str], files: Sequence[WeightsFile])
     ]
     known = {node.name for node in view.nodes}
     spare = [layer.name for file in files for layer in file.layers if layer.name not in known]
+    last = max((index for index, node in enumerate(view.nodes) if node.name in loaded), default=0)
+    if training and not spare and all(view.nodes.index(node) > last for node, _ in left):
+        return  # every stored layer was taken, so no name is a slip
     hint = "layers are matched by name"
     if spare:
         hint += f", and no layer takes those of {', '.join(f'`{name}`' for name in spare[:3])}"
