@@ -24,6 +24,11 @@ def is_yaml(source: Source) -> bool:
 def kind_of(source: Source) -> Literal["net", "solver"] | None:
     """What a file declares, going by its keys alone so that it need not be free of errors."""
     keys = set(_KEY.findall(source.text))
+    if "import" in keys or (keys & _SOLVER_KEYS and keys & {"variables", "block"}):
+        from caffelike.config.expansion import outline_of  # which reads files through this module
+
+        # Variables and arguments may have any name, and imports bring further fields.
+        keys = set(outline.keys) if (outline := outline_of(source)) else keys
     of_solver = keys & _SOLVER_KEYS
     if not keys & _NET_KEYS:
         return "solver" if of_solver else None

@@ -15,7 +15,7 @@ BLOCK_KEYS = ("name", "arguments", "variables", "input", "output", "layer")
 ENTRY_KEYS = ("use", "with", "layer", "repeat", "index", "item", "if")
 INLINE_NETS = ("net_param", "train_net_param", "test_net_param")
 _OPTING_ENTRY_KEYS = ("use", "repeat", "if")
-_OPTING_WORD = re.compile(rf"\b(?:{'|'.join(FILE_KEYS + _OPTING_ENTRY_KEYS)})\b")
+_OPTING_WORD = re.compile(rf"\b(?:{'|'.join(FILE_KEYS + _OPTING_ENTRY_KEYS)})\s*+[:{{<=]")
 
 
 def may_opt_in(text: str) -> bool:

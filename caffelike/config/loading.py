@@ -11,7 +11,13 @@ from caffelike.config.kinds import kind_of
 from caffelike.config.language import opts_in
 from caffelike.config.overrides import Overrides, override
 from caffelike.config.reading import read_fields
-from caffelike.config.settings import Settings, Variables, settings_of, unknown_variable
+from caffelike.config.settings import (
+    Settings,
+    Variables,
+    settings_of,
+    unknown_variable,
+    warn_of_unread,
+)
 from caffelike.config.text import StrPath, read_config_source
 from caffelike.config.tree import Config, M, Origin
 from caffelike.config.upgrade import upgrade_net, upgrade_solver
@@ -88,6 +94,8 @@ def load_net(
         offered = solver.handed_down if solver else {}
         config, expansion = _parse(source, pb.NetParameter(), found, offered | settings)
         _refuse_unknown(settings, expansion, source, found)
+        if expansion is not None and config.message.layer:  # or else it is there to be imported
+            warn_of_unread(expansion.unread, expansion.declared, found)
         bring_up_to_date(config, found)
     return config
 
@@ -132,7 +140,7 @@ def load_solver(
                 upgrade_solver(config)
             except ConfigError as error:
                 found.add(error)
-        if expansion is not None and (stated or sorted_out.offered):
+        if expansion is not None and (stated or sorted_out.offered or expansion.unread):
             sorted_out.check(config, stated, expansion, found)
     return config
 

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from caffelike.config.binding import bind, is_repeated
-from caffelike.config.expansion import Expansion, declared_variables
+from caffelike.config.expansion import Expansion, outline_of
 from caffelike.config.settings import (
     VARIABLE_PREFIX,
     Settings,
@@ -17,6 +17,7 @@ from caffelike.config.settings import (
     split_setting,
     unknown_variable,
     unquoted,
+    warn_of_unread,
 )
 from caffelike.config.text import read_config_source
 from caffelike.config.tree import Config, Field, Origin, Scalar
@@ -56,9 +57,13 @@ class Overrides:
     def check(
         self, solver: Config[Any], stated: Settings, expansion: Expansion, report: Report
     ) -> None:
-        """Refuse a setting that nothing takes."""
+        """Refuse a setting that nothing takes, and warn of such a variable of the solver."""
         of_files = _variables_of_net_files(solver)
         declared = list(dict.fromkeys(expansion.declared + (of_files or [])))
+        if of_files is not None:
+            warn_of_unread(
+                [it for it in expansion.unread if it.name not in of_files], declared, report
+            )
         texts = {name: text for name, text in self.texts if name not in expansion.values}
         for name, setting in (stated | self.settings).items():
             if name in declared:
@@ -89,9 +94,9 @@ def _variables_of_net_files(solver: Config[Any]) -> list[str] | None:
                 source = read_config_source(solver.origin.find(path, field.name, index))
             except CaffelikeError:
                 return None
-            if (declared := declared_variables(source)) is None:
+            if (outline := outline_of(source)) is None:
                 return None
-            names += declared
+            names += outline.variables
     return names
 
 

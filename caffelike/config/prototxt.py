@@ -15,6 +15,7 @@ from caffelike.diagnostics import ConfigError, Report, Source, Span, shown
 
 _NAME = re.compile(r"[^\W\d][\w.-]*\Z")
 _ENDS = ("}", ">", "")
+_FILLING_HINT = "an expression is written `$(width * 2)`"
 
 
 def parse_prototxt(source: Source, schema: Any, report: Report) -> Parsed:
@@ -141,7 +142,8 @@ class _Parser:
     def skip_stray(self, fields: list[Field]) -> None:
         token = self.token
         if token.text in CLOSERS:
-            self.complain(token, f"this `{token.text}` has no field name before it")
+            hint = _FILLING_HINT if self.peek(-1).text == "$" else None
+            self.complain(token, f"this `{token.text}` has no field name before it", hint)
             self.give_up_line(token)
             if not (self.peek(-1).text in CLOSERS and self.advance()):
                 self.skipped.append(self.extent_of_block())
@@ -166,6 +168,8 @@ class _Parser:
             return "field names are not quoted; JSON is read from a file named `.json` or `.yaml`"
         if last is None or not isinstance(last.value, Scalar) or token.kind == "mark":
             return None
+        if last.value.text.startswith("$") and token.text[0] in "+-*/%":
+            return _FILLING_HINT
         before = self.source.text[last.value.span.offset : token.offset]
         block = self.braces.stack[-1]
         if block.knows(last.name) and is_repeated(block.schema.fields_by_name[last.name]):

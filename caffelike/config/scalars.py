@@ -226,7 +226,7 @@ def _number_hint(text: str, field: Any) -> str | None:
     if re.fullmatch(r"\(?\d+(?:[ ,x]+\d+)+\)?", text):
         return f"several values are written `{field.name}: [a, b]`"
     if re.search(r"\d\s*[*/^]+\s*-?\d", text):
-        return "write the result; arithmetic needs `$(...)`, and `variables` in the file"
+        return "write the result, or `$(a * b)` in a file that has `variables`"
     if re.match(r"\$|\{\{|%", text):
         return "fill in the template, or declare the name under `variables` and write `$name`"
     return None

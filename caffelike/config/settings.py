@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from caffelike.config.limits import check_nesting
 from caffelike.config.text import as_western
 from caffelike.config.tree import Block, Field, Scalar, Value, items_of
-from caffelike.diagnostics import ConfigError, Report, Source, Span, UsageError, did_you_mean, shown
+from caffelike.diagnostics import (
+    MAX_ERRORS,
+    ConfigError,
+    Report,
+    Source,
+    Span,
+    UsageError,
+    did_you_mean,
+    shown,
+)
 
 # Names with their values, or texts such as "batch=64".
 Variables = Mapping[str, Any] | Iterable[str] | None
@@ -103,3 +112,12 @@ def unknown_variable(setting: Field, declared: Collection[str], owner: str) -> C
         hint = did_you_mean(setting.name, declared) or f"it has {', '.join(list(declared)[:20])}"
     message = f"{owner} has no variable {shown(setting.name)}"
     return ConfigError(message, code="unknown-variable", at=setting.span, hint=hint)
+
+
+def warn_of_unread(unread: Sequence[Field], declared: Iterable[str], report: Report) -> None:
+    """Such a variable is often a misspelt attempt to replace one of another file."""
+    others = list(set(declared) - {variable.name for variable in unread})
+    for variable in unread[:MAX_ERRORS]:
+        message = f"nothing reads the variable `{variable.name}`"
+        hint = did_you_mean(variable.name, others) or f"write `${variable.name}` where it belongs"
+        report.warn("unused-variable", message, at=variable.span, hint=hint)

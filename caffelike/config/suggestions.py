@@ -37,6 +37,29 @@ _REPLACED = {
     ("SolverParameter", "batch_size"): "the batch size is set in the net's data layer",
     ("SolverParameter", "epochs"): "training is counted in batches, by `max_iter`",
     ("SolverParameter", "layer"): "a net inside a solver stands in a `net_param` block",
+    ("LayerParameter", "layer"): "if this is a group, opt in with `variables: {}` at the top",
+}
+# Attempts at the words of docs/blocks.md, which are in no schema.
+_IN_A_FILE = {
+    "variables": "vars variable let constants params",
+    "block": "blocks macro define",
+    "import": "imports",
+}
+_IN_A_LAYER = {
+    "repeat": "repeats times for foreach",
+    "if": "when condition",
+    "use": "uses block",
+    "with": "args arguments",
+}
+_REPLACED |= {
+    (schema, attempt): f"did you mean `{word}`?"
+    for schema, words in (
+        ("NetParameter", _IN_A_FILE),
+        ("SolverParameter", _IN_A_FILE),
+        ("LayerParameter", _IN_A_LAYER),
+    )
+    for word, attempts in words.items()
+    for attempt in attempts.split()
 }
 
 

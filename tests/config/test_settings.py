@@ -8,8 +8,9 @@ import pytest
 
 import caffelike
 from caffelike.cli import main
-from caffelike.config import load_net, load_solver
+from caffelike.config import kind_of, load_net, load_solver
 from caffelike.config.solver_nets import nets_of
+from caffelike.diagnostics import Source
 
 NET = """\
 variables: {batch: 2, widths: [3, 4], gamma: 1, filler: {type: xavier}}
@@ -136,3 +137,25 @@ def test_an_expanded_solver_holds_its_net(capsys):
     assert "$" not in Path("flat.prototxt").read_text()
     assert status_of("summary flat.prototxt --format json") == 0
     assert json.loads(capsys.readouterr().out)["layers"][0]["tops"] == {"x": [7, 5]}
+
+
+@pytest.mark.parametrize("text", [SOLVER + "net: net.yaml", INLINE, "import: net.yaml"])
+def test_a_variable_that_replaces_nothing_and_is_not_read_gets_a_warning(text, write):
+    def hints(name):
+        found = caffelike.validate(write("a.yaml", f"variables: {{{name}: 8}}\n{text}"))
+        return [item.hint for item in found if item.code == "unused-variable"]
+
+    assert (hints("batch"), hints("bacth")) == ([], ["did you mean `batch`?"])
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("import: solver.yaml\nvariables: {batch: 3}", "solver"),
+        ("import: net.yaml\nvariables: {display: 3}", "net"),
+        (NET.replace("gamma: 1", "net: 1, display: 1, snapshot: 1"), "net"),
+        ("net: net.yaml\nblock: {name: b, layer: []}", "solver"),
+    ],
+)
+def test_variables_and_imports_do_not_hide_what_a_file_is(text, kind):
+    assert kind_of(Source("a.yaml", text)) == kind

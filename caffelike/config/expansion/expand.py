@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from caffelike.config.expansion.budget import Budget
@@ -10,7 +11,7 @@ from caffelike.config.expansion.imports import File, Importer
 from caffelike.config.expansion.layers import LayerWriter
 from caffelike.config.expansion.scope import Scope
 from caffelike.config.expansion.sizes import LeastSizes
-from caffelike.config.language import INLINE_NETS, blocks_named, opts_in
+from caffelike.config.language import INLINE_NETS, blocks_named
 from caffelike.config.reading import read_fields
 from caffelike.config.settings import Settings, fitted
 from caffelike.config.tree import Block, Field, Scalar, items_of
@@ -21,11 +22,15 @@ _NET = pb.NetParameter.DESCRIPTOR
 
 
 class Expansion(NamedTuple):
-    """`values` are those of the file's variables. `declared` has its inline nets' names too."""
+    """`values` are those of the file's variables. `declared` has its inline nets' names too.
+
+    `unread` are the variables of the file itself that nothing in it or in its imports mentions.
+    """
 
     fields: list[Field]
     values: Settings
     declared: list[str]
+    unread: Sequence[Field] = ()
 
 
 def expand(
@@ -49,14 +54,22 @@ def expand(
     return None if found.errors else expansion
 
 
-def declared_variables(source: Source) -> list[str] | None:
-    """The names of a net's variables, or None if an error keeps them from being known."""
+class Outline(NamedTuple):
+    """The names of a file's top-level fields and of its variables, with those that it imports."""
+
+    keys: list[str]
+    variables: list[str]
+
+
+def outline_of(source: Source) -> Outline | None:
+    """None if an error keeps it from being known."""
     try:
         fields = read_fields(source, _NET, report := Report()).fields
         report.raise_errors()
-        return list(Importer(_NET).file(source, fields).variables) if opts_in(fields) else []
+        file = Importer(_NET).file(source, fields)
     except CaffelikeError:
         return None
+    return Outline([field.name for field, _ in file.fields], list(file.variables))
 
 
 class _Expander:
@@ -64,6 +77,7 @@ class _Expander:
         self.report, self.settings, self.budget = report, settings, Budget()
         self.builtins = Scope(self.budget)
         self.sizes = LeastSizes()
+        self.read: set[str] = set()
 
     def file(
         self,
@@ -79,9 +93,15 @@ class _Expander:
             self.sizes.of_block(block)  # which finds cycles, even among blocks that go unused
         scope = self.variables(file, settings, solver[1] if solver else self.builtins)
         values = {k: Field(k, v[0].span, scope.values[k]) for k, v in file.variables.items()}
+        self.read |= importer.names_read
         if schema is _NET:
-            return Expansion(self.net(file, scope), values, list(values))
-        return self.solver(file, scope, values)
+            expansion = Expansion(self.net(file, scope), values, list(values))
+        else:
+            expansion = self.solver(file, scope, values)
+        own = (
+            it for it in values.values() if it.span.source is source and it.name not in self.read
+        )
+        return expansion._replace(unread=list(own))
 
     def solver(self, file: File, scope: Scope, values: Settings) -> Expansion:
         fields, declared = [], list(values)

@@ -16,6 +16,7 @@ from caffelike.config.expansion.definitions import (
     mappings_of,
     named_values,
 )
+from caffelike.config.expansion.templates import names_in
 from caffelike.config.expansion.values import as_text, is_null
 from caffelike.config.language import FILE_KEYS, opts_in
 from caffelike.config.limits import MAX_FILE_BYTES, MAX_IMPORTS, MAX_USE_DEPTH
@@ -75,6 +76,7 @@ class Importer:
     def __init__(self, schema: Any) -> None:
         self.schema = schema
         self.definitions: list[Definition] = []
+        self.names_read: set[str] = set()
         self._files: dict[str, File] = {}
         self._open: list[Source] = []
         self._size = 0
@@ -85,6 +87,8 @@ class Importer:
         paths = [item for one in fields if one.name == "import" for item in items_of(one.value)]
         imports = [self._imported(path, source) for path in paths if not is_null(path)]
         self._open.pop()
+        if not is_from_library(source):
+            self.names_read.update(name for one in fields for name in names_in(one.value))
         file = File(Namespace(source, {}))
         self._gather_blocks(file, fields, imports, around)
         for other in imports:

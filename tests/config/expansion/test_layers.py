@@ -177,6 +177,7 @@ def test_the_rule_for_default_wiring_agrees_with_the_layers():
         ("{use: unit, bottom: dta}", "unknown-blob", "did you mean `data`"),
         ("{name: data, type: ReLU}", "duplicate-top", "already"),
         ("{name: data, use: unit}", "duplicate-top", "already"),
+        ("{type: A, repeats: 2}", "unknown-field", "did you mean `repeat`"),
         ("{type: A, with: {a: 1}}", "bad-value", "needs a `use`"),
         ("{type: A, repeat: -1}", "bad-value", "negative"),
         ("{type: A, repeat: 1.5}", "bad-value", "whole number"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from caffelike.diagnostics import CaffelikeError
 from tests.config.expansion.support import expanded, net_of, only_error
 
 VARIABLES = "{n: 7, x: 0.5, word: ReLU, on: true, nothing: null, l: [3, 4, 6], m: {depth: 2}}"
@@ -152,3 +153,15 @@ def test_a_long_chain_of_variables_never_overflows_the_stack(link, order):
         assert expanded(text).name == "x"
     else:
         assert only_error(text).code == "too-large"
+
+
+@pytest.mark.parametrize("value", ["${n * 2}", "$n * 2"])
+def test_arithmetic_outside_its_parentheses_gets_a_hint(value):
+    found = only_error(f"variables {{ n: 1 }} state {{ level: {value} }}", "net.prototxt")
+    assert "$(width * 2)" in found.hint
+
+
+def test_a_plain_file_with_a_word_of_the_language_still_recovers_from_lost_braces():
+    with pytest.raises(CaffelikeError) as raised:
+        expanded("# use: this\n" + 'layer { type: "ReLU"\n' * 70, "net.prototxt")
+    assert {item.code for item in raised.value.diagnostics} == {"unbalanced-brace"}
