@@ -214,6 +214,10 @@ CASES = {
     "bn_segnet_inference": Case("BN", "bn_param { bn_mode: INFERENCE }", SCORES),
     "bnll": Case("BNLL", "", normal(2, 3, 2, 2, scale=5)),
     "clip": Case("Clip", "clip_param { min: -0.5 max: 0.75 }", SMALL, **NEW),
+    "compare_equal": Case("Compare", "", given([[1, 2], [3, 2]]), given([[1], [2]]), smooth=False),
+    "compare_less": Case(
+        "Compare", "compare_param { relation: LESS }", SMALL, normal(2, 1, 1, 1), smooth=False,
+    ),
     "concat": Case("Concat", "", SMALL, normal(2, 1, 2, 2)),
     "contrastive": Case(
         "ContrastiveLoss", "contrastive_loss_param { margin: 2500 }", *PAIRS, step=1e-3
@@ -316,6 +320,10 @@ CASES = {
     "euclidean": Case("EuclideanLoss", "", SMALL, normal(2, 12)),
     "exp": Case("Exp", "exp_param { base: 2 scale: 0.5 shift: -1 }", SMALL),
     "filter": Case("Filter", "", SCORES, normal(4), given([1, 0, -2, 0]), tops=2, **FORWARD),
+    "fit_axis_cut": Case(
+        "FitAxis", "fit_axis_param { axis: 2 like_axis: 1 method: CUT }", IMAGE, normal(2, 2),
+    ),
+    "fit_axis_repeat": Case("FitAxis", "fit_axis_param { axis: 1 }", normal(2, 2, 3), normal(2, 6)),
     "flatten": Case("Flatten", "flatten_param { end_axis: 2 }", SMALL),
     "gelu": Case("GELU", "", normal(2, 15, scale=3)),
     "gelu_tanh": Case("GELU", "gelu_param { approximate: TANH }", normal(2, 15, scale=3)),
@@ -436,6 +444,10 @@ CASES = {
     ),
     "pooling_average": Case(
         "Pooling", "pooling_param { pool: AVE kernel_size: 3 stride: 2 pad: 1 }", IMAGE
+    ),
+    "pooling_average_inside": Case(
+        "Pooling", "pooling_param { pool: AVE kernel_size: 3 stride: 2 pad: 1 "
+        "count_padding: false }", IMAGE, **NEW,
     ),
     "pooling_global": Case(
         "Pooling", "pooling_param { pool: AVE global_pooling: true }", IMAGE, **NEW,
@@ -575,6 +587,11 @@ CASES = {
     "stochastic_depth": Case(
         "StochasticDepth", "stochastic_depth_param { drop_ratio: 0.5 }", normal(8, 3, 2),
     ),
+    "strided_slice": Case(
+        "StridedSlice",
+        "strided_slice_param { range { axis: 2 start: 1 step: 2 } range { axis: -1 step: -1 } }",
+        IMAGE,
+    ),
     "sub_sampling": Case("SubSampling", "sub_sampling_param { kernel_size: 2 stride: 2 }", WIDE),
     "sub_sampling_unbatched": Case(
         "SubSampling", "sub_sampling_param { kernel_h: 3 kernel_w: 2 stride_h: 1 stride_w: 3 }",
@@ -589,9 +606,16 @@ CASES = {
     ),
     "tile": Case("Tile", "tile_param { tiles: 3 }", SMALL),
     "tile_batch": Case("Tile", "tile_param { axis: 0 tiles: 2 }", SMALL, **NEW),
+    **{
+        f"unary_{name.lower()}": Case("Unary", f"unary_param {{ function: {name} }}", SMALL)
+        for name in ("CEIL", "COS", "ERF", "FLOOR", "ROUND", "SIGN", "SIN", "TRUNC")
+    },
     "upsample": Case("Upsample", "upsample_param { scale_h: 2 scale_w: 3 }", SMALL),
     "upsample_by_mask": Case(
         "Upsample", "", normal(1, 2, 1, 3), given([[[[0, 9, 4]], [[7, 2, 11]]]]),
+    ),
+    "where": Case(
+        "Where", "", given([[[1, 0, 2]], [[0, 0, -1]]]), normal(2, 2, 3), normal(2, 2, 1),
     ),
     "window_data": Case(
         "WindowData",

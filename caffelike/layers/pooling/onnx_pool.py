@@ -51,6 +51,9 @@ class OnnxPool:
         factors = math.prod(self.window.kernel) / sizes
         return self._completed(y if (factors == 1).all() else self.onnx.op("Mul", y, factors))
 
+    def average_inside(self, x: str) -> str:
+        return self._completed(self.onnx.op("AveragePool", x, **self.attributes))
+
     def apply(self, onnx: OnnxBuilder, method: int, phase: int, x: str) -> str:
         if method == pb.PoolingParameter.MAX:
             return self.maximum(x)

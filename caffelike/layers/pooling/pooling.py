@@ -8,6 +8,7 @@ import numpy as np
 
 from caffelike.blobs.value import Value
 from caffelike.engines.calls import PoolBackward, PoolForward, Window
+from caffelike.engines.formula import times
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.onnx_builder import OnnxBuilder
@@ -68,6 +69,8 @@ class Pooling(Builtin):
                 self._check_size(prefix, name)
         if len(self.layer_param.top) > 1 and settings.pool != settings.MAX:
             raise self.error("has a second top only with `pool: MAX`", "top", 1, code="blob-count")
+        if settings.HasField("count_padding") and settings.pool != settings.AVE:
+            raise self.error("takes `count_padding` only with `pool: AVE`", BLOCK, "count_padding")
 
     def _sides(self, prefix: str) -> list[str]:
         return [name for side in "dhw" if self.settings.HasField(name := f"{prefix}_{side}")]
@@ -118,13 +121,27 @@ class Pooling(Builtin):
             return self.saved("argmax", top[0].tensor(), np.int32)
         return None
 
+    def _without_padding(self, bottom: Blobs, top: Blobs) -> Tensor:
+        """The factors that turn means over padded windows into means over the bottom's cells."""
+        window, factors = self.window, np.ones((1, 1))
+        for axis, size in enumerate(bottom[0].shape[2:]):
+            kernel, pad = window.kernel[axis], window.pad[axis]
+            starts = np.arange(top[0].shape[2 + axis]) * window.stride[axis] - pad
+            padded = np.minimum(starts + kernel, size + pad) - starts
+            inside = np.minimum(starts + kernel, size) - np.maximum(starts, 0)
+            factors = np.multiply.outer(factors, padded / np.maximum(inside, 1))
+        return self.ops.constant(factors)
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         y = top[0].write()
         if self.is_stochastic:
             StochasticPool(self, self.window, bottom[0].read(), y).forward()
             return
-        argmax = self._argmax(top)
-        self.ops.run(PoolForward(bottom[0].read(), y, argmax, self.window, self.method))
+        argmax, is_plain = self._argmax(top), self.settings.count_padding
+        pooled = y if is_plain else self.ops.scratch(y)
+        self.ops.run(PoolForward(bottom[0].read(), pooled, argmax, self.window, self.method))
+        if not is_plain:
+            self.ops.map(times, pooled, self._without_padding(bottom, top), out=y)
         if argmax is not None and len(top) > 1:
             self.ops.copy(argmax, top[1].write())
 
@@ -132,6 +149,9 @@ class Pooling(Builtin):
         if not propagate_down[0]:
             return
         dx, dy = bottom[0].write_diff(), top[0].read_diff()
+        if not self.settings.count_padding:
+            given, dy = dy, self.ops.scratch(dy)
+            self.ops.map(times, given, self._without_padding(bottom, top), out=dy)
         if self.is_stochastic:
             StochasticPool(self, self.window, bottom[0].read(), top[0].read()).backward(dy, dx)
         else:
@@ -163,4 +183,6 @@ class Pooling(Builtin):
             return pool.maximum_and_mask(x)
         if self.settings.global_pooling and not self.is_stochastic:
             return onnx.op("GlobalMaxPool" if self.method == "max" else "GlobalAveragePool", x)
+        if not self.settings.count_padding:
+            return pool.average_inside(x)
         return pool.apply(onnx, self.settings.pool, self.phase, x)
