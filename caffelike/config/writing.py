@@ -47,6 +47,11 @@ def to_yaml(config: Config[Any]) -> str:
     return text_of(lines_of(config.message, config.origin), as_yaml=True)
 
 
+def to_yaml_line(message: Message) -> str:
+    """A message between braces, on one line however long."""
+    return f"{{{', '.join(map(_yaml_flow, lines_of(message, Origin())))}}}"
+
+
 def text_of(lines: list[Line], as_yaml: bool) -> str:
     rows = (list(_yaml_rows(lines, 0)) or ["{}"]) if as_yaml else _prototxt_rows(lines)
     return "".join(f"{row}\n" for row in rows)

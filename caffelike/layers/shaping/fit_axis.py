@@ -5,7 +5,7 @@ from __future__ import annotations
 from caffelike.engines.formula import identity
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags
-from caffelike.layers.onnx_builder import OnnxBuilder
+from caffelike.layers.onnx_builder import Argument, OnnxBuilder
 from caffelike.layers.registry import register
 
 BLOCK = "fit_axis_param"
@@ -69,5 +69,5 @@ class FitAxis(Builtin):
             return onnx.op("Slice", x, [0], size, [self.axis])
         copies = onnx.op("Div", size, onnx.op("Shape", x, start=self.axis, end=self.axis + 1))
         before, after = [1] * self.axis, [1] * (onnx.top[0].ndim - self.axis - 1)
-        parts = filter(None, (before, copies, after))
-        return onnx.op("Tile", x, onnx.op("Concat", *parts, axis=0))
+        parts: list[Argument] = [before, copies, after]
+        return onnx.op("Tile", x, onnx.op("Concat", *(p for p in parts if p != []), axis=0))

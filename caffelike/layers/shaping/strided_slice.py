@@ -31,8 +31,10 @@ class StridedSlice(Builtin):
             at = BLOCK, "range", index
             if (axis := self.axis_of(x, each.axis, *at, "axis")) in self.parts:
                 raise self.shape_error(f"names axis {axis} of `{x.name}` twice", *at)
-            ends = [getattr(each, end) if each.HasField(end) else None for end in ("start", "stop")]
-            self.parts[axis] = slice(*ends, each.step)
+            start, stop = (
+                getattr(each, x) if each.HasField(x) else None for x in ("start", "stop")
+            )
+            self.parts[axis] = slice(start, stop, each.step)
             shape[axis] = len(range(x.shape[axis])[self.parts[axis]])
             if x.shape[axis] and not shape[axis]:
                 raise self.shape_error(f"keeps nothing of axis {axis} of `{x.name}` {x.shape}", *at)

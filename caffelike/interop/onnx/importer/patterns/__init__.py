@@ -1,0 +1,5 @@
+"""Recognizing what exporters spell out in several nodes."""
+
+from caffelike.interop.onnx.importer.patterns.matching import recognize
+
+__all__ = ["recognize"]
