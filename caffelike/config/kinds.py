@@ -28,7 +28,8 @@ def kind_of(source: Source) -> Literal["net", "solver"] | None:
         from caffelike.config.expansion import outline_of  # which reads files through this module
 
         # Variables and arguments may have any name, and imports bring further fields.
-        keys = set(outline.keys) if (outline := outline_of(source)) else keys
+        if outline := outline_of(source):
+            keys = set(outline.keys) or keys & _NET_KEYS  # a file of blocks alone is a net's
     of_solver = keys & _SOLVER_KEYS
     if not keys & _NET_KEYS:
         return "solver" if of_solver else None
