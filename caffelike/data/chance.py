@@ -24,10 +24,10 @@ class Chance:
         # A batch may span two epochs, each with an order of files and an order within a file.
         self.permutation = functools.lru_cache(4)(functools.partial(_permutation, order_seed))
 
-    def draws(self, start: int, count: int) -> NDArray[np.float64]:
-        """A row of numbers in [0, 1) for each of `count` positions."""
-        counter = start * DRAWS_PER_RECORD // _DRAWS_PER_COUNT
-        bits = np.random.Philox(self._record_seed, counter).random_raw((count, DRAWS_PER_RECORD))
+    def draws(self, start: int, count: int, width: int = DRAWS_PER_RECORD) -> NDArray[np.float64]:
+        """A row of numbers in [0, 1) for each of `count` positions. `width` is a multiple of 4."""
+        counter = start * width // _DRAWS_PER_COUNT
+        bits = np.random.Philox(self._record_seed, counter).random_raw((count, width))
         return (bits >> np.uint64(11)) * 2.0**-53
 
     def skip(self, limit: int) -> int:

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from caffelike.config import Origin
 from caffelike.data import augment
+from caffelike.data.picture_input import PictureInput
 from caffelike.diagnostics import (
     ConfigError,
     DataError,
@@ -26,6 +27,11 @@ _CORNER, _MIRROR, _ZOOM, _ROTATION, _COLOR = slice(0, 2), 2, 3, 4, slice(5, 8)
 _JITTERS = ("brightness", "contrast", "saturation")
 AUGMENTATIONS = ("crop_pad", "min_zoom", "max_zoom", "max_rotation", *_JITTERS)
 _FOR_IMAGES = ("mean_file", "crop_size", "mirror", *AUGMENTATIONS)
+_FOR_SAMPLES = ("min_area", "max_stretch", "noise", "mixup")
+_RANGES = {
+    "max_rotation": (0, 180), **dict.fromkeys(_JITTERS, (0, 1)), "min_area": (0.01, 1),
+    "max_stretch": (1, 10), "noise": (0, 255), "mixup": (0, 100),
+}  # fmt: skip
 
 
 def transform_settings(
@@ -47,12 +53,33 @@ def transform_settings(
     return settings, places
 
 
+def check_settings(settings: pb.TransformationParameter, origin: Origin) -> None:
+    def refuse(field: str, message: str) -> ConfigError:
+        return ConfigError(message, at=origin.where(field))
+
+    if settings.HasField("mean_file") and settings.mean_value:
+        raise refuse("mean_value", "give either `mean_file` or `mean_value`, not both")
+    if settings.force_color and settings.force_gray:
+        raise refuse("force_gray", "give either `force_color` or `force_gray`, not both")
+    if not all(0 < value < math.inf for value in settings.std_value):
+        raise refuse("std_value", "each `std_value` must be above 0")
+    if not 0 < settings.min_zoom <= settings.max_zoom < math.inf:
+        raise refuse(
+            "min_zoom" if settings.HasField("min_zoom") else "max_zoom",
+            f"`min_zoom` ({settings.min_zoom:g}) must be above 0 and at most "
+            f"`max_zoom` ({settings.max_zoom:g})",
+        )
+    for name, (least, most) in _RANGES.items():
+        if not np.float32(least) <= (value := getattr(settings, name)) <= most:
+            raise refuse(name, f"`{name}` must be from {least} to {most}, not {value:g}")
+
+
 def _blame_by_index(index: int, reason: str) -> DataError:
     return DataError(f"image {index} of the batch {reason}", code="bad-record")
 
 
 class Transformer:
-    """Turns records into a net's input: `(value - mean) * scale`, cropped and mirrored.
+    """Turns records into a net's input: `(value - mean) / std * scale`, cropped and mirrored.
 
     With `probing`, a mean file that is not there is left out.
     """
@@ -65,7 +92,13 @@ class Transformer:
         probing: bool = False,
     ) -> None:
         self.settings, self._origin = settings, origin or Origin()
-        self._check_settings()
+        check_settings(settings, self._origin)
+        for field, _ in settings.ListFields():
+            if field.name in _FOR_SAMPLES:
+                raise ConfigError(
+                    f"`{field.name}` works only in a PictureData layer",
+                    at=self._origin.where(field.name),
+                )
         is_training = phase == pb.TRAIN
         self._pad = settings.crop_pad if is_training else 0
         self._jitter = np.array([getattr(settings, name) * is_training for name in _JITTERS])
@@ -85,6 +118,25 @@ class Transformer:
             raise ShapeError(f"a record {reason}", at=self._origin.where(field))
         crop = self.settings.crop_size
         return (shape[0], crop, crop) if crop else shape
+
+    def picture_input(
+        self, shape: Shape, rgb: bool = False, resizes: bool = True
+    ) -> PictureInput | None:
+        """The way from a picture file to a record of that shape, and on. None for other shapes."""
+        colors = ({3: "rgb", 4: "rgba"} if rgb else {3: "bgr", 4: "bgra"}) | {1: "grey"}
+        if len(shape) != 3 or shape[0] not in colors:
+            return None
+        settings = self.settings
+        return PictureInput(
+            colors[shape[0]],
+            size=(shape[1], shape[2]) if resizes or self.mean_image is not None else None,
+            interpolation="opencv",
+            crop=settings.crop_size,
+            mean=tuple(settings.mean_value),
+            mean_image=self.mean_image,
+            std=tuple(settings.std_value),
+            scale=settings.scale,
+        )
 
     def __call__(
         self, images: Images, draws: Array | None = None, blame: Blame = _blame_by_index
@@ -123,6 +175,8 @@ class Transformer:
             batch -= mean
         elif self.mean_values.size:
             batch -= self.mean_values.reshape(-1, *[1] * (batch.ndim - 2))
+        if settings.std_value:
+            batch /= np.array(settings.std_value, np.float32).reshape(-1, *[1] * (batch.ndim - 2))
         if settings.scale != 1:
             batch *= np.float32(settings.scale)
         if draws is not None and settings.mirror:
@@ -167,31 +221,12 @@ class Transformer:
             return "crop_size", f"{has} `crop_size` is {settings.crop_size}{note}"
         elif self._pad > max(*shape[1:], settings.crop_size):
             return "crop_pad", f"{has} `crop_pad` is {self._pad}, so most crops would be black"
-        if self.mean_values.size not in (0, 1, *shape[:1]):
-            return "mean_value", f"{has} `mean_value` is given for {self.mean_values.size} channels"
+        for name in ("mean_value", "std_value"):
+            if (count := len(getattr(settings, name))) not in (0, 1, *shape[:1]):
+                return name, f"{has} `{name}` is given for {count} channels"
         if self.mean_image is not None and self.mean_image.shape != shape:
             return "mean_file", f"{has} the mean in `{settings.mean_file}` {self.mean_image.shape}"
         return None
-
-    def _check_settings(self) -> None:
-        settings = self.settings
-
-        def refuse(field: str, message: str) -> ConfigError:
-            return ConfigError(message, at=self._origin.where(field))
-
-        if settings.HasField("mean_file") and settings.mean_value:
-            raise refuse("mean_value", "give either `mean_file` or `mean_value`, not both")
-        if settings.force_color and settings.force_gray:
-            raise refuse("force_gray", "give either `force_color` or `force_gray`, not both")
-        if not 0 < settings.min_zoom <= settings.max_zoom < math.inf:
-            raise refuse(
-                "min_zoom" if settings.HasField("min_zoom") else "max_zoom",
-                f"`min_zoom` ({settings.min_zoom:g}) must be above 0 and at most "
-                f"`max_zoom` ({settings.max_zoom:g})",
-            )
-        for name, most in {"max_rotation": 180, **dict.fromkeys(_JITTERS, 1)}.items():
-            if not 0 <= (value := getattr(settings, name)) <= most:
-                raise refuse(name, f"`{name}` must be from 0 to {most}, not {value:g}")
 
     def _read_mean(self, probing: bool) -> Array | None:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,8 @@ class ClassFolders:
     """The images at any depth in each sub-folder, labelled with its place in sorted order."""
 
     folder: Path
+    also: tuple[str, ...] = ()  # the suffixes of other files that count
+    classes: list[str] = field(default_factory=list)  # the sub-folders' names, once it is read
     # Files that are images only by their content, or lie behind a linked folder. Version 0.1
     # passed over them, so its positions in the data count other images.
     unusual: list[str] = field(default_factory=list)
@@ -38,6 +41,7 @@ class ClassFolders:
         labels: list[int] = []
         entries = _entries(self.folder)
         classes = [entry for entry in entries if os.path.isdir(entry) and not _is_hidden(entry)]
+        self.classes = [unicodedata.normalize("NFC", entry.name) for entry in classes]
         for label, entry in enumerate(classes):
             found = sorted(self._images_in(entry, (os.path.realpath(self.folder),), False))
             names += found
@@ -50,11 +54,7 @@ class ClassFolders:
                     self._leave_out(hidden, "hidden")
             elif not os.path.isdir(entry) and is_image_file(entry):
                 self._leave_out(entry, "outside every class")
-        for reason, paths in self._left_out.items():
-            shown = ", ".join(f"`{path}`" for path in paths[:_NAMES_SHOWN])
-            more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
-            message = f"left out {counted(len(paths), 'file')} as {reason}: {shown}{more}"
-            report.warn("left-out", message)
+        self._warn(report)
         if not names:
             raise FileError(
                 f"the folder `{self.folder}` has no sub-folders with images",
@@ -62,8 +62,21 @@ class ClassFolders:
             )
         return ImageList(names, np.array(labels, np.float64)[:, None], Locator([]))
 
+    def read_all(self, report: Report) -> list[str]:
+        """The images at any depth, for a folder that has no classes."""
+        names = sorted(self._images_in(self.folder, (), False))
+        self._warn(report)
+        return names
+
+    def _warn(self, report: Report) -> None:
+        for reason, paths in self._left_out.items():
+            shown = ", ".join(f"`{path}`" for path in paths[:_NAMES_SHOWN])
+            more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
+            message = f"left out {counted(len(paths), 'file')} as {reason}: {shown}{more}"
+            report.warn("left-out", message)
+
     def _images_in(
-        self, folder: os.DirEntry[str], above: tuple[str, ...], is_linked: bool
+        self, folder: os.PathLike[str], above: tuple[str, ...], is_linked: bool
     ) -> Iterator[str]:
         above = (*above, os.path.realpath(folder))
         for entry in _entries(folder):
@@ -73,6 +86,8 @@ class ClassFolders:
             elif _is_folder(entry):
                 if os.path.realpath(entry) not in above:  # a link may lead in a circle
                     yield from self._images_in(entry, above, is_linked or entry.is_symlink())
+            elif entry.name.lower().endswith(self.also):
+                yield entry.path
             elif (is_named := has_image_suffix(entry.name)) or is_image_file(entry):
                 if is_linked or not is_named:
                     self.unusual.append(entry.path)

@@ -11,6 +11,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,16 +39,27 @@ def read_image(
     path: str | os.PathLike[str], color: bool | None = True, size: tuple[int, int] | None = None
 ) -> Pixels:
     """An image file, as `decode_image` gives it, resized to (height, width) if that is given."""
+    with _opened(path) as content:
+        image = decode_image(content, color, lambda flaw: _error(path, flaw))
+    return resize(image, *size) if size else image
+
+
+def read_photo(path: str | os.PathLike[str]) -> Photo:
+    with _opened(path) as content:
+        return decode_photo(content)
+
+
+@contextlib.contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[bytes]:
     try:
         with open(path, "rb") as file:
-            image = decode_image(file.read(), color, lambda flaw: _error(path, flaw))
+            yield file.read()
     except FileNotFoundError:
         raise MissingFileError(f"cannot find the image `{path}`") from None
     except OSError as error:
         raise FileError(f"cannot read the image `{path}`: {error.strerror}") from None
     except BadContent as reason:
         raise _error(path, str(reason)) from None
-    return resize(image, *size) if size else image
 
 
 def _error(path: str | os.PathLike[str], reason: str) -> DataError:
@@ -83,6 +95,58 @@ def decode_values(content: bytes) -> Array:
     if picture.flaw:
         raise BadContent("is cut short")
     return upright(values, picture.orientation).transpose(2, 0, 1)
+
+
+class Photo(NamedTuple):
+    """`pixels` are upright and (height, width, 1 or 3), with red first, from 0 to 255.
+
+    They are bytes, or floats if the file has more than 8 bits. `size` is the picture's own.
+    """
+
+    pixels: Array
+    size: tuple[int, int]
+    orientation: int = 1  # EXIF's, which has been applied
+    reduction: int = 1  # each of `pixels` stands for this many of the picture's, along each side
+
+
+def decode_photo(content: bytes, reduction: int = 1) -> Photo:
+    """A picture without its alpha, and smaller by 1, 2, 4 or 8 if its format makes that quicker."""
+    with _decoding(content) as picture:
+        size, pixels = picture.reduced(reduction) or (None, picture.in_full_depth())
+    if picture.flaw:
+        raise BadContent(picture.flaw.partition(", and")[0])
+    height, width = size or pixels.shape[:2]
+    return Photo(
+        upright(pixels[..., : 3 if pixels.shape[2] > 2 else 1], picture.orientation),
+        (width, height) if 5 <= picture.orientation <= 8 else (height, width),
+        picture.orientation,
+        reduction if size else 1,
+    )
+
+
+def decode_map(content: bytes) -> tuple[Array, int]:
+    """The one number that a picture or .npy file has for each pixel, upright; and its EXIF tag."""
+    if content.startswith(b"\x93NUMPY"):
+        values, orientation = _npy_plane(content), 1
+    else:
+        with _decoding(content) as picture:
+            values, orientation = picture.values(), picture.orientation
+        if picture.flaw:
+            raise BadContent("is cut short")
+    if values.shape[2] > 2 and not np.array_equal(values[..., :2], values[..., 1:3], True):
+        raise BadContent("has colours, not one number for each pixel")
+    return upright(values[..., 0], orientation), orientation
+
+
+def _npy_plane(content: bytes) -> Array:
+    try:
+        values = np.load(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # a damaged header raises all kinds
+        raise BadContent(f"cannot be read: {error}") from None
+    plane = values if values.ndim == 2 else values.squeeze()
+    if plane.ndim != 2 or not plane.size or plane.dtype.kind not in "buif":
+        raise BadContent(f"holds {values.dtype} of shape {values.shape}, not a plane of numbers")
+    return np.atleast_3d(plane)
 
 
 def has_image_suffix(name: str) -> bool:

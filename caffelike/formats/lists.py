@@ -75,6 +75,11 @@ def _lines(source: Source, locator: Locator, labels: int = 0) -> Iterator[re.Mat
             yield line
 
 
+def read_words(path: Path, locator: Locator | None = None) -> Iterator[re.Match[str]]:
+    """A text file's lines that hold anything but a comment."""
+    return _lines(read_source(path), locator or Locator([]), labels=1)
+
+
 def _unquoted(name: str) -> str:
     return name[1:-1] if len(name) > 2 and name[0] == name[-1] == '"' else name
 

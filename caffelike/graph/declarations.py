@@ -50,6 +50,22 @@ def is_active(layer: pb.LayerParameter, state: pb.NetState) -> bool:
     return included and not any(meets(state, rule) for rule in layer.exclude)
 
 
+def training_layers(
+    config: Config[pb.NetParameter], state: pb.NetState
+) -> list[tuple[pb.LayerParameter, Origin]]:
+    """Those without bottoms that are active in that state's TRAIN phase, or else the plain one."""
+    for stages in (state.stage, config.message.state.stage):
+        training = pb.NetState(phase=pb.TRAIN, level=state.level, stage=stages)
+        found = [
+            (layer, config.origin.child("layer", index))
+            for index, layer in enumerate(config.message.layer)
+            if not layer.bottom and is_active(layer, training)
+        ]
+        if found:
+            break
+    return found
+
+
 def active_layers(
     config: Config[pb.NetParameter], state: pb.NetState, report: Report, import_python: bool = False
 ) -> list[Declaration]:

@@ -7,7 +7,7 @@ from caffelike.blobs.in_place import InPlaceBlob
 from caffelike.blobs.value import Value
 from caffelike.config import Config
 from caffelike.diagnostics import CaffelikeError, MissingFileError
-from caffelike.graph.declarations import Declaration, active_layers, with_splits
+from caffelike.graph.declarations import Declaration, active_layers, training_layers, with_splits
 from caffelike.graph.gradients import mark_backward
 from caffelike.graph.node import Node
 from caffelike.graph.parameters import collect_parameters
@@ -28,6 +28,7 @@ class Graph:
         self, config: Config[pb.NetParameter], state: pb.NetState, context: Context
     ) -> None:
         self.config, self.state, self.context = config, state, context
+        context.training_layers = context.training_layers or training_layers(config, state)
         self.nodes: list[Node] = []
         self._values: dict[str, list[Value]] = {}
         self._unread: set[str] = set()

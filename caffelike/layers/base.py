@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,6 +23,9 @@ from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.traits import Traits
 from caffelike.proto import pb
 
+if TYPE_CHECKING:
+    from caffelike.data.preparation import Preparation
+
 Blobs = Sequence[Value]
 Flags = Sequence[bool]
 
@@ -38,6 +41,10 @@ class Context:
     workers: int = 1
     probing: bool = False  # only shapes are wanted, and data may be absent
     import_python: bool = True
+    # A trained model's, which data layers follow instead of working out their own.
+    preparation: Preparation | None = None
+    # The data layers of training, from which those in TEST take theirs. By default the net's own.
+    training_layers: Sequence[tuple[pb.LayerParameter, Origin]] = ()
 
 
 class ShapesUnknown(Exception):

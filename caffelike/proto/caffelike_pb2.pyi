@@ -348,7 +348,7 @@ class ParamSpec(_message.Message):
     def __init__(self, name: _Optional[str] = ..., share_mode: _Optional[_Union[ParamSpec.DimCheckMode, str]] = ..., lr_mult: _Optional[float] = ..., decay_mult: _Optional[float] = ...) -> None: ...
 
 class LayerParameter(_message.Message):
-    __slots__ = ("name", "type", "bottom", "top", "phase", "loss_weight", "param", "blobs", "propagate_down", "include", "exclude", "transform_param", "loss_param", "accuracy_param", "argmax_param", "batch_norm_param", "bias_param", "clip_param", "concat_param", "contrastive_loss_param", "convolution_param", "crop_param", "data_param", "dropout_param", "dummy_data_param", "eltwise_param", "elu_param", "embed_param", "exp_param", "flatten_param", "hdf5_data_param", "hdf5_output_param", "hinge_loss_param", "image_data_param", "infogain_loss_param", "inner_product_param", "input_param", "log_param", "lrn_param", "memory_data_param", "mvn_param", "parameter_param", "pooling_param", "power_param", "prelu_param", "python_param", "recurrent_param", "reduction_param", "relu_param", "reshape_param", "scale_param", "sigmoid_param", "softmax_param", "spp_param", "slice_param", "swish_param", "tanh_param", "threshold_param", "tile_param", "window_data_param", "array_data_param", "matmul_param", "scale_invariant_loss_param", "pad_param", "thresholded_relu_param", "row_convolution_param", "convolution_map_param", "sub_sampling_param", "sparse_linear_param", "index_linear_param", "layer_norm_param", "group_norm_param", "gelu_param", "hard_sigmoid_param", "attention_param", "resize_param", "stochastic_depth_param", "strided_slice_param", "fit_axis_param", "unary_param", "compare_param", "permute_param", "prior_box_param", "detection_output_param", "norm_param", "roi_pooling_param", "psroi_pooling_param", "smooth_l1_loss_param", "upsample_param", "bn_param", "interp_param", "shuffle_channel_param", "relu6_param", "crop_center_param", "forward_type", "backward_type", "forward_math", "backward_math", "cudnn_math_override")
+    __slots__ = ("name", "type", "bottom", "top", "phase", "loss_weight", "param", "blobs", "propagate_down", "include", "exclude", "transform_param", "loss_param", "accuracy_param", "argmax_param", "batch_norm_param", "bias_param", "clip_param", "concat_param", "contrastive_loss_param", "convolution_param", "crop_param", "data_param", "dropout_param", "dummy_data_param", "eltwise_param", "elu_param", "embed_param", "exp_param", "flatten_param", "hdf5_data_param", "hdf5_output_param", "hinge_loss_param", "image_data_param", "infogain_loss_param", "inner_product_param", "input_param", "log_param", "lrn_param", "memory_data_param", "mvn_param", "parameter_param", "pooling_param", "power_param", "prelu_param", "python_param", "recurrent_param", "reduction_param", "relu_param", "reshape_param", "scale_param", "sigmoid_param", "softmax_param", "spp_param", "slice_param", "swish_param", "tanh_param", "threshold_param", "tile_param", "window_data_param", "array_data_param", "matmul_param", "scale_invariant_loss_param", "pad_param", "thresholded_relu_param", "row_convolution_param", "convolution_map_param", "sub_sampling_param", "sparse_linear_param", "index_linear_param", "layer_norm_param", "group_norm_param", "gelu_param", "hard_sigmoid_param", "attention_param", "resize_param", "stochastic_depth_param", "strided_slice_param", "fit_axis_param", "unary_param", "compare_param", "picture_data_param", "table_data_param", "permute_param", "prior_box_param", "detection_output_param", "norm_param", "roi_pooling_param", "psroi_pooling_param", "smooth_l1_loss_param", "upsample_param", "bn_param", "interp_param", "shuffle_channel_param", "relu6_param", "crop_center_param", "forward_type", "backward_type", "forward_math", "backward_math", "cudnn_math_override")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     BOTTOM_FIELD_NUMBER: _ClassVar[int]
@@ -430,6 +430,8 @@ class LayerParameter(_message.Message):
     FIT_AXIS_PARAM_FIELD_NUMBER: _ClassVar[int]
     UNARY_PARAM_FIELD_NUMBER: _ClassVar[int]
     COMPARE_PARAM_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_DATA_PARAM_FIELD_NUMBER: _ClassVar[int]
+    TABLE_DATA_PARAM_FIELD_NUMBER: _ClassVar[int]
     PERMUTE_PARAM_FIELD_NUMBER: _ClassVar[int]
     PRIOR_BOX_PARAM_FIELD_NUMBER: _ClassVar[int]
     DETECTION_OUTPUT_PARAM_FIELD_NUMBER: _ClassVar[int]
@@ -529,6 +531,8 @@ class LayerParameter(_message.Message):
     fit_axis_param: FitAxisParameter
     unary_param: UnaryParameter
     compare_param: CompareParameter
+    picture_data_param: PictureDataParameter
+    table_data_param: TableDataParameter
     permute_param: PermuteParameter
     prior_box_param: PriorBoxParameter
     detection_output_param: DetectionOutputParameter
@@ -547,10 +551,10 @@ class LayerParameter(_message.Message):
     forward_math: Precision
     backward_math: Precision
     cudnn_math_override: int
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., bottom: _Optional[_Iterable[str]] = ..., top: _Optional[_Iterable[str]] = ..., phase: _Optional[_Union[Phase, str]] = ..., loss_weight: _Optional[_Iterable[float]] = ..., param: _Optional[_Iterable[_Union[ParamSpec, _Mapping]]] = ..., blobs: _Optional[_Iterable[_Union[BlobProto, _Mapping]]] = ..., propagate_down: _Optional[_Iterable[bool]] = ..., include: _Optional[_Iterable[_Union[NetStateRule, _Mapping]]] = ..., exclude: _Optional[_Iterable[_Union[NetStateRule, _Mapping]]] = ..., transform_param: _Optional[_Union[TransformationParameter, _Mapping]] = ..., loss_param: _Optional[_Union[LossParameter, _Mapping]] = ..., accuracy_param: _Optional[_Union[AccuracyParameter, _Mapping]] = ..., argmax_param: _Optional[_Union[ArgMaxParameter, _Mapping]] = ..., batch_norm_param: _Optional[_Union[BatchNormParameter, _Mapping]] = ..., bias_param: _Optional[_Union[BiasParameter, _Mapping]] = ..., clip_param: _Optional[_Union[ClipParameter, _Mapping]] = ..., concat_param: _Optional[_Union[ConcatParameter, _Mapping]] = ..., contrastive_loss_param: _Optional[_Union[ContrastiveLossParameter, _Mapping]] = ..., convolution_param: _Optional[_Union[ConvolutionParameter, _Mapping]] = ..., crop_param: _Optional[_Union[CropParameter, _Mapping]] = ..., data_param: _Optional[_Union[DataParameter, _Mapping]] = ..., dropout_param: _Optional[_Union[DropoutParameter, _Mapping]] = ..., dummy_data_param: _Optional[_Union[DummyDataParameter, _Mapping]] = ..., eltwise_param: _Optional[_Union[EltwiseParameter, _Mapping]] = ..., elu_param: _Optional[_Union[ELUParameter, _Mapping]] = ..., embed_param: _Optional[_Union[EmbedParameter, _Mapping]] = ..., exp_param: _Optional[_Union[ExpParameter, _Mapping]] = ..., flatten_param: _Optional[_Union[FlattenParameter, _Mapping]] = ..., hdf5_data_param: _Optional[_Union[HDF5DataParameter, _Mapping]] = ..., hdf5_output_param: _Optional[_Union[HDF5OutputParameter, _Mapping]] = ..., hinge_loss_param: _Optional[_Union[HingeLossParameter, _Mapping]] = ..., image_data_param: _Optional[_Union[ImageDataParameter, _Mapping]] = ..., infogain_loss_param: _Optional[_Union[InfogainLossParameter, _Mapping]] = ..., inner_product_param: _Optional[_Union[InnerProductParameter, _Mapping]] = ..., input_param: _Optional[_Union[InputParameter, _Mapping]] = ..., log_param: _Optional[_Union[LogParameter, _Mapping]] = ..., lrn_param: _Optional[_Union[LRNParameter, _Mapping]] = ..., memory_data_param: _Optional[_Union[MemoryDataParameter, _Mapping]] = ..., mvn_param: _Optional[_Union[MVNParameter, _Mapping]] = ..., parameter_param: _Optional[_Union[ParameterParameter, _Mapping]] = ..., pooling_param: _Optional[_Union[PoolingParameter, _Mapping]] = ..., power_param: _Optional[_Union[PowerParameter, _Mapping]] = ..., prelu_param: _Optional[_Union[PReLUParameter, _Mapping]] = ..., python_param: _Optional[_Union[PythonParameter, _Mapping]] = ..., recurrent_param: _Optional[_Union[RecurrentParameter, _Mapping]] = ..., reduction_param: _Optional[_Union[ReductionParameter, _Mapping]] = ..., relu_param: _Optional[_Union[ReLUParameter, _Mapping]] = ..., reshape_param: _Optional[_Union[ReshapeParameter, _Mapping]] = ..., scale_param: _Optional[_Union[ScaleParameter, _Mapping]] = ..., sigmoid_param: _Optional[_Union[SigmoidParameter, _Mapping]] = ..., softmax_param: _Optional[_Union[SoftmaxParameter, _Mapping]] = ..., spp_param: _Optional[_Union[SPPParameter, _Mapping]] = ..., slice_param: _Optional[_Union[SliceParameter, _Mapping]] = ..., swish_param: _Optional[_Union[SwishParameter, _Mapping]] = ..., tanh_param: _Optional[_Union[TanHParameter, _Mapping]] = ..., threshold_param: _Optional[_Union[ThresholdParameter, _Mapping]] = ..., tile_param: _Optional[_Union[TileParameter, _Mapping]] = ..., window_data_param: _Optional[_Union[WindowDataParameter, _Mapping]] = ..., array_data_param: _Optional[_Union[ArrayDataParameter, _Mapping]] = ..., matmul_param: _Optional[_Union[MatMulParameter, _Mapping]] = ..., scale_invariant_loss_param: _Optional[_Union[ScaleInvariantLossParameter, _Mapping]] = ..., pad_param: _Optional[_Union[PadParameter, _Mapping]] = ..., thresholded_relu_param: _Optional[_Union[ThresholdedReLUParameter, _Mapping]] = ..., row_convolution_param: _Optional[_Union[RowConvolutionParameter, _Mapping]] = ..., convolution_map_param: _Optional[_Union[ConvolutionMapParameter, _Mapping]] = ..., sub_sampling_param: _Optional[_Union[SubSamplingParameter, _Mapping]] = ..., sparse_linear_param: _Optional[_Union[SparseLinearParameter, _Mapping]] = ..., index_linear_param: _Optional[_Union[IndexLinearParameter, _Mapping]] = ..., layer_norm_param: _Optional[_Union[LayerNormParameter, _Mapping]] = ..., group_norm_param: _Optional[_Union[GroupNormParameter, _Mapping]] = ..., gelu_param: _Optional[_Union[GELUParameter, _Mapping]] = ..., hard_sigmoid_param: _Optional[_Union[HardSigmoidParameter, _Mapping]] = ..., attention_param: _Optional[_Union[AttentionParameter, _Mapping]] = ..., resize_param: _Optional[_Union[ResizeLayerParameter, _Mapping]] = ..., stochastic_depth_param: _Optional[_Union[StochasticDepthParameter, _Mapping]] = ..., strided_slice_param: _Optional[_Union[StridedSliceParameter, _Mapping]] = ..., fit_axis_param: _Optional[_Union[FitAxisParameter, _Mapping]] = ..., unary_param: _Optional[_Union[UnaryParameter, _Mapping]] = ..., compare_param: _Optional[_Union[CompareParameter, _Mapping]] = ..., permute_param: _Optional[_Union[PermuteParameter, _Mapping]] = ..., prior_box_param: _Optional[_Union[PriorBoxParameter, _Mapping]] = ..., detection_output_param: _Optional[_Union[DetectionOutputParameter, _Mapping]] = ..., norm_param: _Optional[_Union[NormalizeParameter, _Mapping]] = ..., roi_pooling_param: _Optional[_Union[ROIPoolingParameter, _Mapping]] = ..., psroi_pooling_param: _Optional[_Union[PSROIPoolingParameter, _Mapping]] = ..., smooth_l1_loss_param: _Optional[_Union[SmoothL1LossParameter, _Mapping]] = ..., upsample_param: _Optional[_Union[UpsampleParameter, _Mapping]] = ..., bn_param: _Optional[_Union[BNParameter, _Mapping]] = ..., interp_param: _Optional[_Union[InterpParameter, _Mapping]] = ..., shuffle_channel_param: _Optional[_Union[ShuffleChannelParameter, _Mapping]] = ..., relu6_param: _Optional[_Union[ReLU6Parameter, _Mapping]] = ..., crop_center_param: _Optional[_Union[CropCenterParameter, _Mapping]] = ..., forward_type: _Optional[_Union[Precision, str]] = ..., backward_type: _Optional[_Union[Precision, str]] = ..., forward_math: _Optional[_Union[Precision, str]] = ..., backward_math: _Optional[_Union[Precision, str]] = ..., cudnn_math_override: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., bottom: _Optional[_Iterable[str]] = ..., top: _Optional[_Iterable[str]] = ..., phase: _Optional[_Union[Phase, str]] = ..., loss_weight: _Optional[_Iterable[float]] = ..., param: _Optional[_Iterable[_Union[ParamSpec, _Mapping]]] = ..., blobs: _Optional[_Iterable[_Union[BlobProto, _Mapping]]] = ..., propagate_down: _Optional[_Iterable[bool]] = ..., include: _Optional[_Iterable[_Union[NetStateRule, _Mapping]]] = ..., exclude: _Optional[_Iterable[_Union[NetStateRule, _Mapping]]] = ..., transform_param: _Optional[_Union[TransformationParameter, _Mapping]] = ..., loss_param: _Optional[_Union[LossParameter, _Mapping]] = ..., accuracy_param: _Optional[_Union[AccuracyParameter, _Mapping]] = ..., argmax_param: _Optional[_Union[ArgMaxParameter, _Mapping]] = ..., batch_norm_param: _Optional[_Union[BatchNormParameter, _Mapping]] = ..., bias_param: _Optional[_Union[BiasParameter, _Mapping]] = ..., clip_param: _Optional[_Union[ClipParameter, _Mapping]] = ..., concat_param: _Optional[_Union[ConcatParameter, _Mapping]] = ..., contrastive_loss_param: _Optional[_Union[ContrastiveLossParameter, _Mapping]] = ..., convolution_param: _Optional[_Union[ConvolutionParameter, _Mapping]] = ..., crop_param: _Optional[_Union[CropParameter, _Mapping]] = ..., data_param: _Optional[_Union[DataParameter, _Mapping]] = ..., dropout_param: _Optional[_Union[DropoutParameter, _Mapping]] = ..., dummy_data_param: _Optional[_Union[DummyDataParameter, _Mapping]] = ..., eltwise_param: _Optional[_Union[EltwiseParameter, _Mapping]] = ..., elu_param: _Optional[_Union[ELUParameter, _Mapping]] = ..., embed_param: _Optional[_Union[EmbedParameter, _Mapping]] = ..., exp_param: _Optional[_Union[ExpParameter, _Mapping]] = ..., flatten_param: _Optional[_Union[FlattenParameter, _Mapping]] = ..., hdf5_data_param: _Optional[_Union[HDF5DataParameter, _Mapping]] = ..., hdf5_output_param: _Optional[_Union[HDF5OutputParameter, _Mapping]] = ..., hinge_loss_param: _Optional[_Union[HingeLossParameter, _Mapping]] = ..., image_data_param: _Optional[_Union[ImageDataParameter, _Mapping]] = ..., infogain_loss_param: _Optional[_Union[InfogainLossParameter, _Mapping]] = ..., inner_product_param: _Optional[_Union[InnerProductParameter, _Mapping]] = ..., input_param: _Optional[_Union[InputParameter, _Mapping]] = ..., log_param: _Optional[_Union[LogParameter, _Mapping]] = ..., lrn_param: _Optional[_Union[LRNParameter, _Mapping]] = ..., memory_data_param: _Optional[_Union[MemoryDataParameter, _Mapping]] = ..., mvn_param: _Optional[_Union[MVNParameter, _Mapping]] = ..., parameter_param: _Optional[_Union[ParameterParameter, _Mapping]] = ..., pooling_param: _Optional[_Union[PoolingParameter, _Mapping]] = ..., power_param: _Optional[_Union[PowerParameter, _Mapping]] = ..., prelu_param: _Optional[_Union[PReLUParameter, _Mapping]] = ..., python_param: _Optional[_Union[PythonParameter, _Mapping]] = ..., recurrent_param: _Optional[_Union[RecurrentParameter, _Mapping]] = ..., reduction_param: _Optional[_Union[ReductionParameter, _Mapping]] = ..., relu_param: _Optional[_Union[ReLUParameter, _Mapping]] = ..., reshape_param: _Optional[_Union[ReshapeParameter, _Mapping]] = ..., scale_param: _Optional[_Union[ScaleParameter, _Mapping]] = ..., sigmoid_param: _Optional[_Union[SigmoidParameter, _Mapping]] = ..., softmax_param: _Optional[_Union[SoftmaxParameter, _Mapping]] = ..., spp_param: _Optional[_Union[SPPParameter, _Mapping]] = ..., slice_param: _Optional[_Union[SliceParameter, _Mapping]] = ..., swish_param: _Optional[_Union[SwishParameter, _Mapping]] = ..., tanh_param: _Optional[_Union[TanHParameter, _Mapping]] = ..., threshold_param: _Optional[_Union[ThresholdParameter, _Mapping]] = ..., tile_param: _Optional[_Union[TileParameter, _Mapping]] = ..., window_data_param: _Optional[_Union[WindowDataParameter, _Mapping]] = ..., array_data_param: _Optional[_Union[ArrayDataParameter, _Mapping]] = ..., matmul_param: _Optional[_Union[MatMulParameter, _Mapping]] = ..., scale_invariant_loss_param: _Optional[_Union[ScaleInvariantLossParameter, _Mapping]] = ..., pad_param: _Optional[_Union[PadParameter, _Mapping]] = ..., thresholded_relu_param: _Optional[_Union[ThresholdedReLUParameter, _Mapping]] = ..., row_convolution_param: _Optional[_Union[RowConvolutionParameter, _Mapping]] = ..., convolution_map_param: _Optional[_Union[ConvolutionMapParameter, _Mapping]] = ..., sub_sampling_param: _Optional[_Union[SubSamplingParameter, _Mapping]] = ..., sparse_linear_param: _Optional[_Union[SparseLinearParameter, _Mapping]] = ..., index_linear_param: _Optional[_Union[IndexLinearParameter, _Mapping]] = ..., layer_norm_param: _Optional[_Union[LayerNormParameter, _Mapping]] = ..., group_norm_param: _Optional[_Union[GroupNormParameter, _Mapping]] = ..., gelu_param: _Optional[_Union[GELUParameter, _Mapping]] = ..., hard_sigmoid_param: _Optional[_Union[HardSigmoidParameter, _Mapping]] = ..., attention_param: _Optional[_Union[AttentionParameter, _Mapping]] = ..., resize_param: _Optional[_Union[ResizeLayerParameter, _Mapping]] = ..., stochastic_depth_param: _Optional[_Union[StochasticDepthParameter, _Mapping]] = ..., strided_slice_param: _Optional[_Union[StridedSliceParameter, _Mapping]] = ..., fit_axis_param: _Optional[_Union[FitAxisParameter, _Mapping]] = ..., unary_param: _Optional[_Union[UnaryParameter, _Mapping]] = ..., compare_param: _Optional[_Union[CompareParameter, _Mapping]] = ..., picture_data_param: _Optional[_Union[PictureDataParameter, _Mapping]] = ..., table_data_param: _Optional[_Union[TableDataParameter, _Mapping]] = ..., permute_param: _Optional[_Union[PermuteParameter, _Mapping]] = ..., prior_box_param: _Optional[_Union[PriorBoxParameter, _Mapping]] = ..., detection_output_param: _Optional[_Union[DetectionOutputParameter, _Mapping]] = ..., norm_param: _Optional[_Union[NormalizeParameter, _Mapping]] = ..., roi_pooling_param: _Optional[_Union[ROIPoolingParameter, _Mapping]] = ..., psroi_pooling_param: _Optional[_Union[PSROIPoolingParameter, _Mapping]] = ..., smooth_l1_loss_param: _Optional[_Union[SmoothL1LossParameter, _Mapping]] = ..., upsample_param: _Optional[_Union[UpsampleParameter, _Mapping]] = ..., bn_param: _Optional[_Union[BNParameter, _Mapping]] = ..., interp_param: _Optional[_Union[InterpParameter, _Mapping]] = ..., shuffle_channel_param: _Optional[_Union[ShuffleChannelParameter, _Mapping]] = ..., relu6_param: _Optional[_Union[ReLU6Parameter, _Mapping]] = ..., crop_center_param: _Optional[_Union[CropCenterParameter, _Mapping]] = ..., forward_type: _Optional[_Union[Precision, str]] = ..., backward_type: _Optional[_Union[Precision, str]] = ..., forward_math: _Optional[_Union[Precision, str]] = ..., backward_math: _Optional[_Union[Precision, str]] = ..., cudnn_math_override: _Optional[int] = ...) -> None: ...
 
 class TransformationParameter(_message.Message):
-    __slots__ = ("scale", "mirror", "crop_size", "mean_file", "mean_value", "force_color", "force_gray", "crop_pad", "min_zoom", "max_zoom", "max_rotation", "brightness", "contrast", "saturation", "use_gpu_transform")
+    __slots__ = ("scale", "mirror", "crop_size", "mean_file", "mean_value", "force_color", "force_gray", "std_value", "crop_pad", "min_zoom", "max_zoom", "max_rotation", "brightness", "contrast", "saturation", "min_area", "max_stretch", "noise", "mixup", "use_gpu_transform")
     SCALE_FIELD_NUMBER: _ClassVar[int]
     MIRROR_FIELD_NUMBER: _ClassVar[int]
     CROP_SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -558,6 +562,7 @@ class TransformationParameter(_message.Message):
     MEAN_VALUE_FIELD_NUMBER: _ClassVar[int]
     FORCE_COLOR_FIELD_NUMBER: _ClassVar[int]
     FORCE_GRAY_FIELD_NUMBER: _ClassVar[int]
+    STD_VALUE_FIELD_NUMBER: _ClassVar[int]
     CROP_PAD_FIELD_NUMBER: _ClassVar[int]
     MIN_ZOOM_FIELD_NUMBER: _ClassVar[int]
     MAX_ZOOM_FIELD_NUMBER: _ClassVar[int]
@@ -565,6 +570,10 @@ class TransformationParameter(_message.Message):
     BRIGHTNESS_FIELD_NUMBER: _ClassVar[int]
     CONTRAST_FIELD_NUMBER: _ClassVar[int]
     SATURATION_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_STRETCH_FIELD_NUMBER: _ClassVar[int]
+    NOISE_FIELD_NUMBER: _ClassVar[int]
+    MIXUP_FIELD_NUMBER: _ClassVar[int]
     USE_GPU_TRANSFORM_FIELD_NUMBER: _ClassVar[int]
     scale: float
     mirror: bool
@@ -573,6 +582,7 @@ class TransformationParameter(_message.Message):
     mean_value: _containers.RepeatedScalarFieldContainer[float]
     force_color: bool
     force_gray: bool
+    std_value: _containers.RepeatedScalarFieldContainer[float]
     crop_pad: int
     min_zoom: float
     max_zoom: float
@@ -580,8 +590,12 @@ class TransformationParameter(_message.Message):
     brightness: float
     contrast: float
     saturation: float
+    min_area: float
+    max_stretch: float
+    noise: float
+    mixup: float
     use_gpu_transform: bool
-    def __init__(self, scale: _Optional[float] = ..., mirror: _Optional[bool] = ..., crop_size: _Optional[int] = ..., mean_file: _Optional[str] = ..., mean_value: _Optional[_Iterable[float]] = ..., force_color: _Optional[bool] = ..., force_gray: _Optional[bool] = ..., crop_pad: _Optional[int] = ..., min_zoom: _Optional[float] = ..., max_zoom: _Optional[float] = ..., max_rotation: _Optional[float] = ..., brightness: _Optional[float] = ..., contrast: _Optional[float] = ..., saturation: _Optional[float] = ..., use_gpu_transform: _Optional[bool] = ...) -> None: ...
+    def __init__(self, scale: _Optional[float] = ..., mirror: _Optional[bool] = ..., crop_size: _Optional[int] = ..., mean_file: _Optional[str] = ..., mean_value: _Optional[_Iterable[float]] = ..., force_color: _Optional[bool] = ..., force_gray: _Optional[bool] = ..., std_value: _Optional[_Iterable[float]] = ..., crop_pad: _Optional[int] = ..., min_zoom: _Optional[float] = ..., max_zoom: _Optional[float] = ..., max_rotation: _Optional[float] = ..., brightness: _Optional[float] = ..., contrast: _Optional[float] = ..., saturation: _Optional[float] = ..., min_area: _Optional[float] = ..., max_stretch: _Optional[float] = ..., noise: _Optional[float] = ..., mixup: _Optional[float] = ..., use_gpu_transform: _Optional[bool] = ...) -> None: ...
 
 class LossParameter(_message.Message):
     __slots__ = ("ignore_label", "normalization", "normalize", "class_weight", "label_smoothing")
@@ -1636,6 +1650,130 @@ class ArrayDataParameter(_message.Message):
     batch_size: int
     shuffle: bool
     def __init__(self, source: _Optional[_Iterable[str]] = ..., key: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ..., shuffle: _Optional[bool] = ...) -> None: ...
+
+class PictureDataParameter(_message.Message):
+    __slots__ = ("task", "source", "test_source", "validation_fraction", "split_seed", "batch_size", "shuffle", "skip_bad", "height", "width", "fit", "interpolation", "colors", "class_name", "ignore_label", "label_value", "depth_scale", "map_orientation", "threads", "cache_mb")
+    class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CLASSIFY: _ClassVar[PictureDataParameter.Task]
+        SEGMENT: _ClassVar[PictureDataParameter.Task]
+        DEPTH: _ClassVar[PictureDataParameter.Task]
+    CLASSIFY: PictureDataParameter.Task
+    SEGMENT: PictureDataParameter.Task
+    DEPTH: PictureDataParameter.Task
+    class Fit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        STRETCH: _ClassVar[PictureDataParameter.Fit]
+        COVER: _ClassVar[PictureDataParameter.Fit]
+        PAD: _ClassVar[PictureDataParameter.Fit]
+    STRETCH: PictureDataParameter.Fit
+    COVER: PictureDataParameter.Fit
+    PAD: PictureDataParameter.Fit
+    class Interpolation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        BILINEAR: _ClassVar[PictureDataParameter.Interpolation]
+        BICUBIC: _ClassVar[PictureDataParameter.Interpolation]
+    BILINEAR: PictureDataParameter.Interpolation
+    BICUBIC: PictureDataParameter.Interpolation
+    class Colors(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        RGB: _ClassVar[PictureDataParameter.Colors]
+        BGR: _ClassVar[PictureDataParameter.Colors]
+        GREY: _ClassVar[PictureDataParameter.Colors]
+    RGB: PictureDataParameter.Colors
+    BGR: PictureDataParameter.Colors
+    GREY: PictureDataParameter.Colors
+    class MapOrientation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        UPRIGHT: _ClassVar[PictureDataParameter.MapOrientation]
+        AS_STORED: _ClassVar[PictureDataParameter.MapOrientation]
+    UPRIGHT: PictureDataParameter.MapOrientation
+    AS_STORED: PictureDataParameter.MapOrientation
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TEST_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATION_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_SEED_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    SHUFFLE_FIELD_NUMBER: _ClassVar[int]
+    SKIP_BAD_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    FIT_FIELD_NUMBER: _ClassVar[int]
+    INTERPOLATION_FIELD_NUMBER: _ClassVar[int]
+    COLORS_FIELD_NUMBER: _ClassVar[int]
+    CLASS_NAME_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_LABEL_FIELD_NUMBER: _ClassVar[int]
+    LABEL_VALUE_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_SCALE_FIELD_NUMBER: _ClassVar[int]
+    MAP_ORIENTATION_FIELD_NUMBER: _ClassVar[int]
+    THREADS_FIELD_NUMBER: _ClassVar[int]
+    CACHE_MB_FIELD_NUMBER: _ClassVar[int]
+    task: PictureDataParameter.Task
+    source: str
+    test_source: str
+    validation_fraction: float
+    split_seed: int
+    batch_size: int
+    shuffle: bool
+    skip_bad: bool
+    height: int
+    width: int
+    fit: PictureDataParameter.Fit
+    interpolation: PictureDataParameter.Interpolation
+    colors: PictureDataParameter.Colors
+    class_name: _containers.RepeatedScalarFieldContainer[str]
+    ignore_label: int
+    label_value: _containers.RepeatedScalarFieldContainer[int]
+    depth_scale: float
+    map_orientation: PictureDataParameter.MapOrientation
+    threads: int
+    cache_mb: int
+    def __init__(self, task: _Optional[_Union[PictureDataParameter.Task, str]] = ..., source: _Optional[str] = ..., test_source: _Optional[str] = ..., validation_fraction: _Optional[float] = ..., split_seed: _Optional[int] = ..., batch_size: _Optional[int] = ..., shuffle: _Optional[bool] = ..., skip_bad: _Optional[bool] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., fit: _Optional[_Union[PictureDataParameter.Fit, str]] = ..., interpolation: _Optional[_Union[PictureDataParameter.Interpolation, str]] = ..., colors: _Optional[_Union[PictureDataParameter.Colors, str]] = ..., class_name: _Optional[_Iterable[str]] = ..., ignore_label: _Optional[int] = ..., label_value: _Optional[_Iterable[int]] = ..., depth_scale: _Optional[float] = ..., map_orientation: _Optional[_Union[PictureDataParameter.MapOrientation, str]] = ..., threads: _Optional[int] = ..., cache_mb: _Optional[int] = ...) -> None: ...
+
+class TableDataParameter(_message.Message):
+    __slots__ = ("task", "source", "test_source", "validation_fraction", "split_seed", "batch_size", "shuffle", "skip_bad", "target", "ignore", "numeric", "categorical", "class_name", "missing", "delimiter", "decimal", "header_line")
+    class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CLASSIFY: _ClassVar[TableDataParameter.Task]
+        REGRESS: _ClassVar[TableDataParameter.Task]
+    CLASSIFY: TableDataParameter.Task
+    REGRESS: TableDataParameter.Task
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TEST_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATION_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_SEED_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    SHUFFLE_FIELD_NUMBER: _ClassVar[int]
+    SKIP_BAD_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_FIELD_NUMBER: _ClassVar[int]
+    NUMERIC_FIELD_NUMBER: _ClassVar[int]
+    CATEGORICAL_FIELD_NUMBER: _ClassVar[int]
+    CLASS_NAME_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    DELIMITER_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_FIELD_NUMBER: _ClassVar[int]
+    HEADER_LINE_FIELD_NUMBER: _ClassVar[int]
+    task: TableDataParameter.Task
+    source: str
+    test_source: str
+    validation_fraction: float
+    split_seed: int
+    batch_size: int
+    shuffle: bool
+    skip_bad: bool
+    target: str
+    ignore: _containers.RepeatedScalarFieldContainer[str]
+    numeric: _containers.RepeatedScalarFieldContainer[str]
+    categorical: _containers.RepeatedScalarFieldContainer[str]
+    class_name: _containers.RepeatedScalarFieldContainer[str]
+    missing: _containers.RepeatedScalarFieldContainer[str]
+    delimiter: str
+    decimal: str
+    header_line: int
+    def __init__(self, task: _Optional[_Union[TableDataParameter.Task, str]] = ..., source: _Optional[str] = ..., test_source: _Optional[str] = ..., validation_fraction: _Optional[float] = ..., split_seed: _Optional[int] = ..., batch_size: _Optional[int] = ..., shuffle: _Optional[bool] = ..., skip_bad: _Optional[bool] = ..., target: _Optional[str] = ..., ignore: _Optional[_Iterable[str]] = ..., numeric: _Optional[_Iterable[str]] = ..., categorical: _Optional[_Iterable[str]] = ..., class_name: _Optional[_Iterable[str]] = ..., missing: _Optional[_Iterable[str]] = ..., delimiter: _Optional[str] = ..., decimal: _Optional[str] = ..., header_line: _Optional[int] = ...) -> None: ...
 
 class MatMulParameter(_message.Message):
     __slots__ = ("transpose_a", "transpose_b")

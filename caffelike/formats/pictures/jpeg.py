@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import struct
 
@@ -40,6 +41,7 @@ class Jpeg(Picture):
             raise BadContent("ends before its first pixel")
         self._bits, height, width, self._channels = struct.unpack_from(">BHHB", content, frame)
         check_size(height, width)
+        self._size = height, width
         self._has_end = content.rfind(_END, end) >= 0
         self.orientation = exif_orientation(exif) if exif else 1
 
@@ -51,6 +53,22 @@ class Jpeg(Picture):
 
     def as_bytes(self) -> Array:
         return upper_bytes(self.values(), self._bits)
+
+    def reduced(self, factor: int) -> tuple[tuple[int, int], Array] | None:
+        height, width = self._size
+        is_plain = self._has_end and self._bits == 8 and self._channels != 4
+        if not (is_plain and 1 < factor <= min(height, width)):
+            return None
+        from PIL.JpegImagePlugin import JpegImageFile
+
+        try:
+            picture = JpegImageFile(io.BytesIO(self.content))
+            picture.draft(None, (width // factor, height // factor))
+            pixels = np.atleast_3d(np.asarray(picture))
+        except (OSError, SyntaxError, ValueError):  # the other decoder is more forgiving
+            return None
+        is_as_asked = pixels.shape[:2] == (-(-height // factor), -(-width // factor))
+        return (self._size, pixels) if is_as_asked else None
 
     def as_grey(self) -> Array:
         if self._channels == 4:

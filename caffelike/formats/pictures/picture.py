@@ -39,6 +39,14 @@ class Picture:
         """Grey, RGB or RGBA, in 8 bits."""
         return upper_bytes(without_grey_alpha(self.values()))
 
+    def in_full_depth(self) -> Array:
+        """As `as_bytes`, but 16 bits become floats from 0 to 255."""
+        return self.as_bytes()
+
+    def reduced(self, factor: int) -> tuple[tuple[int, int], Array] | None:
+        """Its height and width, and bytes that are smaller by 2, 4 or 8, if it has a quick way."""
+        return None
+
     def as_color(self) -> Array:
         pixels = self.as_bytes()
         return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels[..., :3]
@@ -60,6 +68,10 @@ def without_grey_alpha(values: Array) -> Array:
 
 def upper_bytes(values: Array, bits: int = 16) -> Array:
     return values if values.itemsize == 1 else (values >> bits - 8).astype(np.uint8)
+
+
+def on_byte_scale(values: Array) -> Array:
+    return values if values.itemsize == 1 else values / np.float32(257)
 
 
 def rounded(values: Array) -> Array:

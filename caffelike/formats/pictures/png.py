@@ -17,6 +17,7 @@ from caffelike.formats.pictures.picture import (
     Picture,
     check_size,
     luminance,
+    on_byte_scale,
     upper_bytes,
     without_grey_alpha,
 )
@@ -94,6 +95,9 @@ class Png(Picture):
 
     def as_bytes(self) -> Array:
         return upper_bytes(self._colors())
+
+    def in_full_depth(self) -> Array:
+        return on_byte_scale(self._colors())
 
     def as_grey(self) -> Array:
         colors = self._colors()

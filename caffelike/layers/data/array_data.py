@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from caffelike.data.preparation import Preparation
 from caffelike.data.read_ahead import Batch
+from caffelike.data.survey import Numbers
 from caffelike.diagnostics import FileError, did_you_mean
 from caffelike.engines.tensor import Shape
 from caffelike.formats.arrays import ArrayFile, archive_keys
@@ -47,16 +49,19 @@ class ArrayData(TransformingLayer):
                     f"{file.name} has {file.shape[0]} records, but {files[0].name} "
                     f"has {files[0].shape[0]}"
                 )
+        self.record_count = files[0].shape[0]
         first, *others = (file.shape[1:] for file in files)
         self._record_shape = (1, *first) if len(first) == 2 else first
         shapes = [self.transformer.output_shape(self._record_shape), *others]
         self._arrays = [] if self.context.probing else [file.rows() for file in files]
         return shapes
 
-    def load(self, start: int) -> Batch:
-        shuffle = self.layer_param.array_data_param.shuffle
-        rows = self.chance.numbers(start, self.batch_size, len(self._arrays[0]), shuffle)
-        first, *others = (array[rows] for array in self._arrays)
+    def preparation(self) -> Preparation | None:
+        inputs = self.transformer.picture_input(self._record_shape, rgb=True)
+        return inputs and Preparation(inputs)
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
+        first, *others = (array[numbers] for array in self._arrays)
         images = self.transformer(first.reshape(-1, *self._record_shape), self.draws(start))
         return [images, *(values.astype(np.float32) for values in others)]
 

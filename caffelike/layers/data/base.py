@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
+import contextlib
 import zlib
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-from numpy import float64
+import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.config import Origin
 from caffelike.data.chance import Chance
+from caffelike.data.preparation import Preparation
 from caffelike.data.read_ahead import Batch, ReadAhead
+from caffelike.data.survey import Numbers
 from caffelike.data.transformer import Transformer, transform_settings
-from caffelike.diagnostics import CaffelikeError, DataError, EngineError, UsageError
-from caffelike.engines.tensor import Shape
+from caffelike.diagnostics import CaffelikeError, DataError, EngineError, Report, UsageError
+from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Blobs, Builtin, ShapesUnknown
 from caffelike.layers.site import Site
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
 _MOST_CHECKSUMS = 256  # of one batch
+_OF_ONE_SOURCE = (
+    "source", "test_source", "validation_fraction", "root_folder", "backend", "skip_bad",
+    "delimiter", "decimal", "header_line",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Record:
+    """`name` is for people: a file within its source, or a row. `picture` is a file's path."""
+
+    name: str
+    picture: str | None = None
 
 
 class DataLayer(Builtin):
@@ -29,6 +45,8 @@ class DataLayer(Builtin):
     What stands at a position depends on the seed alone. Each step consumes one batch per worker,
     in order of rank. The first of `blocks` holds `source` and `batch_size`.
     """
+
+    record_count: int  # of an epoch; `open` sets it
 
     role = Role.DATA
     eager = True
@@ -55,9 +73,100 @@ class DataLayer(Builtin):
         """Open the source, and give the shape of one record for each top."""
         raise NotImplementedError
 
-    def load(self, start: int) -> Batch:
-        """The batch that starts at a position, an array for each top. Any thread may call it."""
+    def record(self, number: int) -> Record:
+        """Which file or row a record is."""
+        return Record(f"record {number}")
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
+        """Those records, an array for each top. Any thread may call it.
+
+        `start` is the first one's position in the stream. Without it nothing is random.
+        """
         raise NotImplementedError
+
+    def load(self, start: int) -> Batch:
+        """The batch that starts at a position."""
+        count = self.record_count
+        return self.gather(self.chance.numbers(start, self.batch_size, count, self.shuffles), start)
+
+    def preparation(self) -> Preparation | None:
+        """What turns a file or a row into its first top in TEST. It is known after `setup`."""
+        return None
+
+    def truth(self, number: int) -> Array | None:
+        """A record's target as `Preparation.restore` gives a prediction, if its top is not that.
+
+        That is a label map or depths (NaN in holes) at the picture's own size, or a row's number.
+        """
+        return None
+
+    def class_labels(self, top: int) -> Mapping[float, str]:
+        """The labels that a top is known to hold, each with the words for where it comes from."""
+        return {}
+
+    @classmethod
+    def reading(cls, param: pb.LayerParameter, source: str) -> pb.LayerParameter:
+        """The declaration, changed to read the whole of another source."""
+        changed = pb.LayerParameter()
+        changed.CopyFrom(param)
+        settings = getattr(changed, cls.blocks[0])
+        for field, _ in settings.ListFields():
+            if field.name in _OF_ONE_SOURCE:
+                settings.ClearField(field.name)
+        settings.MergeFrom(
+            type(settings)(source=source if isinstance(settings.source, str) else [source])
+        )
+        return changed
+
+    @contextlib.contextmanager
+    def whole_set(self) -> Iterator[list[range]]:
+        """Within this, passes go through all records once, in order, and nothing is random.
+
+        It gives the numbers of each pass's records; the last may have fewer than `batch_size`.
+        Afterwards the stream goes on where it was.
+        """
+        self._read_ahead.stop()
+        position, self._position, self._sweeps = self._position, 0, True
+        try:
+            yield [self._run_from(start) for start in range(0, self.record_count, self.batch_size)]
+        finally:
+            self._read_ahead.stop()
+            self._position, self._sweeps = position, False
+
+    def _run_from(self, start: int) -> range:
+        return range(start, min(start + self.batch_size, self.record_count))
+
+    def _load_in_order(self, start: int) -> Batch:
+        if not (run := self._run_from(start * self.batch_size // self._stride)):
+            raise UsageError(f"`{self.name}` has given all of its {self.record_count} records")
+        return self.gather(np.array(run, np.intp), None)
+
+    def training_twin(self) -> tuple[pb.LayerParameter, Origin] | None:
+        """In TEST, the declaration of the same type that fills the same top in training."""
+        if self.phase == pb.TEST:
+            for param, origin in self.context.training_layers:
+                if param.type == self.type and param.top[:1] == self.layer_param.top[:1]:
+                    return param, origin
+        return None
+
+    def trained_preparation(self) -> Preparation | None:
+        """A trained model's, or else the training twin's."""
+        if self.context.preparation or not (declared := self.training_twin()):
+            return self.context.preparation
+        twin = type(self)(*declared, replace(self.context, probing=True, report=Report()), 0)
+        twin.type, twin.phase = self.type, pb.TRAIN
+        try:
+            twin.configure()
+            twin.open()
+            return twin.preparation()
+        except CaffelikeError as error:
+            return self.without_training_data(twin._located(error))
+        finally:
+            twin.release()
+
+    def without_training_data(self, error: CaffelikeError) -> Preparation | None:
+        """What to go by in TEST if the training layer cannot be opened."""
+        raise error
 
     def release(self) -> None:
         """Let go of what `open` took."""
@@ -71,8 +180,9 @@ class DataLayer(Builtin):
         self._stride = self.batch_size * self.context.workers
         self._read_ahead = ReadAhead(self._stride, self.layer_param.data_param.prefetch)
         self._rand_skip: int = getattr(settings, "rand_skip", 0)
+        self.shuffles: bool = getattr(settings, "shuffle", False)
         self.restart()
-        self._is_open = False
+        self._is_open = self._sweeps = False
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         try:
@@ -91,9 +201,9 @@ class DataLayer(Builtin):
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         if not self._is_open:
             raise UsageError(f"`{self.name}` has been closed, and reads no more data")
-        start = self._position + self.context.rank * self.batch_size
+        start = self._position + (0 if self._sweeps else self.context.rank * self.batch_size)
         try:
-            batch = self._read_ahead.get(start, self.load)
+            batch = self._read_ahead.get(start, self._load_in_order if self._sweeps else self.load)
         except CaffelikeError as error:
             # In mid-run a file that cannot be read is a bad record, after which solvers save.
             raise DataError.of(self._located(error).diagnostics) from None
@@ -151,9 +261,12 @@ class DataLayer(Builtin):
         self._seed = seed
         self.chance = Chance(seed, seed[:1] if self.shuffles_in_step else seed)
 
+    def source_field(self) -> str:
+        return "source"
+
     def _located(self, error: CaffelikeError) -> CaffelikeError:
         """Name this layer in an error about its data, and point at `source` if at nothing else."""
-        at = self.where(self.blocks[0], "source")
+        at = self.where(self.blocks[0], self.source_field())
         error.diagnostics = tuple(
             item
             if item.message.startswith(f"`{self.name}`")
@@ -171,8 +284,13 @@ class TransformingLayer(DataLayer):
         settings, origin = transform_settings(self.layer_param, self.origin)
         self.transformer = Transformer(settings, self.phase, origin, self.context.probing)
 
-    def draws(self, start: int) -> NDArray[float64] | None:
-        return self.chance.draws(start, self.batch_size) if self.transformer.is_random else None
+    def draws(self, start: int | None) -> NDArray[np.float64] | None:
+        if start is None or not self.transformer.is_random:
+            return None
+        return self.chance.draws(start, self.batch_size)
+
+    def without_training_data(self, error: CaffelikeError) -> Preparation | None:
+        return None  # these layers have always been tested without it
 
     def lint(self, site: Site) -> None:
         param = self.layer_param

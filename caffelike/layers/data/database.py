@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from caffelike.config import Origin
+from caffelike.data.preparation import Preparation
 from caffelike.data.read_ahead import Batch
+from caffelike.data.survey import Numbers
 from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.diagnostics import DataError
 from caffelike.engines.tensor import Shape
@@ -37,17 +41,33 @@ class Data(TransformingLayer):
                 *("data_param", "backend"),
                 hint=f"write `backend: {found.upper()}`",
             )
+        self._path = path
         self._database = database = Database(path)
         images, _ = read_datums(database.run(0, 1), self.transformer.color, database.bad_record)
-        return [self.transformer.output_shape(images[0].shape), ()]
+        self._record_shape = images[0].shape
+        return [self.transformer.output_shape(self._record_shape), ()]
+
+    @functools.cached_property
+    def record_count(self) -> int:  # type: ignore[override]
+        """Only on demand, since a LevelDB must be read through for it."""
+        return len(self._database if "_database" in vars(self) else Database(self._path))
+
+    def preparation(self) -> Preparation | None:
+        sizes_differ = self.sizes_differ(self.layer_param, self.origin)
+        inputs = self.transformer.picture_input(self._record_shape, resizes=not sizes_differ)
+        return inputs and Preparation(inputs)
 
     def load(self, start: int) -> Batch:
-        database, count = self._database, self.batch_size
-        if self.layer_param.data_param.shuffle:
-            numbers = self.chance.numbers(start, count, len(database), shuffle=True)
+        if self.shuffles:
+            return super().load(start)
+        return self.gather(np.arange(start, start + self.batch_size), start)
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
+        database = self._database
+        if self.shuffles and start is not None:
             records = database.pick(numbers)
         else:
-            numbers, records = np.arange(start, start + count), database.run(start, count)
+            records = database.run(int(numbers[0]), len(numbers))
 
         def blame(index: int, reason: str) -> DataError:
             return database.bad_record(int(numbers[index]), reason)

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from caffelike.data.read_ahead import Batch
+from caffelike.data.survey import Numbers
 from caffelike.diagnostics import FileError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.hdf5_tables import Table
 from caffelike.formats.lists import Locator, read_file_list
-from caffelike.layers.data.base import DataLayer
+from caffelike.layers.data.base import DataLayer, Record
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 
@@ -59,13 +60,23 @@ class HDF5Data(DataLayer):
                         f"has rows of shape {shape} in `{name}`, but `{first.path}` has {wanted}"
                     )
         self._sizes = np.array([table.rows for table in self._tables])
+        self.record_count = int(self._sizes.sum())
         return first.row_shapes
 
+    def record(self, number: int) -> Record:
+        _, file, row = self._locate(number, shuffle=False)
+        return Record(f"row {row} of {self._tables[file].path}")
+
     def load(self, start: int) -> Batch:
-        shuffle, stop = self.layer_param.hdf5_data_param.shuffle, start + self.batch_size
+        return self._rows(start, start + self.batch_size, self.shuffles)
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
+        return self._rows(int(numbers[0]), int(numbers[-1]) + 1, shuffle=False)
+
+    def _rows(self, start: int, stop: int, shuffle: bool) -> Batch:
         parts = []
         while start < stop:
-            epoch, file, first = self._locate(start)
+            epoch, file, first = self._locate(start, shuffle)
             table = self._hold(self._tables[file])
             rows = slice(first, min(table.rows, first + stop - start))
             order = self.chance.permutation(table.rows, epoch, file) if shuffle else None
@@ -77,10 +88,10 @@ class HDF5Data(DataLayer):
         if self._held:
             self._held.release()
 
-    def _locate(self, position: int) -> tuple[int, int, int]:
+    def _locate(self, position: int, shuffle: bool) -> tuple[int, int, int]:
         """The epoch, the file, and how many of that file's rows have come before."""
-        epoch, offset = divmod(position, int(self._sizes.sum()))
-        count, shuffle = len(self._tables), self.layer_param.hdf5_data_param.shuffle
+        epoch, offset = divmod(position, self.record_count)
+        count = len(self._tables)
         files = self.chance.numbers(epoch * count, count, count, shuffle)
         sizes = self._sizes[files]
         ends = sizes.cumsum()

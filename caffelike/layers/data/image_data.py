@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from caffelike.data.preparation import Preparation
 from caffelike.data.read_ahead import Batch
+from caffelike.data.survey import Numbers
+from caffelike.data.targets import Target
 from caffelike.diagnostics import DataError, FileError, MissingFileError
 from caffelike.engines.tensor import Shape
 from caffelike.formats.class_folders import ClassFolders
 from caffelike.formats.lists import ImageList, Locator, read_image_list
-from caffelike.layers.data.base import TransformingLayer
+from caffelike.layers.data.base import Record, TransformingLayer
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
 from caffelike.proto import pb
@@ -27,6 +30,7 @@ class ImageData(TransformingLayer):
     comes_from = CAFFE
     blocks = (_BLOCK, "transform_param")
     _unusual: Sequence[str] = ()
+    _classes: tuple[str, ...] = ()
 
     def configure(self) -> None:
         super().configure()
@@ -53,11 +57,21 @@ class ImageData(TransformingLayer):
             shape = (len(first), *self._size) if self._size else first.shape
         if self._size:
             self.works_on(shape, "each image resized", _BLOCK, "new_height")
+        self.record_count, self._record_shape = len(self._list), shape
         return [self.transformer.output_shape(shape), self._label_shape]
 
-    def load(self, start: int) -> Batch:
+    def record(self, number: int) -> Record:
+        name = self._list.names[number]
+        return Record(name, self._list.locator.find(name))
+
+    def preparation(self) -> Preparation | None:
+        resizes = bool(self._size) or not self.transformer.settings.crop_size
+        inputs = self.transformer.picture_input(self._record_shape, resizes=resizes)
+        target = Target("classify", self._classes) if self._classes else Target()
+        return inputs and Preparation(inputs, target)
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
         settings, listed = self.layer_param.image_data_param, self._list
-        numbers = self.chance.numbers(start, self.batch_size, len(listed), settings.shuffle)
 
         def blame(index: int, reason: str) -> DataError:
             return listed.bad_record(numbers[index], reason)
@@ -81,7 +95,9 @@ class ImageData(TransformingLayer):
             )
         folders = ClassFolders(path)
         self._unusual = folders.unusual
-        return folders.read(self.context.report)
+        listed = folders.read(self.context.report)
+        self._classes = tuple(folders.classes)
+        return listed
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | ({"counts_unusual": True} if self._unusual else {})

@@ -8,6 +8,7 @@ import numpy as np
 
 from caffelike.blobs.blob import as_shape
 from caffelike.data.read_ahead import Batch
+from caffelike.data.survey import Numbers
 from caffelike.data.transformer import AUGMENTATIONS
 from caffelike.engines.tensor import Array, Shape
 from caffelike.formats.images import Pixels
@@ -49,7 +50,7 @@ class WindowData(TransformingLayer):
         if not 0 <= settings.fg_fraction <= 1:
             raise self.error("needs an `fg_fraction` from 0 to 1", _BLOCK, "fg_fraction")
         for field, _ in self.transformer.settings.ListFields():
-            if field.name in AUGMENTATIONS:
+            if field.name in (*AUGMENTATIONS, "std_value"):
                 raise self.error(
                     f"is a WindowData layer, which has no `{field.name}`",
                     *("transform_param", field.name),
@@ -75,19 +76,27 @@ class WindowData(TransformingLayer):
         for name, (pool, slots) in zip(("bg_threshold", "fg_threshold"), self._pools, strict=True):
             if slots > 0 and not pool.size:
                 raise self.error(f"finds no window in `{path}` that meets `{name}`", _BLOCK, name)
+        self._usable = np.sort(np.concatenate([pool for pool, _ in self._pools]))
+        self.record_count = len(self._usable)
         shape = (windows.channels, self._size, self._size)
         as_shape(shape, self.layer_param.top[0])
         self._mean = self._mean_under_window(shape)
         return [shape, ()]
 
     def load(self, start: int) -> Batch:
-        settings = self.transformer.settings
         draws = self.chance.draws(start, self.batch_size)
         pools = [pool for pool, slots in self._pools for _ in range(slots)]
         numbers = [pool[int(row[0] * len(pool))] for pool, row in zip(pools, draws, strict=True)]
-        batch = np.zeros((self.batch_size, *self._mean.shape), np.float32)
-        for out, number, row in zip(batch, numbers, draws, strict=True):
-            pixels, top, left = self._cut(number, mirror=settings.mirror and row[1] < 0.5)
+        return self._warped(np.array(numbers), draws[:, 1] < 0.5)
+
+    def gather(self, numbers: Numbers, start: int | None) -> Batch:
+        return self._warped(self._usable[numbers], np.zeros(len(numbers), bool))
+
+    def _warped(self, numbers: Numbers, flips: Array) -> Batch:
+        settings = self.transformer.settings
+        batch = np.zeros((len(numbers), *self._mean.shape), np.float32)
+        for out, number, flip in zip(batch, numbers, flips, strict=True):
+            pixels, top, left = self._cut(number, mirror=settings.mirror and flip)
             place = np.s_[:, top : top + pixels.shape[1], left : left + pixels.shape[2]]
             out[place] = (pixels - self._mean[place]) * _f32(settings.scale)
         return [batch, self._labels[numbers]]

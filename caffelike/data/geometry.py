@@ -1,0 +1,175 @@
+"""`View`: which part of a picture a net sees. One view moves a picture and all of its maps."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from caffelike.engines.tensor import Array
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Size = tuple[int, int]  # height and width
+
+
+@dataclass(frozen=True)
+class View:
+    """A box in a picture of the size `own`, shown at `size`. It may reach beyond the picture.
+
+    Pixel `i` spans the coordinates `i` to `i + 1`. Arrays are (height, width, ...).
+    """
+
+    own: Size
+    size: Size
+    corner: tuple[float, float]  # top, left
+    extent: tuple[float, float]  # height, width
+    degrees: float = 0
+    is_mirrored: bool = False
+
+    def inverse(self, size: Size) -> View:
+        """The way back to the whole picture, from an output of that size. It must not be turned."""
+        down, across = size[0] / self.extent[0], size[1] / self.extent[1]
+        corner = (-self.corner[0] * down, -self.corner[1] * across)
+        return View(size, self.own, corner, (self.own[0] * down, self.own[1] * across))
+
+    def nearest(self, values: Array) -> Array:
+        """The value under each pixel's centre, so that no two are ever blended."""
+        rows, columns = self._under_centres()
+        picked: Array = values[rows.clip(0, self.own[0] - 1), columns.clip(0, self.own[1] - 1)]
+        return picked
+
+    def outside(self) -> Array | None:
+        """True at the pixels that show nothing of the picture; None if there are none."""
+        ends = zip(self.corner, self.extent, self.own, strict=True)
+        if not self.degrees and all(0 <= at <= own - length for at, length, own in ends):
+            return None
+        rows, columns = self._under_centres()
+        mask: Array = ((rows < 0) | (rows >= self.own[0])) | (
+            (columns < 0) | (columns >= self.own[1])
+        )
+        return mask if mask.any() else None
+
+    def resample(self, pixels: Array, interpolation: str = "bilinear", reduction: int = 1) -> Array:
+        """Pillow's antialiased resize of (height, width, channels). The edges go on outside.
+
+        `pixels` may be smaller than the picture by the factor `reduction`.
+        """
+        corner, extent = (
+            (pair[0] / reduction, pair[1] / reduction) for pair in (self.corner, self.extent)
+        )
+        if self.degrees:
+            shown = self._turned(pixels, corner, extent, interpolation)
+        else:
+            shown = _resize(pixels, corner, extent, self.size, interpolation)
+        return shown[:, ::-1] if self.is_mirrored else shown
+
+    def _turned(
+        self, pixels: Array, corner: tuple[float, float], extent: tuple[float, float], method: str
+    ) -> Array:
+        """Pillow does not smooth as it turns, so a larger box is brought to scale first."""
+        from PIL import Image
+
+        (height, width), (cos, sin) = self.size, self._turn()
+        reach = (abs(cos) * height + abs(sin) * width, abs(sin) * height + abs(cos) * width)
+        down, across = (max(0, math.ceil((reach[i] - self.size[i]) / 2)) + 1 for i in range(2))
+        steps = (extent[0] / height, extent[1] / width)
+        larger = (height + 2 * down, width + 2 * across)
+        corner = (corner[0] - down * steps[0], corner[1] - across * steps[1])
+        upright = _resize(
+            pixels, corner, (larger[0] * steps[0], larger[1] * steps[1]), larger, method
+        )
+        x, y = width / 2, height / 2
+        matrix = (cos, -sin, across + x - cos * x + sin * y, sin, cos, down + y - sin * x - cos * y)
+        affine, bilinear = Image.Transform.AFFINE, Image.Resampling.BILINEAR
+        return _joined(
+            [part.transform((width, height), affine, matrix, bilinear) for part in _parts(upright)]
+        )
+
+    def _turn(self) -> tuple[float, float]:
+        return math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))
+
+    def _under_centres(self) -> tuple[Array, Array]:
+        """The picture's row and column for each pixel, as arrays that broadcast."""
+        height, width = self.size
+        y, x = np.arange(0.5, height)[:, None], np.arange(0.5, width)[None]
+        if self.is_mirrored:
+            x = x[:, ::-1]
+        if self.degrees:
+            (cos, sin), y, x = self._turn(), y - height / 2, x - width / 2
+            y, x = sin * x + (cos * y + height / 2), cos * x - (sin * y - width / 2)
+        rows = np.floor(self.corner[0] + y * self.extent[0] / height)
+        columns = np.floor(self.corner[1] + x * self.extent[1] / width)
+        return rows.astype(np.intp), columns.astype(np.intp)
+
+
+def _resize(
+    pixels: Array, corner: tuple[float, float], extent: tuple[float, float], size: Size, method: str
+) -> Array:
+    from PIL import Image
+
+    rows, columns = (_Axis.of(corner[i], extent[i], size[i], pixels.shape[i]) for i in range(2))
+    pixels = _extended(pixels, rows.source_margins, columns.source_margins)
+    if rows.is_a_cut and columns.is_a_cut:
+        shown = pixels[int(rows.start) : int(rows.stop), int(columns.start) : int(columns.stop)]
+    else:
+        box, kernel = (columns.start, rows.start, columns.stop, rows.stop), method.upper()
+        wanted = (columns.count, rows.count)
+        shown = _joined([x.resize(wanted, Image.Resampling[kernel], box) for x in _parts(pixels)])
+    return _extended(shown, rows.margins, columns.margins)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Pillow takes only boxes within a picture. `count` new pixels have their centres in it.
+
+    They span `start` to `stop` once it has `source_margins`, and `margins` are the others.
+    """
+
+    start: float
+    stop: float
+    count: int
+    margins: tuple[int, int]
+    source_margins: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def of(cls, corner: float, extent: float, size: int, own: int) -> _Axis:
+        step = extent / size
+        first = min(max(0, math.ceil(-corner / step - 0.5)), size - 1)
+        last = max(min(size, math.ceil((own - corner) / step - 0.5)), first + 1)
+        start, stop = round(corner + first * step, 6), round(corner + last * step, 6)
+        axis = cls(start, stop, last - first, (first, size - last))
+        before, after = max(0, math.ceil(-start)), max(0, math.ceil(stop - own))
+        if not (before or after):
+            return axis
+        return replace(
+            axis, start=start + before, stop=stop + before, source_margins=(before, after)
+        )
+
+    @property
+    def is_a_cut(self) -> bool:
+        return self.start % 1 == 0 and self.stop - self.start == self.count
+
+
+def _extended(pixels: Array, rows: tuple[int, int], columns: tuple[int, int]) -> Array:
+    for axis, (before, after) in enumerate((rows, columns)):
+        if before or after:
+            pixels = pixels.take(np.arange(-before, pixels.shape[axis] + after), axis, mode="clip")
+    return pixels
+
+
+def _parts(pixels: Array) -> list[Image]:
+    """Pillow has three channels of bytes, but only single planes of floats."""
+    from PIL import Image
+
+    if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
+        return [Image.fromarray(np.ascontiguousarray(pixels))]
+    return [Image.fromarray(np.ascontiguousarray(plane)) for plane in pixels.transpose(2, 0, 1)]
+
+
+def _joined(parts: list[Image]) -> Array:
+    arrays = [np.asarray(part) for part in parts]
+    return np.dstack(arrays) if len(arrays) > 1 else np.atleast_3d(arrays[0])

@@ -1,0 +1,86 @@
+"""The random changes to a whole sample. One row of draws decides them all."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from caffelike.data import augment
+from caffelike.data.geometry import Size, View
+from caffelike.data.picture_input import PictureInput
+from caffelike.engines.tensor import Array
+from caffelike.proto import pb
+
+DRAWS_PER_SAMPLE = 12
+_CORNER, _MIRROR, _ZOOM, _ROTATION, _COLOR = slice(0, 2), 2, 3, 4, slice(5, 8)
+_AREA, _STRETCH, _NOISE, _PARTNER = 8, 9, 10, 11
+_REDUCTIONS = (8, 4, 2, 1)
+_SPARE_DETAIL = 2  # with twice the pixels that are shown, a quick reduction cannot be seen
+
+
+class SampleTransform:
+    """What `transform_param` does in TRAIN, around the fixed steps of `inputs`."""
+
+    def __init__(self, settings: pb.TransformationParameter, inputs: PictureInput) -> None:
+        self._settings, self._inputs = settings, inputs
+        self._jitter = np.array([settings.brightness, settings.contrast, settings.saturation])
+
+    def view(self, own: Size, draws: Array) -> View:
+        settings, plain = self._settings, self._inputs.view(own)
+        extent = np.array(plain.extent)
+        if settings.min_area < 1:
+            area = _between(settings.min_area, 1, draws[_AREA]) * own[0] * own[1]
+            extent *= math.sqrt(area / extent.prod())
+        stretch = math.sqrt(settings.max_stretch) ** _between(-1, 1, draws[_STRETCH])
+        extent *= (stretch, 1 / stretch)
+        if settings.min_area < 1 and self._inputs.fit != "pad":
+            extent /= max(1, *(extent / own))
+        extent /= _between(settings.min_zoom, settings.max_zoom, draws[_ZOOM])
+        # In pixels of the result, so that a plain crop copies pixels and does not blend them.
+        step = extent / plain.size
+        slack = np.round((own - extent) / step, 6)
+        least = np.minimum(slack, 0) - settings.crop_pad
+        places = np.floor(abs(slack)) + 2 * settings.crop_pad + 1
+        top, left = (np.ceil(least) + np.floor(draws[_CORNER] * places)) * step
+        degrees = settings.max_rotation * _between(-1, 1, draws[_ROTATION])
+        is_mirrored = bool(settings.mirror and draws[_MIRROR] < 0.5)
+        return View(own, plain.size, (top, left), (extent[0], extent[1]), degrees, is_mirrored)
+
+    def recoloured(self, planes: Array, view: View, draws: Array) -> Array:
+        """(C, H, W) from 0 to 255. What lies outside the picture stays black."""
+        noise = self._settings.noise
+        if not (self._jitter.any() or noise):
+            return planes
+        if self._jitter.any():
+            bgr = slice(None, None, -1 if self._inputs.colors == "rgb" else 1)
+            factors = 1 + self._jitter * (2 * draws[None, _COLOR] - 1)
+            planes = augment.jitter(planes[None, bgr], factors)[0, bgr]
+        if noise:
+            random = _generator(draws[_NOISE])
+            planes = planes + noise * random.standard_normal(planes.shape, np.float32)
+        planes = planes.clip(0, 255)
+        return planes if (outside := view.outside()) is None else planes * ~outside
+
+    def partner(self, draws: Array, count: int) -> tuple[int, float, Array] | None:
+        """For mixup: which of `count` samples is blended in, its share, and its own draws."""
+        if not (mixup := self._settings.mixup):
+            return None
+        random = _generator(draws[_PARTNER])
+        share = random.beta(mixup, mixup)
+        return int(draws[_PARTNER] * count), min(share, 1 - share), random.random(DRAWS_PER_SAMPLE)
+
+    def reduction(self, own: Size) -> int:
+        """How much smaller a picture may be decoded, whatever is drawn."""
+        settings, plain = self._settings, self._inputs.view(own)
+        step = min(plain.extent[0] / plain.size[0], plain.extent[1] / plain.size[1])
+        step *= math.sqrt(settings.min_area / settings.max_stretch) / settings.max_zoom
+        return next(x for x in _REDUCTIONS if x == 1 or step >= _SPARE_DETAIL * x)
+
+
+def _between(least: float, most: float, draw: float) -> float:
+    return float(least + (most - least) * draw)
+
+
+def _generator(draw: float) -> np.random.Generator:
+    return np.random.Generator(np.random.Philox(int(draw * 2**53)))
