@@ -19,7 +19,8 @@ from caffelike.formats.resizing import resize
 
 _CHANNELS = {"grey": [0], "rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 3]}
 _CHANNELS["bgra"] = [2, 1, 0, 3]
-_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMINANCE = np.array([19595, 38470, 7471], np.float32) / 2**16  # 0.299 and so on, as in Pillow
+_MOST_CUT_OFF = 32  # beyond so many times the net's pixels, only those that it sees are resized
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class PictureInput:
     std: tuple[float, ...] = ()
     scale: float = 1
     mean_image: Array | None = field(default=None, compare=False)  # (C, H, W) of `size`
+    centres_evenly: bool = False  # round a cut's half-pixel margin to even, as torchvision does
 
     @property
     def channels(self) -> int:
@@ -92,25 +94,39 @@ class PictureInput:
         """What the net sees of a picture of that size."""
         resized = self.resized(own)
         size = (self.crop, self.crop) if self.crop else self.size or own
-        top, left = (int((resized[i] - size[i]) / 2) * own[i] / resized[i] for i in range(2))
+        top, left = (self._margin(resized[i], size[i]) * own[i] / resized[i] for i in range(2))
         height, width = (size[i] * own[i] / resized[i] for i in range(2))
         return View(own, size, (top, left), (height, width))
+
+    def _margin(self, whole: int, part: int) -> int:
+        return round((whole - part) / 2) if self.centres_evenly else int((whole - part) / 2)
 
     def shown(self, photo: Photo, view: View) -> Array:
         """The view's pixels as (C, H, W) in the net's order of colours, still from 0 to 255."""
         pixels = photo.pixels
         if self.channels == 1 and pixels.shape[2] > 1:
             grey = pixels[..., :3] @ _LUMINANCE
-            pixels = (np.rint(grey).astype(np.uint8) if pixels.itemsize == 1 else grey)[..., None]
+            pixels = ((grey + 0.5).astype(np.uint8) if pixels.itemsize == 1 else grey)[..., None]
         if self.interpolation == "opencv":
             planes = self._centre(resize(pixels.transpose(2, 0, 1), *self.resized(view.own)))
         else:
-            pixels = pixels[..., : self.channels]
-            planes = view.resample(pixels, self.interpolation, photo.reduction).transpose(2, 0, 1)
+            pixels = self._resampled(pixels[..., : self.channels], view, photo.reduction)
+            planes = pixels.transpose(2, 0, 1)
         planes = planes[_CHANNELS[self.colors] if len(planes) > 1 else [0] * self.channels]
         if (outside := view.outside()) is not None and self.interpolation != "opencv":
             planes = planes * ~outside
         return planes
+
+    def _resampled(self, pixels: Array, view: View, reduction: int) -> Array:
+        """Others resize all of a picture and then cut, which rounds a few pixels differently."""
+        resized, (height, width) = self.resized(view.own), view.size
+        is_long = math.prod(resized) > _MOST_CUT_OFF * height * width
+        if self.fit == "pad" or is_long or view != self.view(view.own):
+            return view.resample(pixels, self.interpolation, reduction)
+        whole = View(view.own, resized, (0, 0), view.own)
+        top, left = self._margin(resized[0], height), self._margin(resized[1], width)
+        pixels = whole.resample(pixels, self.interpolation, reduction)
+        return pixels[top : top + height, left : left + width]
 
     def normalized(self, planes: Array) -> Array:
         values = planes.astype(np.float32, order="C")
