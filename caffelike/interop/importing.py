@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from caffelike.config import StrPath
+from caffelike.interop.hub import is_repository, read_pretrained
 from caffelike.interop.imported import ImportedNet, SavedNet, Shape, refuse_overwriting, save
 from caffelike.process.extras import require
 
@@ -21,6 +22,8 @@ def import_model(
 
 
 def _read(source: StrPath, shapes: Mapping[str, Shape]) -> ImportedNet:
+    if is_repository(source):
+        return read_pretrained(source, shapes)
     require("onnx", "onnx", "Importing an ONNX model")
     from caffelike.interop.onnx.importer import read_onnx
 

@@ -44,7 +44,8 @@ def command(
 ) -> None:
     """Turn another library's model into a net and its weights, to run or to train further.
 
-    SOURCE is an ONNX file.
+    SOURCE is an ONNX file; or `hf:OWNER/NAME`, a ResNet, ViT or DINOv2 on the Hugging Face hub; or
+    a folder with the files of one.
     """
     shapes = dict(map(_parse_input, inputs))
     if len(shapes) < len(inputs):
