@@ -7,13 +7,13 @@ import datetime
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from caffelike.diagnostics import CaffelikeError
 from caffelike.formats.atomic import write_error
-from caffelike.solvers.metrics import Event
+from caffelike.solvers.metrics import Event, moment_in_words, scores_in_words
 
 if TYPE_CHECKING:
     from caffelike.solvers.trainer import Trainer
@@ -87,6 +87,20 @@ def copying_log(folder: str | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def counting(activity: str, total: int) -> Iterator[Callable[[], object]]:
+    """On a terminal, a bar that goes when it is done. It gives the function that moves it on."""
+    if not is_terminal():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(activity, total=total)
+        yield lambda: bar.advance(task)
+
+
+@contextlib.contextmanager
 def showing_progress(trainer: Trainer) -> Iterator[None]:
     """On a terminal, a bar. It looks at the solver from its own thread, so a step pays nothing."""
     if not is_terminal():
@@ -111,10 +125,8 @@ def showing_progress(trainer: Trainer) -> Iterator[None]:
 
 def _show_test(event: Event) -> None:
     if event["event"] == "test":
-        scalars = {name: x for name, x in event["outputs"].items() if isinstance(x, float)}
-        scores = ", ".join(f"{name} = {value:.4g}" for name, value in scalars.items())
         net = f" of net #{event['net']}" if event["net"] else ""
-        log.info("Test%s at iteration %d: %s", net, event["iter"], scores or "no single numbers")
+        log.info("Test%s at %s: %s", net, moment_in_words(event), scores_in_words(event))
 
 
 def _bar(trainer: Trainer) -> Any:
@@ -140,6 +152,10 @@ def _bar(trainer: Trainer) -> Any:
         expand=True,
     )
     bar.add_task(
-        "", total=trainer.param.max_iter, completed=trainer.run.iter, loss="-", lr=trainer.lr
+        "",
+        total=trainer.run.timetable.max_iter,
+        completed=trainer.run.iter,
+        loss="-",
+        lr=trainer.lr,
     )
     return bar

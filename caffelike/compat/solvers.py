@@ -60,6 +60,17 @@ class Solver:
         return self._trainer.run.iter
 
     @property
+    def max_iter(self) -> int:
+        """The iteration at which `solve` ends, also where the file gives `epochs`."""
+        return self._trainer.run.timetable.max_iter
+
+    @property
+    def epoch(self) -> float | None:
+        """How many epochs are done, if the solver counts in them."""
+        epoch = self._trainer.run.timetable.epoch_at(self.iter)
+        return None if epoch is None else float(epoch)
+
+    @property
     def lr(self) -> float:
         """The learning rate of the next update."""
         return self._trainer.lr

@@ -9,6 +9,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from caffelike.config.binding import bind, is_repeated
+from caffelike.config.epochs import IN_EPOCHS
 from caffelike.config.expansion import Expansion, outline_of
 from caffelike.config.settings import (
     VARIABLE_PREFIX,
@@ -116,12 +117,18 @@ def override(config: Config[Any], setting: str, report: Report) -> None:
         origin = origin.fields.setdefault(block, [Origin(at)])[0]
     schema = message.DESCRIPTOR.fields_by_name.get(name)
     if schema is not None:
-        message.ClearField(name)
-        origin.fields.pop(name, None)
+        for old in (name, *_other_unit(name)) if message is config.message else (name,):
+            message.ClearField(old)
+            origin.fields.pop(old, None)
     values = _values(source, len(path) + 1, schema is not None and is_repeated(schema))
     if schema is None and not values:
         values = [Scalar("empty", "", at)]
     bind([Field(name, at, value) for value in values], message, origin, report)
+
+
+def _other_unit(name: str) -> list[str]:
+    """The field that says the same in iterations or in epochs, and so is replaced as well."""
+    return [other for pair in IN_EPOCHS.items() if name in pair for other in pair if other != name]
 
 
 def _values(source: Source, start: int, is_list: bool) -> list[Scalar]:

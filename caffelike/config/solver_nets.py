@@ -16,6 +16,7 @@ from caffelike.config import (
     load_solver,
     read_config_source,
 )
+from caffelike.config.epochs import counts_epochs
 from caffelike.diagnostics import CaffelikeError, ConfigError, Report, counted
 from caffelike.proto import pb
 
@@ -115,7 +116,21 @@ def _test_places(param: pb.SolverParameter) -> list[_Place]:
     places = [("test_net_param", index) for index in range(len(param.test_net_param))]
     places += [("test_net", index) for index in range(len(param.test_net))]
     shared = [(name, 0) for name in ("net", "net_param") if param.HasField(name)]
-    return places + shared[:1] * (len(param.test_iter) - len(places))
+    count = max(1, len(param.test_state)) if tests_whole_set(param) else len(param.test_iter)
+    return places + shared[:1] * (count - len(places))
+
+
+def tests_whole_set(param: pb.SolverParameter) -> bool:
+    """It tests without `test_iter`. A solver that Caffe takes does not, since Caffe would not."""
+    if param.test_iter or not (param.test_interval > 0 or param.test_interval_epochs > 0):
+        return False
+    return bool(counts_epochs(param) or watchers(param) or param.test_net or param.test_net_param)
+
+
+def watchers(param: pb.SolverParameter) -> list[str]:
+    """The fields that act on the monitored test output."""
+    names = [name for name in ("early_stop_patience", "snapshot_best") if getattr(param, name)]
+    return names + ["lr_policy"] * (param.lr_policy == "plateau")
 
 
 def _read(solver: _Solver, place: _Place, report: Report) -> Config[pb.NetParameter] | None:
@@ -153,7 +168,13 @@ def check_net_fields(solver: _Solver, report: Report) -> None:
         refuse("solver-nets", message, trained[1], hint=hint)
         return
     nets, counts = len(_test_places(param)), len(param.test_iter)
-    if counts > nets:
+    if tests_whole_set(param):
+        counts = nets
+    if tests_whole_set(param) and not nets:
+        at = "test_interval" if param.test_interval else "test_interval_epochs"
+        hint = f"add a `test_net`, or use `{trained[0].removeprefix('train_')}` to test one net"
+        refuse("solver-nets", f"the solver has a `{at}`, but no net to test", at, hint=hint)
+    elif counts > nets:
         message = f"the solver has {counts} `test_iter` for {counted(nets, 'test net')}"
         hint = f"add a `test_net`, or use `{trained[0].removeprefix('train_')}` to test one net"
         refuse("solver-nets", message, "test_iter", nets, hint=hint)
@@ -167,9 +188,9 @@ def check_net_fields(solver: _Solver, report: Report) -> None:
         message = (
             f"the solver has {len(param.test_state)} `test_state` for {counted(nets, 'test net')}"
         )
-        hint = "give one for each `test_iter`, or none"
+        hint = "give one for each `test_iter`, or none" if param.test_iter else "give one for each"
         refuse("solver-nets", message, "test_state", hint=hint)
-    elif nets and param.test_interval <= 0:
+    elif nets and param.test_interval <= 0 and param.test_interval_epochs <= 0:
         at = "test_interval" if param.HasField("test_interval") else "test_iter"
         message = "the solver has a `test_iter`, so it needs a `test_interval` above 0"
         refuse("solver-nets", message, at, hint="`test_interval: 500` tests every 500 iterations")

@@ -20,6 +20,7 @@ _SYNONYMS = {
     "operation": "op",
     "base_lr": "lr learning_rate",
     "max_iter": "iterations max_iterations max_steps",
+    "epochs": "epoch max_epochs num_epochs",
     "type": "optimizer solver",
     "random_seed": "seed",
     "convolution_param": "conv_param deconvolution_param",
@@ -35,7 +36,6 @@ _REPLACED = {
     ("LayerParameter", "blobs_lr"): "write `param { lr_mult: ... }`, once for each parameter",
     ("LayerParameter", "weight_decay"): "write `param { decay_mult: ... }` for each parameter",
     ("SolverParameter", "batch_size"): "the batch size is set in the net's data layer",
-    ("SolverParameter", "epochs"): "training is counted in batches, by `max_iter`",
     ("SolverParameter", "layer"): "a net inside a solver stands in a `net_param` block",
     ("LayerParameter", "layer"): "if this is a group, opt in with `variables: {}` at the top",
 }

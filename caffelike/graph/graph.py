@@ -11,6 +11,7 @@ from caffelike.graph.declarations import Declaration, active_layers, training_la
 from caffelike.graph.gradients import mark_backward
 from caffelike.graph.node import Node
 from caffelike.graph.parameters import collect_parameters
+from caffelike.graph.sources import link_targets
 from caffelike.graph.views import link_views
 from caffelike.graph.wiring import Wiring
 from caffelike.layers.base import Context, ShapesUnknown
@@ -39,6 +40,7 @@ class Graph:
         for declaration in with_splits(declarations):
             self._add(declaration)
         self.parameters = collect_parameters(self.nodes, context.report)
+        link_targets(self.nodes)
         mark_backward(self.nodes, config.message.force_backward)
         for node in self.nodes:  # again, now that it is known which tops are viewed
             node.arrange()

@@ -18,7 +18,7 @@ from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
 from caffelike.engines.memory import Producer
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.engines.tensor import Array, Memory, Shape, Tensor
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.traits import Traits
 from caffelike.proto import pb
@@ -146,6 +146,13 @@ class Builtin(Layer, Traits):
         """The slice of the top that is a plain copy of that bottom, if the layer joins them."""
         return None
 
+    def divisor_of(self, top: int) -> Array | None:
+        """What the last pass divided that top's sum by, unless it is simply the batch size.
+
+        With it, batches of any sizes add up. 0 means that the sum was left as it is.
+        """
+        return None
+
     def close(self) -> None:
         """Let go of files and threads."""
 
@@ -234,8 +241,12 @@ class Builtin(Layer, Traits):
 
     def saved(self, name: str, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
         """A tensor that `forward` writes and `backward` finds again under the same name."""
-        if not self.needs_backward:
-            return self.ops.scratch(like, dtype)
+        return (
+            self.kept(name, like, dtype) if self.needs_backward else self.ops.scratch(like, dtype)
+        )
+
+    def kept(self, name: str, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
+        """A tensor that outlasts the pass, and is found again under the same name."""
         shape, order = (like.shape, like.order) if isinstance(like, Tensor) else (like, None)
         if name not in self._saved or self._saved[name].shape != shape:
             self._saved[name] = self.ops.engine.empty(shape, order, dtype)

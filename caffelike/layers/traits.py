@@ -31,7 +31,7 @@ class Role(enum.Enum):
     ACTIVATION = enum.auto()
     DETECTION = enum.auto()  # gives rows of (image, class, score, left, top, right, bottom)
     LOSS = enum.auto()  # its first top has weight 1, and may be left out
-    METRIC = enum.auto()  # scores a prediction against labels, and higher is better
+    METRIC = enum.auto()  # scores a prediction against labels; by default, higher is better
     SINK = enum.auto()  # ends a branch
     OTHER = enum.auto()
 
@@ -80,6 +80,11 @@ class Traits:
     @classmethod
     def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter | None:
         """The type and settings of the layer that stands for this loss in a deploy net."""
+        return None
+
+    @classmethod
+    def measured_by(cls, param: pb.LayerParameter) -> pb.LayerParameter | None:
+        """The type and settings of a metrics layer that fits this loss's or metric's bottoms."""
         return None
 
     @classmethod

@@ -12,6 +12,7 @@ from caffelike.engines.recorder import Ops
 from caffelike.graph import Graph, LearnableParam, Node
 from caffelike.layers.base import Context
 from caffelike.layers.data.input import declare_input
+from caffelike.layers.traits import Role
 from caffelike.plan import Plan
 from caffelike.plan.program import record
 from caffelike.proto import pb
@@ -96,7 +97,7 @@ def _first_fault(graph: Graph, states: LayerStates) -> tuple[Node, str, str] | N
             target.tensor().assign(value.tensor().fetch())
         with np.errstate(all="ignore"):
             plan.forward(index, index)
-        for value in copy.top:
+        for value in () if node.role is Role.METRIC else copy.top:  # NaN may mean "undefined" there
             if fault := _fault(value):
                 return node, value.name, fault
     return None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from caffelike.diagnostics import FileError, ShapeError
+from caffelike.diagnostics.wording import listed
 from caffelike.engines.tensor import Array
 from caffelike.formats.solver_state import SolverState
 from caffelike.formats.weights import HDF5_SIGNATURE, StoredLayer
@@ -82,7 +83,7 @@ def report_edits(graph: Graph, resume: dict[str, Any]) -> None:
         "removed": [name for name in then if name not in now],
         "changed": [name for name in now if then.get(name, now[name]) != now[name]],
     }
-    if found := [f"{edit} {_listed(names)}" for edit, names in edits.items() if names]:
+    if found := [f"{edit} {listed(names)}" for edit, names in edits.items() if names]:
         log.warning("The net was edited since the snapshot: %s", "; ".join(found))
 
 
@@ -135,8 +136,8 @@ def _missing(saved: Sequence[Slot], slots: Sequence[Slot]) -> str | None:
     then, now = set(saved), set(slots)
     gone = [name for name, _ in sorted(then - now)]
     new = [name for name, _ in sorted(now - then)]
-    causes = [f"has parameters of {_listed(gone)} that this net lacks"] * bool(gone)
-    causes += [f"lacks parameters of {_listed(new)}"] * bool(new)
+    causes = [f"has parameters of {listed(gone)} that this net lacks"] * bool(gone)
+    causes += [f"lacks parameters of {listed(new)}"] * bool(new)
     return ", and ".join(causes) or None
 
 
@@ -146,9 +147,3 @@ def _retyped(graph: Graph, then: dict[str, list[str]], slots: Sequence[Slot]) ->
         if then[name][0] != now[name][0]:
             return f"has `{name}` as a {then[name][0]} layer, but it is now a {now[name][0]}"
     return None
-
-
-def _listed(names: Sequence[str], most: int = 5) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"`{name}`" for name in names[:most]) + more

@@ -20,7 +20,7 @@ from caffelike.solvers.scores import Scores
 
 log = logging.getLogger("caffelike")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added `epoch`; an event without it is still written as version 1
 SUFFIX = "_metrics.jsonl"
 _LONGEST_OUTPUT = 1000  # a longer one is a blob left dangling, not a score
 
@@ -44,16 +44,20 @@ class Journal:
 
     def __init__(self) -> None:
         self.listeners: list[Callable[[Event], object]] = []
+        self.tests: list[Event] = []  # of the whole run, as far as its file tells
         self._file: MetricsFile | None = None
         self._board: TensorBoard | None = None
 
     def open(self, start: Start, tensorboard: bool) -> None:
         self._board = TensorBoard(start) if tensorboard else None
         self._file = MetricsFile(start)
+        self.tests = [event for event in self._file.kept if event["event"] == "test"]
 
     def record(self, kind: str, run: str, iteration: int, scores: Scores, **more: float) -> Event:
         """Write an event, which is yet to be announced."""
         event = _make_event(kind, run, iteration, scores, **more)
+        if kind == "test":
+            self.tests.append(event)
         for writer in (self._file, self._board):
             if writer is not None:
                 writer.write(event)
@@ -75,7 +79,8 @@ def _make_event(kind: str, run: str, iteration: int, scores: Scores, **more: flo
         if len(values) <= _LONGEST_OUTPUT:
             numbers = [_number(value) for value in values.tolist()]
             outputs[name] = numbers[0] if len(numbers) == 1 else numbers
-    head = {"version": FORMAT_VERSION, "run": run, "event": kind, "iter": iteration}
+    version = FORMAT_VERSION if "epoch" in more else 1
+    head = {"version": version, "run": run, "event": kind, "iter": iteration}
     tail = {"loss": _number(scores.loss), "outputs": outputs, "time": round(time.time(), 3)}
     return head | more | tail
 
@@ -89,6 +94,18 @@ def scalars_of(event: Event) -> dict[str, float]:
     """An event's single numbers by name. The net's total is `loss`, whatever its outputs are."""
     found = event["outputs"] | {name: event[name] for name in ("loss", "lr") if name in event}
     return {name: value for name, value in found.items() if isinstance(value, int | float)}
+
+
+def scores_in_words(event: Event) -> str:
+    """An event's outputs that are single numbers."""
+    outputs = event["outputs"].items()
+    scalars = {name: math.nan if x is None else x for name, x in outputs if not isinstance(x, list)}
+    return ", ".join(f"{name} = {x:.4g}" for name, x in scalars.items()) or "no single numbers"
+
+
+def moment_in_words(event: Event) -> str:
+    epoch = f"epoch {round(event['epoch'], 1):.10g}, " if "epoch" in event else ""
+    return f"{epoch}iteration {event['iter']}"
 
 
 def series_of(event: Event) -> str:
@@ -110,7 +127,7 @@ def read_events(path: Path) -> list[Event]:
             events.append(event)
         elif line.strip() and line.endswith((b"\n", b"\r")):
             raise FileError(
-                f"line {number} of `{path}` is not a metrics event of version {FORMAT_VERSION}",
+                f"line {number} of `{path}` is not a metrics event of version 1 or 2",
                 hint="the file is damaged, of another kind, or from a later release",
             )
     return events
@@ -122,7 +139,7 @@ def _parse(line: bytes) -> Event | None:
         event = json.loads(line)
     except (ValueError, RecursionError):
         return None
-    if not isinstance(event, dict) or event.get("version") != FORMAT_VERSION:
+    if not isinstance(event, dict) or event.get("version") not in range(1, FORMAT_VERSION + 1):
         return None
     return event if all(isinstance(event.get(key), kind) for key, kind in kinds.items()) else None
 
@@ -157,7 +174,7 @@ class MetricsFile:
             lines = source.read_bytes().splitlines(keepends=True) if source else []
             events = [_parse(line) for line in lines if line.endswith(b"\n")]
             own = [event for event in events if event and event["run"] == start.parent]
-            kept = [
+            self.kept = kept = [
                 event | {"run": start.run}
                 for event in own
                 if event["iter"] < start.iteration + (start.is_tested and event["event"] == "test")

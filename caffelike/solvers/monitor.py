@@ -6,12 +6,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from caffelike.config import Config
 from caffelike.diagnostics import ConfigError, did_you_mean
+from caffelike.engines.tensor import Array
 from caffelike.graph import Graph, Node
+from caffelike.layers.metrics.metric import Metric
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
-from caffelike.solvers.scores import Scores
+from caffelike.solvers.metrics import Event
+from caffelike.solvers.scores import Scores, writers_of
 
 
 @dataclass
@@ -25,7 +30,7 @@ class Standing:
 
 
 class Monitor:
-    """Watches the output named by `monitor`; by default an accuracy, or else the test loss."""
+    """Watches the output named by `monitor`; by default the first metric, or else the test loss."""
 
     def __init__(self, solver: Config[pb.SolverParameter], test_graphs: Sequence[Graph]) -> None:
         self._param, self._origin = solver.message, solver.origin
@@ -33,6 +38,8 @@ class Monitor:
         self.net, self._output = self._find(test_graphs)
         self.name = self._output or "the test loss"
         self._sign = 1 if self._is_better_higher(test_graphs[self.net]) else -1
+        writer, _ = writers_of(test_graphs[self.net]).get(self._output or "", (None, 0))
+        self._skips_nan = writer is not None and isinstance(writer.layer, Metric)
 
     @staticmethod
     def is_wanted(param: pb.SolverParameter) -> bool:
@@ -41,7 +48,7 @@ class Monitor:
     def observe(self, tests: Sequence[Scores], iteration: int) -> bool:
         """Take in a round of tests, and say whether it is the best so far."""
         scores, standing = tests[self.net], self.standing
-        value = scores.loss if self._output is None else float(scores.outputs[self._output].mean())
+        value = scores.loss if self._output is None else self._mean_of(scores.outputs[self._output])
         gain = math.inf if standing.best is None else self._sign * (value - standing.best)
         if math.isfinite(value) and gain > self._param.min_delta:
             self.standing = Standing(value, iteration)
@@ -49,6 +56,22 @@ class Monitor:
         standing.since_best += 1
         standing.since_drop += 1
         return False
+
+    def best_of(self, tests: Sequence[Event]) -> Event | None:
+        """The first of the best among the test events of a metrics file."""
+        ranks = []
+        for event in tests:
+            stored = event["outputs"].get(self._output) if self._output else event["loss"]
+            value = self._sign * self._mean_of(np.array(stored, float, ndmin=1))
+            if event.get("net") == self.net and math.isfinite(value):
+                ranks.append((value, event))
+        return max(ranks, key=lambda pair: pair[0])[1] if ranks else None
+
+    def _mean_of(self, values: Array) -> float:
+        """In a metric for each class, NaN stands for a class that does not occur."""
+        if self._skips_nan and not np.isnan(values).all():
+            values = values[~np.isnan(values)]
+        return float(values.mean())
 
     def take_plateau(self) -> bool:
         """Whether the rate should drop now. If so, the wait starts again."""
@@ -86,8 +109,9 @@ class Monitor:
                 hint=did_you_mean(wanted, names) or hint,
             )
         for node in graphs[0].nodes:
-            if node.role is Role.METRIC and node.declaration.param.top[0] in graphs[0].outputs:
-                return 0, node.declaration.param.top[0]
+            for name in node.declaration.param.top[:1]:
+                if _is_better_higher(node, 0) is not None and name in graphs[0].outputs:
+                    return 0, name
         if any(value.loss_weight for node in graphs[0].nodes for value in node.top):
             return 0, None
         raise ConfigError(
@@ -102,9 +126,9 @@ class Monitor:
             return self._param.monitor_mode == self._param.MAX
         if self._output is None:
             return False
-        writer, name = _writer_of(graph, self._output), self._output.lower()
-        if writer.role is Role.METRIC:
-            return True
+        (writer, top), name = writers_of(graph)[self._output], self._output.lower()
+        if (is_higher := _is_better_higher(writer, top)) is not None:
+            return is_higher
         if any(value.loss_weight for value in writer.top) or "loss" in name or "err" in name:
             return False
         if "acc" in name:
@@ -117,5 +141,8 @@ class Monitor:
         )
 
 
-def _writer_of(graph: Graph, name: str) -> Node:
-    return next(node for node in reversed(graph.nodes) if name in node.declaration.param.top)
+def _is_better_higher(node: Node, top: int) -> bool | None:
+    """None unless that top is a metric."""
+    if isinstance(node.layer, Metric):
+        return node.layer.is_better_higher(top)
+    return True if node.role is Role.METRIC else None

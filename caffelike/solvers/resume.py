@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ def capture(run: Run, tag: int | str) -> SolverState:
         "workers": run.workers.gather(train.save()),
         "tests": [position.save() for position in tests],
     }
+    if (epoch := run.timetable.epoch_at(run.iter)) is not None:
+        resume["epoch"] = epoch.as_integer_ratio()
     history = (blob.tensor().fetch() for blob in run.updater.history)
     weights = str(run.snapshots.weights_path(tag))
     return SolverState(run.iter, weights, run.schedule.drops, history, resume)
@@ -111,8 +114,9 @@ def _load(run: Run, path: Path, may_be_edited: bool) -> SolverState:
     if is_edited := "weights" in resume and resume["weights"] != checksum(weights):
         _check_edited_weights(run, weights, {layer.name for layer in stored}, may_be_edited)
     try:
+        _epoch_of(resume)
         state.history = fit.fitted_history(run, path, state, weights, stored)
-    except (LookupError, TypeError) as error:
+    except (LookupError, TypeError, ZeroDivisionError) as error:
         raise damaged from error
     del stored
     log.info("Resuming from %s", path)
@@ -120,6 +124,10 @@ def _load(run: Run, path: Path, may_be_edited: bool) -> SolverState:
     run.model.copy_from(weights)
     run.snapshots.ledger = _ledger_of(run, path, state, is_edited)
     return state
+
+
+def _epoch_of(resume: dict[str, Any]) -> Fraction | None:
+    return Fraction(resume["epoch"][0], resume["epoch"][1]) if "epoch" in resume else None
 
 
 def _check_edited_weights(run: Run, weights: Path, names: set[str], is_allowed: bool) -> None:
@@ -160,6 +168,7 @@ def _adopt(run: Run, path: Path, state: SolverState | None) -> None:
     run.workers.copy_weights(run.graph)
     run.updater.restore(list(state.history))
     run.iter, run.is_continued = state.iter, True
+    run.timetable.restore(state.iter, _epoch_of(resume))
     run.schedule.restore(state.iter, state.current_step, resume.get("lr_policy"))
     run.saved_at = run.workers.broadcast(
         state.iter if _is_state_of(run, state.iter, path) else None

@@ -7,9 +7,11 @@ import logging
 import math
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from caffelike.config import Config, StrPath, Variables, load_solver
+from caffelike.config.epochs import counts_epochs
 from caffelike.config.solver_nets import find_file, nets_of
 from caffelike.deploy.publishing import Publisher
 from caffelike.diagnostics import Report
@@ -26,9 +28,12 @@ from caffelike.solvers.position import Position
 from caffelike.solvers.schedule import Schedule
 from caffelike.solvers.scores import Scores
 from caffelike.solvers.snapshots import BEST, Snapshots
+from caffelike.solvers.testing import Test
+from caffelike.solvers.timetable import Timetable
 from caffelike.solvers.update import Updater
 from caffelike.solvers.workers import Workers
 from caffelike.validation import check_solver, raising_all_errors
+from caffelike.validation.solver_data import WHOLE_SET_HINT, epoch_layer
 
 log = logging.getLogger("caffelike")
 
@@ -62,14 +67,20 @@ class Run:
             ]
             for model in self.test_models:
                 model.share_with(self.model)
+            counts = list(param.test_iter) or [None] * len(tests)
+            self.tests = [
+                Test(model, count, hint=WHOLE_SET_HINT)
+                for model, count in zip(self.test_models, counts, strict=False)
+            ]
+            self.timetable = Timetable(param, self._batches_in_epoch())
             graphs = [model.graph for model in self.test_models]
             self.monitor = Monitor(config, graphs) if graphs and Monitor.is_wanted(param) else None
             is_kept = param.model_folder and not workers.rank
             self._publisher = Publisher(config, [*graphs, self.model.graph]) if is_kept else None
-        self.graph = self.model.graph
+        self.graph, self.has_tests = self.model.graph, bool(tests)
         self.positions = [Position(graph) for graph in (self.graph, *graphs)]
         self.updater = Updater(self.graph.parameters, param, engine)
-        self.schedule = Schedule(param)
+        self.schedule = Schedule(param, self.timetable)
         self.snapshots = Snapshots(config, self.graph, self.updater.history)
         # Runs that would repeat each other bit for bit have one name.
         self._net_checksum = _digest(train.config.message.SerializePartialToString())
@@ -81,6 +92,12 @@ class Run:
         self.saved_at: int | None = None
         self.has_given_up = False
         self.losses: deque[float] = deque(maxlen=param.average_loss)
+
+    def _batches_in_epoch(self) -> Fraction | None:
+        if not counts_epochs(self.config.message):
+            return None
+        first = epoch_layer(self.model.graph)
+        return Fraction(first.record_count, first.batch_size * self.workers.size)
 
     def recipe(self) -> str:
         """A checksum of the settings that decide what comes after a snapshot."""

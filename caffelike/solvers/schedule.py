@@ -6,13 +6,14 @@ import math
 
 from caffelike.diagnostics import ConfigError
 from caffelike.proto import pb
+from caffelike.solvers.timetable import Timetable
 
 
 class Schedule:
     """Reads the settings anew for every rate, so that a script may change them between steps."""
 
-    def __init__(self, param: pb.SolverParameter) -> None:
-        self._param = param
+    def __init__(self, param: pb.SolverParameter, timetable: Timetable | None = None) -> None:
+        self._param, self._times = param, timetable or Timetable(param)
         self.drops = 0  # how often `gamma` has been applied: Caffe's `current_step`
 
     def advance(self, iteration: int) -> float:
@@ -31,29 +32,33 @@ class Schedule:
                 self.drops += last < iteration
 
     def peek(self, iteration: int) -> float:
-        param = self._param
+        param, warmup = self._param, self._times.warmup
         try:
-            rate = self._policy_rate(max(iteration, param.warmup_iter), self._drops_at(iteration))
+            rate = self._policy_rate(max(iteration, warmup.stop), self._drops_at(iteration))
         except (OverflowError, ZeroDivisionError, ValueError):
             raise ConfigError(
                 f'`lr_policy: "{param.lr_policy}"` gives no finite rate at iteration {iteration}',
                 hint="check `gamma`, `power`, `stepsize` and `max_iter`",
             ) from None
-        if iteration < param.warmup_iter:
+        if iteration in warmup:
             start = param.warmup_start_lr
-            return start + (rate - start) * iteration / param.warmup_iter
+            return start + (rate - start) * (iteration - warmup.start) / (
+                warmup.stop - warmup.start
+            )
         return rate
 
     def _drops_at(self, iteration: int) -> int:
         param, drops = self._param, self.drops
         if param.lr_policy == "step":
-            return iteration // param.stepsize
+            return self._times.periods("stepsize", iteration)
+        if param.lr_policy == "multistep" and (steps := self._times.stepvalues_in_epochs):
+            return sum(iteration >= step for step in steps)
         if param.lr_policy == "multistep" and drops < len(param.stepvalue):
             return drops + (iteration >= param.stepvalue[drops])
         return drops
 
     def _policy_rate(self, iteration: int, drops: int) -> float:
-        param = self._param
+        param, times = self._param, self._times
         base = param.base_lr
         match param.lr_policy:
             case "fixed":
@@ -65,13 +70,14 @@ class Schedule:
             case "inv":
                 return base * math.pow(1 + param.gamma * iteration, -param.power)
             case "poly":
-                return base * math.pow(max(0, 1 - iteration / param.max_iter), param.power)
+                done = (iteration - times.first_iter) / (times.max_iter - times.first_iter)
+                return base * math.pow(max(0, 1 - done), param.power)
             case "sigmoid":
-                exponent = -param.gamma * (iteration - param.stepsize)
+                exponent = -param.gamma * (iteration - times.stepsize)
                 return base / (1 + math.exp(min(exponent, 700)))
             case "cosine":
-                span = max(1, param.max_iter - param.warmup_iter)
-                done = min(1, (iteration - param.warmup_iter) / span)
+                span = max(1, times.max_iter - times.warmup.stop)
+                done = min(1, (iteration - times.warmup.stop) / span)
                 return param.min_lr + (base - param.min_lr) * (1 + math.cos(math.pi * done)) / 2
             case "plateau":
                 return max(param.min_lr, base * math.pow(param.gamma, drops))

@@ -21,7 +21,7 @@ from caffelike.solvers.newest import Found
 from caffelike.solvers.position import LayerStates, Position
 from caffelike.solvers.resume import capture, restore, restore_newest
 from caffelike.solvers.run import Run
-from caffelike.solvers.scores import Scores, Tally
+from caffelike.solvers.scores import Scores
 from caffelike.solvers.signals import Requests
 from caffelike.solvers.snapshots import BEST
 from caffelike.solvers.workers import Workers
@@ -60,6 +60,7 @@ class Trainer:
         self._saves = False  # whether the snapshot folder has been made ready
         self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
         self._reported_at: int | None = None  # an iteration that is repeated reports only once
+        self._cautions: set[str] = set()  # that tests have given, each once
 
     @property
     def lr(self) -> float:
@@ -67,7 +68,7 @@ class Trainer:
         try:
             return self.run.schedule.peek(self.run.iter)
         except ConfigError:
-            if self.param.max_iter > 0:
+            if self.run.timetable.max_iter > 0:
                 raise
             return math.nan
 
@@ -86,7 +87,7 @@ class Trainer:
         log.info("Solving %s", self.run.model.name)
         log.info("Learning Rate Policy: %s", param.lr_policy)
         try:
-            is_complete = self._train_until(param.max_iter, may_give_up=True)
+            is_complete = self._train_until(self.run.timetable.max_iter, may_give_up=True)
             if param.snapshot_after_train or self.requests.stop:
                 self._save_once()
             else:
@@ -143,7 +144,8 @@ class Trainer:
 
     @property
     def writes_on_the_way(self) -> bool:
-        return bool(self.param.snapshot or self.param.snapshot_best or self.param.tensorboard)
+        param = self.param
+        return any((param.snapshot, param.snapshot_epochs, param.snapshot_best, param.tensorboard))
 
     def prepare(self) -> None:
         if self._saves:
@@ -177,7 +179,8 @@ class Trainer:
         """Whether the end was reached."""
         param, run = self.param, self.run
         while run.iter < end:
-            if _is_due(param.test_interval, run.iter) and (run.iter or param.test_initialization):
+            is_due = run.timetable.is_due("test_interval", run.iter)
+            if is_due and (run.iter or param.test_initialization):
                 if not self._test_all():
                     return False
                 if may_give_up and self._gives_up():
@@ -227,7 +230,7 @@ class Trainer:
 
     def _update(self, wants_snapshot: bool) -> None:
         run = self.run
-        is_saved = wants_snapshot or _is_due(self.param.snapshot, run.iter + 1)
+        is_saved = wants_snapshot or run.timetable.is_due("snapshot", run.iter + 1)
         with uninterrupted() if is_saved else contextlib.nullcontext():
             self.apply_update()
             self._prune()  # only now is the newest snapshot known to give a finite loss
@@ -246,7 +249,7 @@ class Trainer:
 
     def _report(self, is_shown: bool, is_final: bool = False) -> None:
         run = self.run
-        scores = self.workers.mean_scores(Scores.read(run.graph, run.smoothed_loss))
+        scores = self.workers.mean_scores(run.graph, Scores.read(run.graph, run.smoothed_loss))
         if is_shown:
             log.info("Iteration %d, loss = %g", run.iter, scores.loss)
         if is_shown and not is_final:
@@ -255,12 +258,18 @@ class Trainer:
         if self._reported_at != run.iter:
             rate = {"lr": float(f"{self.lr:.7g}")} if math.isfinite(self.lr) else {}
             with uninterrupted():
-                event = self.journal.record("train", run.name, run.iter, scores, **rate)
+                event = self._record("train", scores, **rate)
                 self._reported_at = run.iter
             self.journal.announce(event)
 
+    def _record(self, kind: str, scores: Scores, **more: float) -> Event:
+        run = self.run
+        if (epoch := run.timetable.epoch_at(run.iter)) is not None:
+            more = {"epoch": round(float(epoch), 6)} | more
+        return self.journal.record(kind, run.name, run.iter, scores, **more)
+
     def _finish(self) -> None:
-        """As in Caffe, show the loss of the last weights, and test them."""
+        """Show the loss of the last weights as Caffe does, and test them, due or not."""
         param, run = self.param, self.run
         if _is_due(param.display, run.iter):
             states = run.positions[0].mark()
@@ -270,17 +279,17 @@ class Trainer:
             except BaseException:
                 _rewind(run.positions[:1])
                 raise
-            run.losses.append(self.workers.mean_scores(Scores(loss)).loss)
+            run.losses.append(self.workers.mean_scores(run.graph, Scores(loss)).loss)
             self._report(is_shown=True, is_final=True)
             if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
                 run.positions[0].rewind()
-        if _is_due(param.test_interval, run.iter):
+        if run.timetable.repeats("test_interval"):  # a script may have turned tests off
             self._test_all(only_scores=run.iter == 0)
 
     def _test_all(self, only_scores: bool = False) -> bool:
         """Rank 0 runs every test net. Returns false if a request to stop cut that short."""
         run = self.run
-        if run.tested_at == run.iter or not self.param.test_iter:
+        if run.tested_at == run.iter or not run.has_tests:
             return True
         iteration, results, positions = run.iter, None, run.positions[1:]
         for position in positions:
@@ -304,18 +313,19 @@ class Trainer:
 
     def _score_test_nets(self) -> list[Scores] | None:
         run, results = self.run, []
-        for number, model in enumerate(run.test_models):
+        for number, test in enumerate(run.tests):
             log.info("Iteration %d, Testing net (#%d)", run.iter, number)
-            model.share_with(run.model)
-            tally = Tally()
-            for _ in range(self.param.test_iter[number]):
-                if self.requests.stop:
-                    return None
-                tally.add(Scores.read(model.graph, model.forward()))
-            results.append(tally.mean())
+            test.model.share_with(run.model)
+            if (scores := test.run_unless(lambda: self.requests.stop)) is None:
+                return None
+            results.append(scores)
             if self.param.test_compute_loss:
-                log.info("Test loss: %g", results[-1].loss)
-            results[-1].log_outputs(model.graph, "Test")
+                log.info("Test loss: %g", scores.loss)
+            scores.log_outputs(test.model.graph, "Test")
+            for caution in scores.cautions(test.model.graph):
+                if caution not in self._cautions:
+                    self._cautions.add(caution)
+                    log.warning("%s", caution)
         return results
 
     def _take_in(self, results: list[Scores], only_scores: bool) -> list[Event]:
@@ -325,10 +335,7 @@ class Trainer:
             shared = run.review_tests(results), run.schedule.drops, run.has_given_up
             is_best, run.schedule.drops, run.has_given_up = self.workers.broadcast(shared)
             run.tested_at = run.iter
-            events = [
-                self.journal.record("test", run.name, run.iter, scores, net=number)
-                for number, scores in enumerate(results)
-            ]
+            events = [self._record("test", scores, net=net) for net, scores in enumerate(results)]
             if is_best and self.param.snapshot_best and not only_scores:
                 self._save(BEST)
         return events

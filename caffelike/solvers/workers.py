@@ -53,8 +53,8 @@ class Workers:
         """Replace the parameters' diffs by their means, and return the means of the numbers."""
         return numbers
 
-    def mean_scores(self, scores: Scores) -> Scores:
-        tally = Tally()
+    def mean_scores(self, graph: Graph, scores: Scores) -> Scores:
+        tally = Tally(graph)
         for each in self.gather(scores):
             tally.add(each)
         return tally.mean()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.settings import Settings, settings_of
-from caffelike.config.solver_nets import find_file, readable_nets
+from caffelike.config.solver_nets import find_file, readable_nets, watchers
 from caffelike.diagnostics import (
     MAX_ERRORS,
     CaffelikeError,
@@ -27,7 +27,8 @@ from caffelike.proto import pb
 from caffelike.validation.across_nets import check_test_net
 from caffelike.validation.graph_checks import check_graph
 from caffelike.validation.probing import probe
-from caffelike.validation.solver_checks import check_run_length, check_solver, watchers
+from caffelike.validation.solver_checks import check_run_length, check_solver
+from caffelike.validation.solver_data import check_solver_data
 from caffelike.validation.states import is_for_training, is_sized_for_deployment, states_of
 from caffelike.validation.view import NetView
 
@@ -187,6 +188,7 @@ class _Run:
             if trained is not None:
                 check_test_net(trained, graph, self.has_weights)
         self.monitor(config, tested)
+        check_solver_data(config, trained, tested, self.report)
 
     def read_solver_weights(self, config: Config[pb.SolverParameter]) -> None:
         for index, names in enumerate(config.message.weights):

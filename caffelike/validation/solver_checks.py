@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import Any
 
 from caffelike.config import Config
-from caffelike.config.solver_nets import check_net_fields
+from caffelike.config.epochs import IN_EPOCHS
+from caffelike.config.solver_nets import check_net_fields, tests_whole_set, watchers
 from caffelike.diagnostics import ConfigError, Report, shown
 from caffelike.diagnostics.wording import closest, mistyped
 from caffelike.proto import pb
@@ -23,12 +25,12 @@ SOLVER_TYPES = {
 }
 POLICIES = {
     "fixed": (),
-    "step": ("gamma", "stepsize"),
+    "step": ("gamma", "stepsize", "stepsize_epochs"),
     "exp": ("gamma",),
     "inv": ("gamma", "power"),
-    "multistep": ("gamma", "stepvalue"),
+    "multistep": ("gamma", "stepvalue", "stepvalue_epochs"),
     "poly": ("power",),
-    "sigmoid": ("gamma", "stepsize"),
+    "sigmoid": ("gamma", "stepsize", "stepsize_epochs"),
     "cosine": ("min_lr",),
     "plateau": ("gamma", "min_lr", "plateau_patience"),
 }
@@ -36,7 +38,8 @@ _USUAL_MOMENTUM = {"Nesterov": 0.9, "AdaDelta": 0.95, "Adam": 0.9, "AdamW": 0.9}
 _LEAST = {
     "average_loss": 1, "iter_size": 1, "max_iter": 0, "display": 0, "snapshot": 0, "delta": 0,
     "warmup_iter": 0, "plateau_patience": 0, "early_stop_patience": 0, "snapshot_keep": 0,
-    "min_delta": 0, "min_lr": 0, "warmup_start_lr": 0,
+    "min_delta": 0, "min_lr": 0, "warmup_start_lr": 0, "epochs": 0, "test_interval_epochs": 0,
+    "snapshot_epochs": 0, "warmup_epochs": 0, "stepsize_epochs": 0,
 }  # fmt: skip
 _NEGLIGIBLE = 1e-12  # of base_lr: steps this small vanish when they are added to a float32 weight
 
@@ -46,6 +49,7 @@ def check_solver(solver: Config[pb.SolverParameter], report: Report) -> None:
     check_net_fields(solver, report)
     checks = _Checks(solver, report)
     checks.ranges()
+    checks.units()
     checks.update_rule()
     if not only_scores(solver.message):
         checks.schedule()
@@ -54,29 +58,34 @@ def check_solver(solver: Config[pb.SolverParameter], report: Report) -> None:
 
 def only_scores(param: pb.SolverParameter) -> bool:
     """Whether it tests and makes no update. Caffe then never looks at the rate's settings."""
-    return bool(param.test_iter) and param.max_iter <= 0
+    return (
+        bool(param.test_iter or tests_whole_set(param)) and max(param.max_iter, param.epochs) <= 0
+    )
 
 
 def check_run_length(solver: Config[pb.SolverParameter], report: Report) -> None:
     """Warnings about a run up to `max_iter`. They do not concern a script that takes the steps."""
     param, warn = solver.message, _Checks(solver, report).warn
-    if only_scores(param) and param.HasField("max_iter"):
+    if only_scores(param) and (param.HasField("max_iter") or param.HasField("epochs")):
         return
-    if only_scores(param) or (not param.max_iter and param.lr_policy not in ("poly", "cosine")):
-        message = "without a `max_iter` above 0, `train` stops before its first step"
-        warn("odd-setting", message, "max_iter", hint="it is the number of batches to train on")
+    length, end = _setting(param, "max_iter")
+    if only_scores(param) or (not end and param.lr_policy not in ("poly", "cosine")):
+        message = f"without a `{length}` above 0, `train` stops before its first step"
+        hint = "give `max_iter`, the number of batches to train on, or `epochs`"
+        warn("odd-setting", message, length, hint=hint)
         return
-    drops = {"step": ("stepsize", [param.stepsize]), "multistep": ("stepvalue", param.stepvalue)}
-    name, iterations = drops.get(param.lr_policy, ("", []))
-    if iterations and min(iterations) > param.max_iter > 0:
-        message = f"the rate never drops: `{name}` is {min(iterations)}, but `max_iter` is only"
-        warn("ignored-setting", f"{message} {param.max_iter}", name)
+    if drop := {"step": "stepsize", "multistep": "stepvalue"}.get(param.lr_policy):
+        name, value = _setting(param, drop)
+        first = min(value, default=0) if drop == "stepvalue" else value
+        if (name == drop) == (length == "max_iter") and first > end > 0:
+            message = f"the rate never drops: `{name}` is {first:.10g}, but `{length}` is only"
+            warn("ignored-setting", f"{message} {end:.10g}", name)
 
 
-def watchers(param: pb.SolverParameter) -> list[str]:
-    """The fields that act on the monitored test output."""
-    names = [name for name in ("early_stop_patience", "snapshot_best") if getattr(param, name)]
-    return names + ["lr_policy"] * (param.lr_policy == "plateau")
+def _setting(param: pb.SolverParameter, name: str) -> tuple[str, Any]:
+    """The field, or the one in epochs if that stands in its place, and its value."""
+    name = IN_EPOCHS[name] if getattr(param, IN_EPOCHS[name]) else name
+    return name, getattr(param, name)
 
 
 class _Checks:
@@ -135,6 +144,17 @@ class _Checks:
             message = "`clip_gradients: 0` sets every gradient to zero"
             self.warn("odd-setting", message, "clip_gradients", hint=hint)
 
+    def units(self) -> None:
+        for name, in_epochs in IN_EPOCHS.items():
+            if name in self.written and in_epochs in self.written:
+                message = f"the solver has both `{name}` and `{in_epochs}`"
+                hint = "keep one: the first counts iterations, and the second epochs"
+                self.refuse("bad-value", message, in_epochs, hint=hint)
+        for index, epoch in enumerate(self.param.stepvalue_epochs):
+            if not 0 <= epoch < math.inf:
+                message = f"`stepvalue_epochs` must be finite and at least 0, not {epoch:g}"
+                self.refuse("bad-value", message, "stepvalue_epochs", index)
+
     def update_rule(self) -> None:
         param, kind = self.param, self.param.type
         if param.regularization_type not in ("L1", "L2"):
@@ -170,23 +190,26 @@ class _Checks:
             at = self.first_written("base_lr", "lr_policy")
             message = f"`base_lr` is {state}: nothing will be learned"
             self.warn("zero-rate", message, at, hint="0.01 is usual for SGD, 0.001 for Adam")
-        if param.warmup_start_lr and not param.warmup_iter:
+        if param.warmup_start_lr and not (param.warmup_iter or param.warmup_epochs):
             message = "`warmup_start_lr` has no effect without `warmup_iter`"
             self.warn("ignored-setting", message, "warmup_start_lr")
         if 0 < param.max_iter < param.warmup_iter:
             message = f"the warm-up of {param.warmup_iter} outlasts `max_iter`, {param.max_iter}"
             self.warn("odd-setting", message, "warmup_iter")
+        if 0 < param.epochs < param.warmup_epochs:
+            message = f"the warm-up of {param.warmup_epochs:g} outlasts `epochs`, {param.epochs:g}"
+            self.warn("odd-setting", message, "warmup_epochs")
         if not self.is_choice("lr_policy", POLICIES, "unknown-policy"):
             return
         needed = {"step": "stepsize", "poly": "max_iter", "cosine": "max_iter"}.get(policy)
-        if needed and getattr(param, needed) <= 0:
+        if needed and _setting(param, needed)[1] <= 0:
             self.refuse(
                 "bad-value" if needed in self.written else "missing-field",
                 f'`lr_policy: "{policy}"` needs a `{needed}` above 0',
                 self.first_written(needed, "lr_policy"),
                 hint='`stepvalue` goes with "multistep"'
                 if param.stepvalue
-                else f"add `{needed}`, in iterations",
+                else f"add `{needed}`, in iterations, or `{IN_EPOCHS[needed]}`",
             )
             return
         self.steps()
@@ -201,7 +224,7 @@ class _Checks:
         param = self.param
         if param.lr_policy != "multistep":
             return
-        if not param.stepvalue:
+        if not (param.stepvalue or param.stepvalue_epochs):
             message = '`lr_policy: "multistep"` without a `stepvalue` never changes the rate'
             self.warn("odd-setting", message, "lr_policy", hint="add one for each drop")
         for index, (before, after) in enumerate(itertools.pairwise(param.stepvalue), 1):
@@ -216,10 +239,12 @@ class _Checks:
         at = self.first_written("gamma", "lr_policy")
         period = {"step": param.stepsize, "exp": 1}.get(policy)
         first = period or min(param.stepvalue, default=None)
-        if policy != "plateau" and (first is None or 0 < param.max_iter <= first):
+        in_epochs = param.stepsize_epochs or param.stepvalue_epochs
+        if policy != "plateau" and not in_epochs and (first is None or 0 < param.max_iter <= first):
             return
         if param.gamma == 0:
             when = f"at iteration {first}" if policy != "plateau" else "at the first plateau"
+            when = "at its first drop" if in_epochs else when
             state = "0" if "gamma" in self.written else "left out, and so 0"
             message = f"the learning rate falls to zero {when}, because `gamma` is {state}"
             self.warn("zero-rate", message, at, hint="`gamma` multiplies the rate; 0.1 is usual")
@@ -255,12 +280,13 @@ class _Checks:
         if unread and not watchers(param):
             hint = 'it is read by `snapshot_best`, `early_stop_patience` and the "plateau" policy'
             self.warn("ignored-setting", f"`{unread[0]}` has no effect here", unread[0], hint=hint)
-        if param.test_iter or param.test_net or param.test_net_param:
+        if param.test_iter or param.test_net or param.test_net_param or tests_whole_set(param):
             return
         if param.test_interval:
             message = "`test_interval` has no effect without a `test_iter`"
-            self.warn("ignored-setting", message, "test_interval", hint="add one to run tests")
+            hint = "add one, or test the whole set with `test_interval_epochs` in its place"
+            self.warn("ignored-setting", message, "test_interval", hint=hint)
         for name in watchers(param):
             what = 'the "plateau" policy' if name == "lr_policy" else f"`{name}`"
             message = f"{what} watches a test output, but the solver runs no tests"
-            self.refuse("solver-nets", message, name, hint="add `test_iter` and `test_interval`")
+            self.refuse("solver-nets", message, name, hint="add a `test_interval`")

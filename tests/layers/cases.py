@@ -176,6 +176,16 @@ CASES = {
     "absval": Case("AbsVal", "", SMALL),
     "accuracy": Case("Accuracy", "accuracy_param { top_k: 2 }", SMALL, MAP_LABELS, **STEPS),
     "accuracy_per_class": Case("Accuracy", "", SCORES, LABELS, tops=2, **STEPS),
+    "class_metrics": Case(
+        "ClassMetrics", "metrics_param { metric: ['mean_iou', 'confusion'] }", SMALL, MAP_LABELS,
+        tops=2, **STEPS,
+    ),
+    "depth_metrics": Case(
+        "DepthMetrics", "metrics_param { metric: 'silog' }", IMAGE, IMAGE, **STEPS
+    ),
+    "regression_metrics": Case(
+        "RegressionMetrics", "metrics_param { metric: 'rmse' }", SCORES, SCORES, **STEPS
+    ),
     "argmax": Case("ArgMax", "argmax_param { top_k: 3 out_max_val: true }", IMAGE, **STEPS),
     "argmax_axis": Case("ArgMax", "argmax_param { top_k: 2 axis: -2 }", IMAGE, **STEPS),
     "argmax_ties": Case("ArgMax", "argmax_param { top_k: 4 }", given([[1, 3, 1, 3]]), **STEPS),

@@ -6,6 +6,7 @@ import pytest
 import caffelike
 from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
+from caffelike.layers.metrics.metric import PooledMetrics
 from caffelike.layers.registry import layer_types, role_of_type, traits_of
 from caffelike.layers.traits import Role
 from tests.layers.cases import CASES
@@ -126,7 +127,9 @@ def test_an_empty_batch_gives_zero_loss_and_gradients(case):
     outputs = net.forward()
     net.backward()
     assert not any(np.any(blob.diff) for blob in net.params.get("layer", []))
-    if case.smooth or role_of_type(case.kind).is_scoring:  # priors need no batch
+    if issubclass(traits_of(case.kind), PooledMetrics):  # an error of 0 would be a good score
+        assert np.isnan(outputs["top0"])
+    elif case.smooth or role_of_type(case.kind).is_scoring:  # priors need no batch
         assert not any(map(np.any, outputs.values()))
 
 

@@ -65,6 +65,17 @@ def test_two_ranks_match_one_process_at_twice_the_batch(capsys):
         assert two["outputs"] == pytest.approx(one["outputs"], abs=1e-5)
 
 
+def test_two_ranks_share_an_epoch_and_test_the_whole_set(capsys):
+    epochs = {"max_iter": None, "epochs": 2, "test_interval_epochs": 1} | NO_TESTS
+    write_project("", batch=3, **epochs)
+    assert train_on_two().count("Trained for 17 iterations") == 1
+    write_project("", batch=6, snapshot_prefix='"one"', **epochs)
+    train_here(capsys)
+    for two, one in zip(metrics(), metrics("one"), strict=True):
+        assert two["epoch"] == one["epoch"]
+        assert two["outputs"] == pytest.approx(one["outputs"], abs=1e-5)
+
+
 def test_a_signal_stops_both_ranks_and_the_run_resumes_exactly():
     write_project(max_iter=10**8, snapshot=None, snapshot_best="true")
     process = start(**TWO_RANKS)

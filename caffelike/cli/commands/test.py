@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
-from collections.abc import Iterable
 
 import click
 
 from caffelike.cli.deploy_options import trained_files
-from caffelike.cli.display import is_terminal, logging_to_stderr
+from caffelike.cli.display import counting, is_terminal, logging_to_stderr
 from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.model import Model
 from caffelike.proto import pb
-from caffelike.solvers.scores import Scores, Tally
+from caffelike.solvers.scores import Scores
+from caffelike.solvers.testing import Test
 
 log = logging.getLogger("caffelike")
+
+_ALL = "all"
+
+
+def _iterations(context: click.Context, option: click.Parameter, text: str) -> int | None:
+    return None if text == _ALL else int(click.IntRange(1).convert(text, option, context))
 
 
 @click.command()
 @click.option("--model", required=True, metavar="FILE", help="The net, or a model folder.")
 @click.option("--weights", default="", metavar="FILES", help="Its weights, by commas.")
 @click.option(
-    "--iterations", type=click.IntRange(1), default=50, show_default=True, help="Batches to score."
+    "--iterations",
+    default="50",
+    callback=_iterations,
+    metavar=f"N|{_ALL}",
+    show_default=True,
+    help=f"Batches to score, or `{_ALL}` for every record once.",
 )
 @click.option("--stage", default="", metavar="NAMES", help="The net's stages, by commas.")
 @click.option(
@@ -36,14 +48,14 @@ log = logging.getLogger("caffelike")
 def command(
     model: str,
     weights: str,
-    iterations: int,
+    iterations: int | None,
     stage: str,
     level: int,
     variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
 ) -> None:
-    """Score a net: the means of its outputs over batches of its TEST data."""
+    """Score a net: its outputs over some batches of its TEST data, or over all of it."""
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
         stages = [name for name in stage.split(",") if name]
@@ -56,24 +68,27 @@ def command(
         )
         for path in weights_files:
             net.copy_from(path)
-        log.info("Running for %d iterations.", iterations)
-        tally = Tally()
-        for batch in _batches(iterations):
-            scores = Scores.read(net.graph, net.forward())
-            tally.add(scores)
+        _score(net, iterations)
+
+
+def _score(net: Model, iterations: int | None) -> None:
+    test = Test(net, iterations, hint="give `--iterations` a number of batches")
+    log.info("Running for %d iterations.", test.passes)
+    batches = itertools.count()
+    with counting("Testing", test.passes) as advance:
+
+        def show(scores: Scores, records: range) -> None:
+            batch = next(batches)
+            advance()
             for name, values in () if is_terminal() else scores.outputs.items():
                 for value in values.tolist():
                     log.info("Batch %d, %s = %g", batch, name, value)
-        mean = tally.mean()
-        log.info("Loss: %g", mean.loss)
-        for line in mean.describe(net.graph):
-            log.info("%s", line)
 
-
-def _batches(count: int) -> Iterable[int]:
-    if not is_terminal():
-        return range(count)
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(range(count), "Testing", console=Console(stderr=True), transient=True)
+        mean = test.run(show)
+    if coverage := test.uneven_coverage():
+        log.warning("These scores count %s; `--iterations %s` counts each once", coverage, _ALL)
+    for caution in mean.cautions(net.graph):
+        log.warning("%s", caution)
+    log.info("Loss: %g", mean.loss)
+    for line in mean.describe(net.graph):
+        log.info("%s", line)

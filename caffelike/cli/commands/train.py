@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import sys
@@ -11,6 +12,7 @@ import click
 
 from caffelike.cli.options import engine_options, overrides_option
 from caffelike.cli.training import train
+from caffelike.cli.training_summary import summarize
 from caffelike.diagnostics import EngineError
 from caffelike.engines import create_engine
 from caffelike.engines.cuda.device import device_count
@@ -68,7 +70,7 @@ def command(
     gpus = _gpus(gpu) if gpu else []
     if len(gpus) > 1 and not is_launched():
         _start_ranks(gpus)
-    train(
+    outcome = train(
         solver,
         overrides=overrides,
         weights=[weights] if weights else (),
@@ -82,6 +84,12 @@ def command(
         sighup_effect=sighup_effect,
         log_dir=log_dir,
     )
+    if outcome.trainer.workers.rank == 0:
+        flags = {"--solver": solver, "--stage": stage, "--level": level}
+        flags |= {"--engine": engine, "--gpu": gpu}
+        given = [pair for pair in flags.items() if pair[1] not in (None, "")]
+        given += [("--set", setting) for setting in overrides]
+        summarize(outcome.trainer, again=["train", *itertools.chain(*given)])
 
 
 def _gpus(choice: str) -> list[str]:

@@ -7,6 +7,7 @@ from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 
 @formula
@@ -25,6 +26,10 @@ class EuclideanLoss(Loss):
 
     comes_from = CAFFE
     is_symmetric = True
+
+    @classmethod
+    def measured_by(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return pb.LayerParameter(type="RegressionMetrics")
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         self.check_paired(bottom)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from caffelike.diagnostics import DataError
 from caffelike.engines.composites import reduced_shape
@@ -11,6 +12,7 @@ from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.dummy_data import DummyData
 from caffelike.layers.site import Site
+from caffelike.proto import pb
 
 
 @formula
@@ -38,6 +40,16 @@ def warn_of_swapped_bottoms(site: Site) -> None:
     if not scorer.bottom and labeller.traits.weight_block():
         message = f"takes `{site.bottom[0].name}` as scores and `{site.bottom[1].name}` as labels"
         site.warn("odd-loss-input", message, "bottom", hint="swap the two bottoms")
+
+
+def class_metrics(
+    axis: int, settings: pb.AccuracyParameter | pb.LossParameter
+) -> pb.LayerParameter:
+    """The metrics layer that reads scores and labels as a layer with those settings does."""
+    param = pb.LayerParameter(type="ClassMetrics", metrics_param={"axis": axis})
+    if settings.HasField("ignore_label"):
+        param.metrics_param.ignore_label = settings.ignore_label
+    return param
 
 
 class ClassScoring(Builtin):
@@ -71,8 +83,15 @@ class ClassScoring(Builtin):
 
     def checked_labels(self, bottom: Blobs) -> Tensor:
         """The labels, lined up with the scores. A bad one raises an error after the pass."""
-        name, at, classes, source = self.name, self.where("bottom", 1), self.classes, bottom[1].name
-        can_ignore = not {"loss_param", "accuracy_param"}.isdisjoint(self.blocks)
+        labels = bottom[1].read(self.label_shape)
+        error = self.explain_label(bottom[1].name)
+        self.ops.check(is_bad_label, labels, self.classes, self.ignored, error=error)
+        return labels
+
+    def explain_label(self, source: str) -> Callable[[float], DataError]:
+        """What gives the error for a label that is no class."""
+        name, at, classes = self.name, self.where("bottom", 1), self.classes
+        can_ignore = not {"loss_param", "accuracy_param", "metrics_param"}.isdisjoint(self.blocks)
 
         def error(label: float) -> DataError:
             return DataError(
@@ -84,9 +103,7 @@ class ClassScoring(Builtin):
                 + ("set `ignore_label`" if can_ignore else "count the classes from 0"),
             )
 
-        labels = bottom[1].read(self.label_shape)
-        self.ops.check(is_bad_label, labels, classes, self.ignored, error=error)
-        return labels
+        return error
 
     def lint(self, site: Site) -> None:
         warn_of_swapped_bottoms(site)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from caffelike.engines.formula import Expr, formula, identity, where
-from caffelike.engines.tensor import Tensor
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import is_counted
 from caffelike.layers.site import Site
@@ -78,7 +78,11 @@ class NormalizedLoss(Loss):
                 )
 
     def divisor(self) -> Tensor:
-        return self.saved("divisor", ())
+        return self.kept("divisor", ())
+
+    def divisor_of(self, top: int) -> Array | None:
+        is_divided = self.normalization != pb.LossParameter.NONE
+        return None if top else self.divisor().fetch() * is_divided
 
     def record_divisor(self, labels: Tensor, batch: int) -> Tensor:
         """What the summed loss is divided by, unless it is 0."""

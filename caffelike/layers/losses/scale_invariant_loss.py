@@ -10,6 +10,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
+from caffelike.proto import pb
 
 BLOCK = "scale_invariant_loss_param"
 
@@ -69,6 +70,10 @@ class ScaleInvariantLoss(Loss):
 
     def has_gradient(self, index: int) -> bool:
         return index != 2
+
+    @classmethod
+    def measured_by(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return pb.LayerParameter(type="DepthMetrics")
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         pred = bottom[0]

@@ -12,7 +12,7 @@ from caffelike.engines.formula import Expr, equal, formula, identity, log, maxim
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.activations.softmax import warn_of_single_class
 from caffelike.layers.base import Blobs, Flags
-from caffelike.layers.losses.labels import ClassScoring, at_label, is_counted
+from caffelike.layers.losses.labels import ClassScoring, at_label, class_metrics, is_counted
 from caffelike.layers.losses.loss import NormalizedLoss, normalized
 from caffelike.layers.registry import register
 from caffelike.layers.site import Site
@@ -188,6 +188,10 @@ class SoftmaxWithLoss(SoftmaxLoss):
     @classmethod
     def deployed_as(cls, param: pb.LayerParameter) -> pb.LayerParameter:
         return pb.LayerParameter(type="Softmax", softmax_param={"axis": param.softmax_param.axis})
+
+    @classmethod
+    def measured_by(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return class_metrics(param.softmax_param.axis, param.loss_param)
 
     def lint(self, site: Site) -> None:
         super().lint(site)

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from caffelike.engines.formula import Expr, equal, formula
+from caffelike.engines.tensor import Array
 from caffelike.layers.base import Blobs
-from caffelike.layers.losses.labels import ClassScoring, at_label, is_counted
+from caffelike.layers.losses.labels import ClassScoring, at_label, class_metrics, is_counted
 from caffelike.layers.losses.loss import normalized
+from caffelike.layers.metrics.metric import Metric
 from caffelike.layers.registry import register
-from caffelike.layers.traits import CAFFE, Role
+from caffelike.layers.traits import CAFFE
+from caffelike.proto import pb
 
 BLOCK = "accuracy_param"
 
@@ -33,10 +38,12 @@ def hits_and_labels_by_class(
 
 
 @register("Accuracy", bottoms=2, tops=(1, 2))
-class Accuracy(ClassScoring):
-    """The share of labels among the `top_k` scores. A second top holds it for each class."""
+class Accuracy(ClassScoring, Metric):
+    """The share of labels among the `top_k` scores. A second top holds it for each class.
 
-    role = Role.METRIC
+    A tie counts against the label. Over a test, each batch weighs by the labels that it counted.
+    """
+
     comes_from = CAFFE
     blocks = (BLOCK,)
 
@@ -48,6 +55,16 @@ class Accuracy(ClassScoring):
 
     def has_gradient(self, index: int) -> bool:
         return False
+
+    def divisor_of(self, top: int) -> Array:
+        return self._counts[top].fetch().ravel()
+
+    def value_names(self, top: int) -> Sequence[str]:
+        return self.class_names(self.classes) if top and self.target.classes else ()
+
+    @classmethod
+    def measured_by(cls, param: pb.LayerParameter) -> pb.LayerParameter:
+        return class_metrics(param.accuracy_param.axis, param.accuracy_param)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         self.match_labels(bottom, self.settings.axis, BLOCK, "axis")
@@ -66,10 +83,11 @@ class Accuracy(ClassScoring):
         ops.sum(at_label, scores, positions, labels, out=own_scores)
         ops.sum(is_rival, scores, own_scores, out=rivals)
         operands = rivals, labels, self.top_k, self.ignored
-        totals = ops.scratch(()), ops.scratch(())
+        self._counts = self.kept("labels", ()), self.kept("labels by class", positions.shape)
+        totals = ops.scratch(()), self._counts[0]
         ops.sum(hits_and_labels, *operands, out=totals)
         ops.map(normalized, *totals, out=top[0].write())
         if len(top) > 1:
-            totals = ops.scratch(positions.shape), ops.scratch(positions.shape)
+            totals = ops.scratch(positions.shape), self._counts[1]
             ops.sum(hits_and_labels_by_class, *operands, positions, out=totals)
             ops.map(normalized, *totals, out=top[1].write(positions.shape))

@@ -1,0 +1,59 @@
+"""One test of a net: so many batches, or its whole set once."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterable
+
+from caffelike.graph.sources import data_layers, uneven_coverage, whole_set_layers
+from caffelike.model import Model
+from caffelike.solvers.scores import Scores, Tally, WholeSetTally
+
+# Called after each pass with its scores, and with its records' numbers if they are known.
+Observer = Callable[[Scores, range], object]
+
+
+class Test:
+    """Without `passes`, every record counts exactly once, and the data stays where it was.
+
+    `hint` says what to do about a net whose records cannot be counted.
+    """
+
+    __test__ = False  # it is not one of pytest's
+
+    def __init__(self, model: Model, passes: int | None = None, hint: str | None = None) -> None:
+        self.model = model
+        self.layers = whole_set_layers(model.graph.nodes, hint) if passes is None else []
+        self.passes = passes or 0
+        for layer in self.layers[:1]:
+            self.passes = math.ceil(layer.record_count / layer.batch_size)
+
+    def uneven_coverage(self) -> str | None:
+        """In words, how it fails to count every record equally often, if it is known to."""
+        layers = [] if self.layers else data_layers(self.model.graph.nodes)
+        return uneven_coverage(layers[0], self.passes) if layers else None
+
+    def run(self, observe: Observer | None = None) -> Scores:
+        scores = self.run_unless(lambda: False, observe)
+        assert scores is not None
+        return scores
+
+    def run_unless(
+        self, is_stopped: Callable[[], bool], observe: Observer | None = None
+    ) -> Scores | None:
+        """None if it was stopped, which is asked before every pass."""
+        graph = self.model.graph
+        tally = WholeSetTally(graph) if self.layers else Tally(graph)
+        with contextlib.ExitStack() as stack:
+            batches: Iterable[range] = (range(0) for _ in range(self.passes))
+            for layer in self.layers:
+                batches = stack.enter_context(layer.whole_set())
+            for records in batches:
+                if is_stopped():
+                    return None
+                scores = Scores.read(graph, self.model.forward())
+                tally.add(scores, len(records))
+                if observe:
+                    observe(scores, records)
+        return tally.mean()
