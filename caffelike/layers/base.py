@@ -242,10 +242,12 @@ class Builtin(Layer, Traits):
     def saved(self, name: str, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
         """A tensor that `forward` writes and `backward` finds again under the same name."""
         return (
-            self.kept(name, like, dtype) if self.needs_backward else self.ops.scratch(like, dtype)
+            self.lasting(name, like, dtype)
+            if self.needs_backward
+            else self.ops.scratch(like, dtype)
         )
 
-    def kept(self, name: str, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
+    def lasting(self, name: str, like: Shape | Tensor, dtype: DTypeLike | None = None) -> Tensor:
         """A tensor that outlasts the pass, and is found again under the same name."""
         shape, order = (like.shape, like.order) if isinstance(like, Tensor) else (like, None)
         if name not in self._saved or self._saved[name].shape != shape:

@@ -67,7 +67,7 @@ class Run:
             ]
             for model in self.test_models:
                 model.share_with(self.model)
-            counts = list(param.test_iter) or [None] * len(tests)
+            counts: list[int | None] = [*param.test_iter] or [None] * len(tests)
             self.tests = [
                 Test(model, count, hint=WHOLE_SET_HINT)
                 for model, count in zip(self.test_models, counts, strict=False)

@@ -72,7 +72,7 @@ class Timetable:
 
     def _epochs(self, name: str) -> float:
         """0 if the setting is in iterations, as it is once a script has set that field."""
-        return 0 if self._param.HasField(name) else getattr(self._param, IN_EPOCHS[name])  # type: ignore[arg-type]
+        return 0 if self._param.HasField(name) else getattr(self._param, IN_EPOCHS[name])
 
     def _moment(self, name: str) -> int:
         epochs = self._epochs(name)

@@ -21,7 +21,7 @@ _ALL = "all"
 
 
 def _iterations(context: click.Context, option: click.Parameter, text: str) -> int | None:
-    return None if text == _ALL else int(click.IntRange(1).convert(text, option, context))
+    return None if text == _ALL else click.IntRange(1)(text, option, context)
 
 
 @click.command()

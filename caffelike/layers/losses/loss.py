@@ -78,7 +78,7 @@ class NormalizedLoss(Loss):
                 )
 
     def divisor(self) -> Tensor:
-        return self.kept("divisor", ())
+        return self.lasting("divisor", ())
 
     def divisor_of(self, top: int) -> Array | None:
         is_divided = self.normalization != pb.LossParameter.NONE

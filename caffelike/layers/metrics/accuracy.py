@@ -83,7 +83,7 @@ class Accuracy(ClassScoring, Metric):
         ops.sum(at_label, scores, positions, labels, out=own_scores)
         ops.sum(is_rival, scores, own_scores, out=rivals)
         operands = rivals, labels, self.top_k, self.ignored
-        self._counts = self.kept("labels", ()), self.kept("labels by class", positions.shape)
+        self._counts = self.lasting("labels", ()), self.lasting("labels by class", positions.shape)
         totals = ops.scratch(()), self._counts[0]
         ops.sum(hits_and_labels, *operands, out=totals)
         ops.map(normalized, *totals, out=top[0].write())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from caffelike.data.targets import Target
 from caffelike.diagnostics import counted, did_you_mean, shown
@@ -162,5 +163,5 @@ def ratio(total: Array, count: Array) -> Array:
     return np.where(count > 0, total / np.where(count > 0, count, 1), np.nan)
 
 
-def as_totals(**sums: Array | float) -> Totals:
+def as_totals(**sums: ArrayLike) -> Totals:
     return {name: np.asarray(value, np.float64) for name, value in sums.items()}
