@@ -182,7 +182,9 @@ class PictureInput:
         if shape and (self.crop or self.fit == "cover"):
             words = f"cut {shape[1]}x{shape[2]} from the centre"
             words += "" if self.size else f", after enlarging a smaller picture with {method}"
-            steps.append(Step("crop", words, {"size": shape[1:]}))
+            words += " (round an odd margin's half to even)" * self.centres_evenly
+            values = {"size": shape[1:]} | ({"rounding": "even"} if self.centres_evenly else {})
+            steps.append(Step("crop", words, values))
         return steps
 
 

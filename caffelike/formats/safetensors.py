@@ -38,7 +38,7 @@ def read_tensors(path: StrPath) -> Tensors:
     with expecting(name, "a safetensors file", Kind.SAFETENSORS):
         try:
             # `safe_open` would map the file, and has no bfloat16 for NumPy.
-            entries = safetensors.deserialize(read_bytes(name))
+            entries = safetensors.deserialize(read_bytes(name))  # type: ignore[no-untyped-call]
         except safetensors.SafetensorError as error:
             raise FileError(
                 f"the weights file `{name}` is cut short or damaged: {error}",

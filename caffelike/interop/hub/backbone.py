@@ -129,7 +129,7 @@ def entry(name: str | None, kind: str | None = None, **fields: Any) -> str:
 
 def use(name: str | None, block: str, repeat: int | None = None, **arguments: Any) -> str:
     """The use of a block on one line, likewise."""
-    return entry(name, repeat=repeat, use=block, **{"with": _stated(arguments) or None})
+    return entry(name, None, repeat=repeat, use=block, **{"with": _stated(arguments) or None})
 
 
 def _stated(fields: Mapping[str, Any]) -> dict[str, Any]:

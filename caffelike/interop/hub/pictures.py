@@ -132,7 +132,7 @@ def _colors(settings: Settings, channels: int) -> str:
 def class_names(config: Settings, count: int) -> tuple[str, ...]:
     """None, unless the config has a real one for each class."""
     settings = config if "label_names" in config or "id2label" in config else timm_settings(config)
-    names = next((settings.values[k] for k in ("id2label", "label_names") if k in settings), [])
+    names = settings.values.get("id2label") or settings.values.get("label_names")
     if isinstance(names, dict):
         names = [names.get(str(number)) for number in range(len(names))]
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):

@@ -267,7 +267,7 @@ class BatchNorm(Elementwise):
             self.blobs[index].tensor().assign(values)
 
     def adapt_from_pytorch(self, arrays: dict[str, Array], others: dict[str, Array]) -> None:
-        if averages := {name: arrays[name] for name in ("mean", "variance") if name in arrays}:
+        if averages := {name: x for name, x in arrays.items() if name in ("mean", "variance")}:
             arrays |= self._as_sums(averages, is_final=False)
 
     def _as_sums(self, averages: dict[str, Array], is_final: bool) -> dict[str, Array]:
