@@ -32,7 +32,7 @@ MODELS = [
     "google/vit-base-patch16-224",
     "facebook/dinov2-small",
 ]
-LIMITS = {"outputs": 1e-4, "pictures": 1e-5, "files": 1e-4, "gradients": 1e-4}
+LIMITS = {"outputs": 1e-4, "pictures": 1e-5, "files": 1e-4, "gradients": 1e-8}
 LOSS = """\
   - {name: label, type: Input, input_param: {shape: {dim: $batch}}}
   - {name: loss, type: SoftmaxWithLoss, bottom: [fc, label]}

@@ -33,7 +33,7 @@ class Kind(enum.Enum):
     ONNX = "an ONNX model", "`caffelike import` turns it into a net and its weights"
     PYTORCH = "a PyTorch file", f"in PyTorch, {_BY_ONNX}"
     PICKLE = "a Python pickle", f"pickles are never loaded; if it is a checkpoint, {_BY_ONNX}"
-    SAFETENSORS = "a safetensors file", "it goes with `--weights`, for a net with PyTorch's names"
+    SAFETENSORS = "a safetensors file", "it goes with `--weights`; `import` takes a model's folder"
     TENSORFLOW = "a TensorFlow file", f"with tf2onnx, {_BY_ONNX}"
     KERAS = "a Keras file", f"in Keras, {_BY_ONNX}"
     GGUF = "a GGUF model", "such models run in llama.cpp; look for an ONNX version"

@@ -13,8 +13,9 @@ from typing import Any
 from caffelike.config import StrPath, load_net
 from caffelike.deploy import build_model
 from caffelike.diagnostics import FileError
+from caffelike.formats import wire
 from caffelike.formats.atomic import atomic_write, partial_beside, write_error
-from caffelike.formats.weights import StoredLayer, write_caffemodel
+from caffelike.formats.weights import StoredLayer, write_caffemodel, write_hdf5_weights
 from caffelike.model import Model
 from caffelike.model.folder import DESCRIPTION, NET, ModelFolder
 from caffelike.process.interrupts import uninterrupted
@@ -65,7 +66,10 @@ def refuse_overwriting(folder: StrPath, names: Sequence[str] = (NET, WEIGHTS, DE
 def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
     """Write the files, load them again and check them. Only then do they get their names."""
     texts = {NET: imported.net, **imported.files}
-    names = [NET, WEIGHTS, DESCRIPTION, *imported.files]
+    count = sum(values.size for layer in imported.weights for values in layer.blobs.values())
+    is_large = 4 * count > 0.99 * wire.MAX_MESSAGE_BYTES  # the rest is for names and settings
+    weights = f"{WEIGHTS}.h5" if is_large else WEIGHTS
+    names = [NET, weights, DESCRIPTION, *imported.files]
     refuse_overwriting(folder, names)
     with _all_or_nothing(Path(folder)) as partial:
         for name, text in texts.items():
@@ -74,9 +78,12 @@ def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
         config = load_net(partial / NET)
         stored = {layer.name: layer for layer in imported.weights}
         layers = [(x, stored.get(x.name, StoredLayer(x.name))) for x in config.message.layer]
-        write_caffemodel(partial / WEIGHTS, config.message.name, layers)
-        ModelFolder(partial, NET, WEIGHTS, preparation=imported.preparation).write()
-        model = build_model(config, partial / WEIGHTS)
+        if is_large:
+            write_hdf5_weights(partial / weights, (layer for _, layer in layers))
+        else:
+            write_caffemodel(partial / weights, config.message.name, layers)
+        ModelFolder(partial, NET, weights, preparation=imported.preparation).write()
+        model = build_model(config, partial / weights)
         graph = model.graph
         saved = SavedNet(
             Path(folder),

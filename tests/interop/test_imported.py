@@ -57,3 +57,9 @@ def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
     with pytest.raises(FileError, match="File exists"):
         save(ImportedNet(NET, WEIGHTS, check=intrude), tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_weights_beyond_protobufs_limit_are_saved_as_hdf5(tmp_path, monkeypatch):
+    monkeypatch.setattr("caffelike.formats.wire.MAX_MESSAGE_BYTES", 12)
+    assert "weights.caffemodel.h5" in save(ImportedNet(NET, WEIGHTS), tmp_path).files
+    assert caffelike.Net(tmp_path).forward(x=np.float32([[1, 10]]))["y"] == 33

@@ -86,7 +86,7 @@ class Backbone:
             "layer:",
             f"  - {entry(INPUT, 'Input', input_param=shape)}",
             *(f"  - {line}" for line in self.layers.body),
-            *["  # The head. To learn other classes, give its last layer a new name."] * bool(head),
+            *["  # The head. A layer that is to start afresh needs a new name."] * bool(head),
             *(f"  - {line}" for line in head),
         ]
         return "\n".join(lines) + "\n"

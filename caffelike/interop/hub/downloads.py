@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from caffelike.diagnostics import FileError, MissingFileError, UsageError, shown
+from caffelike.diagnostics import FileError, MissingFileError, UsageError, printable, shown
 from caffelike.process.extras import require
-
-log = logging.getLogger("caffelike")
 
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 
@@ -31,17 +29,20 @@ class Hub:
 
     def download(self, name: str) -> Path | None:
         """The file in the cache, or None if the repository has none of that name."""
-        from huggingface_hub import errors
+        from huggingface_hub import errors, utils
 
         with self._explaining(name):
             known = self._client.try_to_load_from_cache(self._id, name, revision=self._revision)
             try:  # offline this fails at once, where a download would go on trying
-                if not isinstance(known, str) and self._ask_for(name):
-                    log.info("Downloading %s of %s", name, self.name)
+                size = None if isinstance(known, str) else self._size_of(name)
             except Exception:
                 if known is None:
                     raise
                 return None  # the cache remembers that there is none
+            # The client draws its bar only in a terminal.
+            if size is not None and not utils.are_progress_bars_disabled():
+                amount = f" ({size / 1e6:.0f} MB)" * (size >= 1e6)
+                print(f"Downloading {printable(name)} of {self.name}{amount}", file=sys.stderr)
             try:
                 return Path(self._client.hf_hub_download(self._id, name, revision=self._revision))
             except errors.EntryNotFoundError as error:
@@ -51,17 +52,16 @@ class Hub:
 
     def has(self, name: str) -> bool:
         with self._explaining(name):
-            return self._ask_for(name)
+            return self._size_of(name) is not None
 
-    def _ask_for(self, name: str) -> bool:
+    def _size_of(self, name: str) -> int | None:
         from huggingface_hub import errors
 
         try:
             url = self._client.hf_hub_url(self._id, name, revision=self._revision)
-            self._client.get_hf_file_metadata(url)
+            return int(self._client.get_hf_file_metadata(url).size or 0)
         except errors.EntryNotFoundError:
-            return False
-        return True
+            return None
 
     @contextlib.contextmanager
     def _explaining(self, file: str) -> Iterator[None]:

@@ -51,7 +51,7 @@ _TRANSFORMERS = {
         "Dinov2WithRegisters", vits.check_transformer, vits.transformers_dinov2
     ),
 }
-_WHAT_WORKS = "the ResNets and ViTs of timm and transformers can be, and DINOv2"
+_WHAT_WORKS = "those that can are the ResNets and ViTs of timm and transformers, and DINOv2"
 _HARMLESS_ARGUMENTS = {"drop_path_rate", "drop_rate", "global_pool", "in_chans", "num_classes"}
 _CLASSIFIERS = ("fc", "head", "classifier")
 

@@ -63,10 +63,9 @@ def stop(server):
     server.server_close()
 
 
-def test_a_model_is_downloaded_once_and_then_imports_offline(hub, tmp_path, caplog):
-    with caplog.at_level("INFO", "caffelike"):
-        import_model(f"{NAME}@v1", tmp_path / "first")
-    assert f"Downloading model.safetensors of {NAME}@v1" in caplog.messages
+def test_a_model_is_downloaded_once_and_then_imports_offline(hub, tmp_path, capsys):
+    import_model(f"{NAME}@v1", tmp_path / "first")
+    assert f"Downloading model.safetensors of {NAME}@v1" in capsys.readouterr().err
     read_backbone(f"{NAME}@v1")
     files = ["config.json", "preprocessor_config.json", "model.safetensors"]
     assert hub.fetched == [f"/some/model/resolve/v1/{file}" for file in files]
@@ -124,3 +123,8 @@ def test_a_cache_that_cannot_be_written_is_not_taken_for_being_offline(hub, tmp_
 def test_a_malformed_name_is_refused(hub, name):
     with pytest.raises(UsageError, match="does not name a model on the hub"):
         read_backbone(name)
+
+
+def test_a_name_without_its_prefix_gets_a_hint(tmp_path):
+    with pytest.raises(FileError, match="write `hf:timm/resnet18"):
+        import_model("timm/resnet18.a1_in1k", tmp_path / "model")
