@@ -1,6 +1,5 @@
 # Six convolutions with batch normalization, on Fashion-MNIST where Debian's package puts it.
 name: FashionNet
-import: conv
 variables: {batch: 100, widths: [32, 32, 64, 64, 128, 128], folder: /usr/share/datasets/fashion-mnist}
 layer:
   - name: train_data
@@ -25,8 +24,13 @@ layer:
     item: n
     name: ""
     layer:
-      - use: conv_norm_act
-        with: {width: "$(widths[i])", momentum: 0.02, names: [conv$n, norm$n, relu$n]}
+      - name: conv$n
+        type: Convolution
+        convolution_param:
+          {num_output: "$(widths[i])", kernel_size: 3, pad: 1, bias_term: false, weight_filler: {type: msra}}
+      - {name: norm$n, type: BatchNorm, top: $previous, batch_norm_param: {moving_average_fraction: 0.98}}
+      - {name: scale$n, type: Scale, top: $previous, scale_param: {bias_term: true}}
+      - {name: relu$n, type: ReLU, top: $previous}
       - name: pool$n
         if: $(n in [2, 4])
         type: Pooling

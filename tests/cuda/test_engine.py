@@ -207,8 +207,7 @@ def test_the_mode_chooses_the_engine_of_later_nets():
 
 
 @only_on_standin
-def test_two_devices_at_once(monkeypatch):
-    monkeypatch.setattr(caffelike.mode, "_device", 0)
+def test_two_devices_at_once():
     caffelike.set_mode_gpu()
     nets = []
     for number in (0, 1):

@@ -218,4 +218,4 @@ def test_a_solver_state_given_as_weights_is_named_as_such(capsys):
     write_project()
     train_here(capsys)
     status, log = run_here(capsys, *TRAIN, "--weights", "out/run_iter_10.solverstate")
-    assert status == 1 and "it is a solver state" in log
+    assert status == 1 and "is a solver state, not a weights file" in log
