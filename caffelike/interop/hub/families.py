@@ -52,7 +52,11 @@ _TRANSFORMERS = {
     ),
 }
 _WHAT_WORKS = "those that can are the ResNets and ViTs of timm and transformers, and DINOv2"
-_HARMLESS_ARGUMENTS = {"drop_path_rate", "drop_rate", "global_pool", "in_chans", "num_classes"}
+# These act only in training, and are left out.
+_DROPOUTS = {f"{place}drop_rate" for place in ("", "attn_", "patch_", "pos_", "proj_")}
+_DROPOUTS |= {"drop_block_rate", "drop_path_rate"}
+_INITIALIZERS = {"fix_init", "weight_init", "zero_init_last"}
+_COMMON_ARGUMENTS = {"global_pool", "in_chans", "num_classes", *_DROPOUTS, *_INITIALIZERS}
 _CLASSIFIERS = ("fc", "head", "classifier")
 
 
@@ -80,8 +84,9 @@ def read_backbone(source: StrPath, size: Size | None = None) -> Backbone:
         notes.append(f"It has no preparation of pictures, so prepare them yourself: {cause}")
     else:
         preparation = Preparation(recipe.pictures, _target(config, checkpoint))
-    if config.chance("attention_probs_dropout_prob"):
-        notes.append("Its dropout within attention, which acts only in training, is left out")
+    dropouts = [name for name in sorted(_DROPOUTS) if config.section("model_args").chance(name)]
+    dropouts += filter(config.chance, ["attention_probs_dropout_prob"])
+    notes += [f"Its `{name}`, which acts only in training, is left out" for name in dropouts]
     return Backbone(repository.name, layers, checkpoint.tensors, recipe.shape, preparation, notes)
 
 
@@ -106,8 +111,8 @@ def _timm_recipe(config: Settings, size: Size | None) -> _Recipe:
     family = next((item for item in _TIMM if re.fullmatch(item.architectures, name)), None)
     if family is None:
         raise config.unsupported("architecture", _WHAT_WORKS)
-    if unknown := sorted(arguments.values.keys() - {*family.arguments, *_HARMLESS_ARGUMENTS}):
-        raise arguments.unsupported(unknown[0], f"timm's own `{name}` can be")
+    if unknown := sorted(arguments.values.keys() - {*family.arguments, *_COMMON_ARGUMENTS}):
+        raise arguments.unsupported(unknown[0], f"`{name}` can be with timm's default")
     for settings in (config, arguments):
         settings.one_of("global_pool", [family.pooling])
     channels, *own = pictures.timm_settings(config).counts("input_size", 3, (3, 224, 224))

@@ -239,3 +239,9 @@ def test_a_damaged_folder_is_refused(repository, file, text, message):
         (source / file).write_text(text)
     with pytest.raises(FileError, match=message):
         read_backbone(source)
+
+
+def test_arguments_of_timm_that_concern_only_training_are_no_obstacle(repository):
+    arguments = {"zero_init_last": False, "drop_rate": 0.2, "drop_path_rate": 0}
+    (note,) = read_backbone(repository("resnet18", {"model_args": arguments})).notes
+    assert "`drop_rate`" in note
