@@ -121,7 +121,7 @@ def _joined(parts: Sequence[Module]) -> Module | None:
 
 
 def _norms_with_scales(nodes: Sequence[Node]) -> list[list[Node]]:
-    """The layers in groups that may be one module, as BatchNorm and the Scale that reads it are."""
+    """The layers in groups that may be one module, as a normalization and its scaling are."""
     groups: list[list[Node]] = []
     open_groups: dict[str, list[Node]] = {}  # by the blob that the next member would read
     for node in (node for node in nodes if not node.declaration.is_automatic):
@@ -166,8 +166,7 @@ def _deal_out(name: str, module: Module, nodes: list[Node], source: str) -> Iter
             yield StoredLayer(node.name, blobs)
     if module:
         keys = ", ".join(f"`{name}{key and '.'}{key}`" for key in module)
-        needs_scale = nodes[-1].role is Role.NORMALIZATION and "weight" in module
-        hint = "follow it with a `Scale` layer that has `bias_term: true`" if needs_scale else None
+        hint = nodes[-1].traits.count_hint(len(_param_names(nodes[-1])) + len(module))
         raise _misfit(nodes[-1], f"has no parameter for {keys} of {source}", hint)
 
 

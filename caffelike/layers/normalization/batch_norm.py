@@ -216,7 +216,7 @@ class BatchNorm(Elementwise):
 
     @classmethod
     def count_hint(cls, stored: int) -> str | None:
-        hint = "these are NVCaffe's: add `batch_norm_param { scale_bias: true }`"
+        hint = "for a scale and a bias, as NVCaffe has, add `batch_norm_param { scale_bias: true }`"
         return hint if stored == 5 else None
 
     @classmethod

@@ -170,7 +170,7 @@ def without(key):
 
 
 MISFITS = [
-    (NORM, STATE, r"`bn1` has no parameter for `bn1.bias`, `bn1.weight`(?s:.*)`Scale` layer"),
+    (NORM, STATE, r"`bn1` has no parameter for `bn1.bias`, `bn1.weight`(?s:.*)scale_bias: true"),
     (NORM + SCALE, STATE | {"conv1.bias": normal(2)}, "`conv1` has no parameter for `conv1.bias`"),
     (NORM + SCALE, without("bn1.running_var"), "`bn1` needs `bn1.running_var`"),
     (NORM + SCALE, without("bn1.bias"), "`any` needs `bn1.bias`"),
