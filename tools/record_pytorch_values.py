@@ -82,6 +82,10 @@ IN_PYTORCH = {
     "resize_nearest_fraction": [resize(size=(7, 2))],
     "resize_sequence": [resize(scale_factor=1.5, mode="linear")],
     "resize_volume": [resize(size=3, mode="trilinear")],
+    "soft_label_loss": [lambda x, shares: F.cross_entropy(x, shares.detach())],
+    "soft_label_loss_smoothed": [
+        lambda x, shares: F.cross_entropy(x, shares.detach(), label_smoothing=0.25)
+    ],
     "softmax_loss_smoothed": [cross_entropy(label_smoothing=0.25)],
     "softmax_loss_smoothed_far": [cross_entropy(label_smoothing=0.25)],
     "softmax_loss_smoothed_weighted": [

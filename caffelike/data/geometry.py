@@ -53,32 +53,33 @@ class View:
         )
         return mask if mask.any() else None
 
-    def resample(self, pixels: Array, interpolation: str = "bilinear", reduction: int = 1) -> Array:
-        """Pillow's antialiased resize of (height, width, channels). The edges go on outside.
+    def reduced(self, factor: int, overhang: Size) -> View:
+        """The same box in a smaller copy, which begins `overhang` pixels before the picture."""
+        if factor == 1:
+            return self
+        top, left = ((self.corner[i] + overhang[i]) / factor for i in range(2))
+        own = (math.ceil(self.own[0] / factor), math.ceil(self.own[1] / factor))
+        extent = (self.extent[0] / factor, self.extent[1] / factor)
+        return replace(self, own=own, corner=(top, left), extent=extent)
 
-        `pixels` may be smaller than the picture by the factor `reduction`.
-        """
-        corner, extent = (
-            (pair[0] / reduction, pair[1] / reduction) for pair in (self.corner, self.extent)
-        )
+    def resample(self, pixels: Array, interpolation: str = "bilinear") -> Array:
+        """Pillow's antialiased resize of (height, width, channels). The edges go on outside."""
         if self.degrees:
-            shown = self._turned(pixels, corner, extent, interpolation)
+            shown = self._turned(pixels, interpolation)
         else:
-            shown = _resize(pixels, corner, extent, self.size, interpolation)
+            shown = _resize(pixels, self.corner, self.extent, self.size, interpolation)
         return shown[:, ::-1] if self.is_mirrored else shown
 
-    def _turned(
-        self, pixels: Array, corner: tuple[float, float], extent: tuple[float, float], method: str
-    ) -> Array:
+    def _turned(self, pixels: Array, method: str) -> Array:
         """Pillow does not smooth as it turns, so a larger box is brought to scale first."""
         from PIL import Image
 
         (height, width), (cos, sin) = self.size, self._turn()
         reach = (abs(cos) * height + abs(sin) * width, abs(sin) * height + abs(cos) * width)
         down, across = (max(0, math.ceil((reach[i] - self.size[i]) / 2)) + 1 for i in range(2))
-        steps = (extent[0] / height, extent[1] / width)
+        steps = (self.extent[0] / height, self.extent[1] / width)
         larger = (height + 2 * down, width + 2 * across)
-        corner = (corner[0] - down * steps[0], corner[1] - across * steps[1])
+        corner = (self.corner[0] - down * steps[0], self.corner[1] - across * steps[1])
         upright = _resize(
             pixels, corner, (larger[0] * steps[0], larger[1] * steps[1]), larger, method
         )

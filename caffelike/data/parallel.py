@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 

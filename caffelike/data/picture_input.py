@@ -63,10 +63,11 @@ class PictureInput:
 
     def __call__(self, picture: StrPath | ArrayLike) -> Prepared:
         """An array is (H, W) or (H, W, C) with red first, from 0 to 255 or of 16 bits."""
-        is_path = isinstance(picture, str | os.PathLike)
-        pixels = self.read(picture) if is_path else _checked(picture)  # type: ignore[arg-type]
+        if isinstance(picture, str | os.PathLike):
+            pixels, name = self.read(picture), f"the image `{os.fspath(picture)}`"
+        else:
+            pixels, name = _checked(picture), "the array"
         if pixels.shape[2] < self.channels == 4:
-            name = f"the image `{picture}`" if is_path else "the array"
             raise DataError(f"{name} has no alpha channel, which the net needs")
         view = self.view((pixels.shape[0], pixels.shape[1]))
         return Prepared(self.normalized(self.shown(Photo(pixels, view.own), view)), view)
@@ -110,22 +111,23 @@ class PictureInput:
         if self.interpolation == "opencv":
             planes = self._centre(resize(pixels.transpose(2, 0, 1), *self.resized(view.own)))
         else:
-            pixels = self._resampled(pixels[..., : self.channels], view, photo.reduction)
+            pixels = self._resampled(pixels[..., : self.channels], view, photo)
             planes = pixels.transpose(2, 0, 1)
         planes = planes[_CHANNELS[self.colors] if len(planes) > 1 else [0] * self.channels]
         if (outside := view.outside()) is not None and self.interpolation != "opencv":
             planes = planes * ~outside
         return planes
 
-    def _resampled(self, pixels: Array, view: View, reduction: int) -> Array:
+    def _resampled(self, pixels: Array, view: View, photo: Photo) -> Array:
         """Others resize all of a picture and then cut, which rounds a few pixels differently."""
         resized, (height, width) = self.resized(view.own), view.size
+        reduction = photo.reduction, photo.overhang
         is_long = math.prod(resized) > _MOST_CUT_OFF * height * width
         if self.fit == "pad" or is_long or view != self.view(view.own):
-            return view.resample(pixels, self.interpolation, reduction)
+            return view.reduced(*reduction).resample(pixels, self.interpolation)
         whole = View(view.own, resized, (0, 0), view.own)
         top, left = self._margin(resized[0], height), self._margin(resized[1], width)
-        pixels = whole.resample(pixels, self.interpolation, reduction)
+        pixels = whole.reduced(*reduction).resample(pixels, self.interpolation)
         return pixels[top : top + height, left : left + width]
 
     def normalized(self, planes: Array) -> Array:
@@ -205,4 +207,4 @@ def _checked(picture: ArrayLike) -> Array:
             f"a picture's values go from 0 to 255, but these go from {least:g} to {most:g}",
             hint="multiply by 255" if 0 <= least <= most <= 1 else None,
         )
-    return pixels.astype(np.float32 if (pixels % 1).any() else np.uint8)
+    return np.asarray(pixels, np.float32 if (pixels % 1).any() else np.uint8)

@@ -146,7 +146,8 @@ def _look_through(entries: list[Entry], reader: SampleReader, threads: int) -> P
         logging.getLogger("caffelike").info("Checking %d pictures", len(entries))
     survey = PictureSurvey(sizes=np.zeros((len(entries), 2), np.int32))
     least, most, logarithms, valid = np.inf, 0.0, 0.0, 0
-    guessed, of_type = [], {}
+    guessed: list[Entry] = []
+    of_type: dict[str, str] = {}  # a map of each type of number
     for start in range(0, len(entries), _FILES_AT_ONCE):
         some = entries[start : start + _FILES_AT_ONCE]
         found = in_parallel(lambda x: _facts_of(reader, x), some, threads or default_threads())
@@ -215,11 +216,8 @@ def _find_labels(
 ) -> None:
     ignored, values = settings.ignore_label, tuple(settings.label_value)
     found = sorted(set(survey.label_pixels) - {ignored})
-    if (
-        not values
-        and set(survey.label_pixels) == {0, 255}
-        and not settings.HasField("ignore_label")
-    ):
+    is_black_and_white = set(survey.label_pixels) == {0, 255} and len(names) in (0, 2)
+    if is_black_and_white and not (values or settings.HasField("ignore_label")):
         values = (0, 255)
         survey.notes.append(
             "The label maps hold only 0 and 255, which are taken for two classes. "

@@ -128,7 +128,7 @@ class TableInput:
         cells = [category_of(cell, self.missing) for cell in table.cells(column.name)]
         found = np.array([places.get(cell, -1) for cell in cells], np.intp)
         out[found >= 0, found[found >= 0]] = 1
-        unseen = [row for row in np.flatnonzero(found < 0) if cells[row]]
+        unseen = [row for row in np.flatnonzero(found < 0).tolist() if cells[row]]
         if unseen and report:
             report.warn(
                 "unseen-category",
@@ -142,7 +142,7 @@ class TableInput:
         if isinstance(rows, Table):
             return rows
         if isinstance(rows, str | os.PathLike):
-            return read_table(rows)
+            return read_table(rows, name=self.columns[0].name)
         if hasattr(rows, "to_dict"):  # a data frame
             rows = rows.to_dict("records")
         rows = [rows] if isinstance(rows, Mapping) else list(rows)

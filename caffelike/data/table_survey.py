@@ -54,7 +54,7 @@ def survey_table(
 
     It raises if the table as a whole cannot be used.
     """
-    table = read_table(path, settings.delimiter, settings.header_line)
+    table = read_table(path, settings.delimiter, settings.header_line, settings.target)
     table.decimal = settings.decimal or None
     return _Surveyor(table, settings, trained).survey()
 

@@ -106,6 +106,9 @@ class Transformer:
         self._warps = is_training and geometry != (1, 1, 0)
         self._moves = is_training and bool(settings.crop_size or self._pad)
         self.is_random = settings.mirror or self._moves or self._warps or bool(self._jitter.any())
+        moving = ("crop_size", "crop_pad", "max_rotation", "min_zoom", "max_zoom") * is_training
+        changed = {field.name for field, x in settings.ListFields() if x != field.default_value}
+        self.moving_setting = next((name for name in ("mirror", *moving) if name in changed), None)
         # How encoded records are to be decoded; None keeps their own channels.
         self.color = True if settings.force_color else False if settings.force_gray else None
         self.mean_values = np.array(settings.mean_value, np.float32)

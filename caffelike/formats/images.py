@@ -108,6 +108,17 @@ class Photo(NamedTuple):
     orientation: int = 1  # EXIF's, which has been applied
     reduction: int = 1  # each of `pixels` stands for this many of the picture's, along each side
 
+    @property
+    def overhang(self) -> tuple[int, int]:
+        """How far `pixels` reach above and left of the picture, in its own pixels.
+
+        A reduced picture is rounded up at its far edges, which a turn may bring to the front.
+        """
+        down, across = (-side % self.reduction for side in self.size)
+        return down * (self.orientation in (3, 4, 7, 8)), across * (
+            self.orientation in (2, 3, 6, 7)
+        )
+
 
 def decode_photo(content: bytes, reduction: int = 1) -> Photo:
     """A picture without its alpha, and smaller by 1, 2, 4 or 8 if its format makes that quicker."""
@@ -147,6 +158,13 @@ def _npy_plane(content: bytes) -> Array:
     if plane.ndim != 2 or not plane.size or plane.dtype.kind not in "buif":
         raise BadContent(f"holds {values.dtype} of shape {values.shape}, not a plane of numbers")
     return np.atleast_3d(plane)
+
+
+def is_deep_grey(content: bytes) -> bool:
+    """Whether it is a grey picture of 16 bits. Its header tells."""
+    with contextlib.suppress(BadContent), _decoding(content) as picture:
+        return picture.is_deep_grey
+    return False
 
 
 def has_image_suffix(name: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import functools
 import os
 import re
@@ -15,12 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caffelike.config.text import INVISIBLE, as_western, read_source
-from caffelike.diagnostics import DataError, FileError, MissingFileError, Source, Span
+from caffelike.diagnostics import (
+    CaffelikeError,
+    DataError,
+    FileError,
+    MissingFileError,
+    Report,
+    Source,
+    Span,
+)
 from caffelike.formats import images
 from caffelike.formats.resizing import resize
 
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 LARGEST_EXACT_LABEL = 2**24  # blobs are float32
+_FILES_TO_JUDGE = 16
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _FILLED_LINE = re.compile(rf"[^\s{INVISIBLE}]([^\n]*[^\s{INVISIBLE}])?")
 
@@ -137,6 +147,23 @@ class ImageList:
         except images.BadContent as reason:
             raise blame(str(reason)) from None
         return resize(image, *size) if size else image
+
+    def describe(self, number: int) -> str:
+        line = f" ({at.source.name}:{at.line})" if (at := self._place(number)) else ""
+        return f"`{self.names[number]}`{line}"
+
+    def warn_of_cut_values(self, report: Report) -> None:
+        """Grey images of 16 bits are mostly measurements. A few files stand for all."""
+        for number in range(0, len(self), 1 + len(self) // _FILES_TO_JUDGE):
+            with contextlib.suppress(CaffelikeError):  # whoever reads it will say so
+                if images.is_deep_grey(self.content(number)):
+                    report.warn(
+                        "cut-to-8-bits",
+                        f"the image `{self.names[number]}` has 16 bits, but only 8 are read",
+                        at=self._place(number),
+                        hint="a PictureData layer keeps them all, in pictures and in depth maps",
+                    )
+                    return
 
     def bad_record(self, number: int, reason: str) -> DataError:
         """An error that names an image and its line. `reason` continues the sentence."""

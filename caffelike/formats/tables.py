@@ -136,8 +136,11 @@ class Table:
         return Span(self.source, *((found.start(1), len(found[1])) if found else (start, 1)))
 
 
-def read_table(path: StrPath, delimiter: str = "", header_line: int = 0) -> Table:
-    """What is not given is told from the file. Titles above the header and empty rows are left."""
+def read_table(path: StrPath, delimiter: str = "", header_line: int = 0, name: str = "") -> Table:
+    """What is not given is told from the file. Titles above the header and empty rows are left.
+
+    The `name` of a column helps to find the header.
+    """
     source = read_source(path)
     if source.text.startswith(("PK\x03\x04", "\udcd0\udccf")) or "\0" in source.text[:4096]:
         raise FileError(
@@ -149,7 +152,7 @@ def read_table(path: StrPath, delimiter: str = "", header_line: int = 0) -> Tabl
     rows = [row for row in _rows(source, delimiter) if row[0] >= max(header_line, 1 + bool(stated))]
     if len(rows) < 2:
         raise FileError(f"`{source.name}` needs a row of column names, and rows below it")
-    (header_line, header), *body = rows[0 if header_line else _header_index(rows) :]
+    (header_line, header), *body = rows[0 if header_line else _header_index(rows, name) :]
     return _table(source, delimiter, header_line, header, body)
 
 
@@ -217,11 +220,14 @@ def _likeliest_delimiter(source: Source) -> str:
     return best if 2 * counts[best] > min(_ROWS_TO_JUDGE, source.text.count("\n")) // 2 else ","
 
 
-def _header_index(rows: list[Row]) -> int:
+def _header_index(rows: list[Row], name: str = "") -> int:
     """A title or a note fills fewer cells than the names below it do."""
     first = [[tidy(cell) for cell in cells] for _, cells in rows[:_ROWS_TO_JUDGE]]
     filled = [sum(map(bool, cells)) for cells in first]
     usual = sorted(filled)[len(filled) * 3 // 4]
+    for index, cells in enumerate(first[:-1] if name else ()):
+        if tidy(name) in cells and 2 * filled[index] > usual:
+            return index
     for index, cells in enumerate(first[:-1]):
         below = first[index + 1]
         has_names_below = filled[index + 1] > filled[index] and not any(map(is_number, below))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import logging
 import math
@@ -61,8 +62,9 @@ class Run:
             train, tests = nets_of(config)
             context = Context(Ops(engine), seed, rank=workers.rank, workers=workers.size)
             self.model = Model(*train, context, keep=keep, training=True, pretrained=pretrained)
+            tested = functools.partial(Context, training_layers=context.training_layers)
             self.test_models = [
-                Model(*test, Context(Ops(engine), next_seed()), keep=keep, pretrained=True)
+                Model(*test, tested(Ops(engine), next_seed()), keep=keep, pretrained=True)
                 for test in (() if workers.rank else tests)
             ]
             for model in self.test_models:

@@ -183,7 +183,9 @@ class _Run:
             self.read_solver_weights(config)
         train, tests = readable_nets(config, self.report)
         trained = self.graph(*train, training=True) if train else None
-        tested = [self.graph(*test, training=False, is_loaded=False) for test in tests]
+        tested = [
+            self.graph(*test, training=False, is_loaded=False, trained=trained) for test in tests
+        ]
         for graph in tested:
             if trained is not None:
                 check_test_net(trained, graph, self.has_weights)
@@ -219,9 +221,10 @@ class _Run:
         state: pb.NetState,
         training: bool,
         is_loaded: bool = True,
+        trained: Graph | None = None,
     ) -> Graph:
         before = set(self.report.diagnostics)
-        graph = probe(config, state, self.report, self.import_python)
+        graph = probe(config, state, self.report, self.import_python, trained)
         pretrained = self.hold_weights_against(graph, training) if is_loaded else self.has_weights
         check_graph(graph, training, pretrained)
         # The same mistake in another phase differs only in its numbers, such as the batch size.

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from caffelike.graph import Node
+from caffelike.layers.data.lints import warn_of_parted_maps
 from caffelike.layers.site import Site
 from caffelike.validation.view import NetView
 
@@ -29,6 +30,8 @@ def check_lints(view: NetView, training: bool, fresh: Collection[Node]) -> None:
         )
         if node.builtin and node.failure is None:
             node.builtin.lint(site)
+        if node.role.is_scoring:
+            warn_of_parted_maps(site)
         for lint in site.found:
             found[lint.code, lint.message, lint.hint].append((node, lint.path))
     for (code, message, hint), places in found.items():

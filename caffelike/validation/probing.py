@@ -16,10 +16,15 @@ from caffelike.proto import pb
 
 
 def probe(
-    config: Config[pb.NetParameter], state: pb.NetState, report: Report, import_python: bool = False
+    config: Config[pb.NetParameter],
+    state: pb.NetState,
+    report: Report,
+    import_python: bool = False,
+    trained: Graph | None = None,
 ) -> Graph:
     """The graph, with unknown shapes where data is absent. Its mistakes go to the report."""
     context = Context(Ops(create_engine("numpy")), 0, report, probing=True, import_python=False)
+    context.training_layers = trained.context.training_layers if trained else ()
     if import_python and any(
         traits_of(layer.type).runs_user_code for layer in config.message.layer
     ):

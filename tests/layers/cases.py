@@ -113,6 +113,8 @@ def write_sources():
     files.write_image_list(images)
     np.savez("set.npz", top0=images, top1=[0, 1, 2])
     files.write_hdf5("set.h5", top0=images, top1=[0, 1, 2])
+    Path("pictures.txt").write_text("images/0.png cat\nimages/1.png dog\nimages/2.png cat\n")
+    Path("table.csv").write_text("x,y\n1,cat\n2.5,dog\n4,cat\n")
     Path("h5.txt").write_text("set.h5")
     Path("windows.txt").write_text("# 0\nimages/0.png\n3\n4\n4\n2\n1 0.9 0 0 2 3\n0 0.1 1 1 3 3\n")
 
@@ -437,6 +439,9 @@ CASES = {
     ),
     "parameter": Case("Parameter", "parameter_param { shape { dim: [2, 3] } }"),
     "permute": Case("Permute", "permute_param { order: [0, 2, 3, 1] }", IMAGE),
+    "picture_data": Case(
+        "PictureData", 'picture_data_param { source: "pictures.txt" batch_size: 2 }', **READS
+    ),
     "pooling_1d": Case(
         "Pooling", "pooling_param { kernel_size: 3 stride: 2 }", normal(2, 2, 6), **NEW,
     ),
@@ -560,6 +565,10 @@ CASES = {
     "slice": Case("Slice", "slice_param { slice_point: 1 }", SMALL, tops=2),
     "slice_equal": Case("Slice", "slice_param { axis: -1 }", IMAGE, tops=3),
     "smooth_l1_loss": Case("SmoothL1Loss", "smooth_l1_loss_param { sigma: 1.5 }", *[SCORES] * 4),
+    "soft_label_loss": Case("SoftLabelLoss", "", SMALL, uniform(2, 3, 2, 2)),
+    "soft_label_loss_smoothed": Case(
+        "SoftLabelLoss", "loss_param { label_smoothing: 0.25 }", normal(4, 3), uniform(4, 3)
+    ),
     "softmax": Case("Softmax", "", SMALL),
     "softmax_loss": Case("SoftmaxWithLoss", "loss_param { ignore_label: 1 }", SMALL, MAP_LABELS),
     "softmax_loss_smoothed": Case(
@@ -608,6 +617,9 @@ CASES = {
         normal(2, 4, 6), **UNBATCHED,
     ),
     "swish": Case("Swish", "swish_param { beta: 1.5 }", SMALL, **NEW),
+    "table_data": Case(
+        "TableData", 'table_data_param { source: "table.csv" target: "y" batch_size: 2 }', **READS
+    ),
     "tanh": Case("TanH", "", SMALL),
     "threshold": Case("Threshold", "threshold_param { threshold: 0.25 }", SMALL, **FORWARD),
     "thresholded_relu": Case("ThresholdedReLU", "", SMALL),

@@ -12,7 +12,7 @@ import numpy as np
 
 from caffelike.cli.data_tools import BACKEND, with_progress
 from caffelike.cli.output import echo
-from caffelike.diagnostics import DataError, FileError, MissingFileError
+from caffelike.diagnostics import DataError, FileError, MissingFileError, reporting
 from caffelike.formats import images
 from caffelike.formats.database_writer import LONGEST_KEY, create_database
 from caffelike.formats.databases import Backend
@@ -113,6 +113,8 @@ def command(
     size = (resize_height, resize_width) if resize_height else None
     encoding = _encoding(encoded, encode_type)
     listed = read_image_list(list_file, Locator([list_file.parent], root_folder))
+    with reporting(None) as report:
+        listed.warn_of_cut_values(report)
     converter = _Converter(listed, not gray, size, encoding, check_size)
     order = list(range(len(listed)))
     if shuffle:

@@ -48,6 +48,12 @@ class Pnm(Picture):
         width, height, self._largest, *_ = *map(int, header.groups()), 1
         check_size(height, width)
         self._start, self._shape = header.end(), (height, width, 1 if kind % 3 else 3)
+        self.is_deep_grey = self._largest > 255 and self._shape[2] == 1
+
+    def in_full_depth(self) -> Array:
+        if self._is_bitmap or self._largest == 255:
+            return self.as_bytes()
+        return self.values() * np.float32(255 / self._largest)
 
     def values(self) -> Array:
         dtype = _whole_numbers(self._largest)

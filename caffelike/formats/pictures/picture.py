@@ -26,6 +26,7 @@ class Picture:
     is_always_turned: ClassVar[bool] = False  # also when OpenCV reads it "unchanged"
 
     orientation = 1  # EXIF's, which no method applies
+    is_deep_grey = False  # one channel of 16 bits
     flaw: str | None = None  # what decoding had to make up for, worded like `BadContent`
 
     def __init__(self, content: bytes) -> None:

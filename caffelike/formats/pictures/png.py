@@ -54,6 +54,7 @@ class Png(Picture):
             raise BadContent("has a damaged header")
         width, height, self._bits, self._color_type = struct.unpack_from(">IIBB", header)
         check_size(height, width)
+        self.is_deep_grey = self._bits == 16 and self._color_type == _GREY
         if self._color_type == _PALETTE:
             if b"PLTE" not in self._chunks:
                 raise BadContent("has a damaged palette")

@@ -7,12 +7,13 @@ import re
 import imagecodecs
 import numpy as np
 
-from caffelike.formats.pictures.picture import Array, BadContent, Picture, check_size
+from caffelike.formats.pictures.picture import Array, BadContent, Picture, check_size, on_byte_scale
 from caffelike.formats.pictures.tags import ORIENTATION, read_tags, upright
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
 _SAMPLES, _PLANES, _FORMAT = 277, 284, 339
-_PALETTE, _FLOATS, _SEPARATE = 3, 3, 2
+_GREY, _RGB, _PALETTE = 1, 2, 3
+_FLOATS, _SEPARATE = 3, 2
 
 
 class Tiff(Picture):
@@ -25,6 +26,7 @@ class Tiff(Picture):
         if not {_HEIGHT, _WIDTH} <= tags.keys():
             raise BadContent("is cut short, or has no size")
         check_size(tags[_HEIGHT], tags[_WIDTH])
+        self.is_deep_grey = tags.get(_BITS) == 16 and tags.get(_SAMPLES, 1) == 1
         self.orientation = tags.get(ORIENTATION, 1)
 
     def values(self) -> Array:
@@ -35,6 +37,11 @@ class Tiff(Picture):
         if self._tags.get(_PLANES) == _SEPARATE:
             return values.reshape(-1, *size).transpose(1, 2, 0)
         return values.reshape(*size, -1)
+
+    def in_full_depth(self) -> Array:
+        is_plain = self._tags.get(_PHOTOMETRIC) in (_GREY, _RGB) and self._tags.get(_FORMAT, 1) == 1
+        is_deep = is_plain and self._tags.get(_BITS) == 16
+        return on_byte_scale(self.values()) if is_deep else self.as_bytes()
 
     def as_bytes(self) -> Array:
         """OpenCV leaves this to libtiff, which also darkens what is transparent."""

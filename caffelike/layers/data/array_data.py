@@ -58,7 +58,7 @@ class ArrayData(TransformingLayer):
 
     def preparation(self) -> Preparation | None:
         inputs = self.transformer.picture_input(self._record_shape, rgb=True)
-        return inputs and Preparation(inputs)
+        return Preparation(inputs) if inputs else None
 
     def gather(self, numbers: Numbers, start: int | None) -> Batch:
         first, *others = (array[numbers] for array in self._arrays)

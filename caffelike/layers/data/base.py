@@ -47,6 +47,7 @@ class DataLayer(Builtin):
     """
 
     record_count: int  # of an epoch; `open` sets it
+    _position: int
 
     role = Role.DATA
     eager = True
@@ -103,6 +104,10 @@ class DataLayer(Builtin):
     def class_labels(self, top: int) -> Mapping[float, str]:
         """The labels that a top is known to hold, each with the words for where it comes from."""
         return {}
+
+    def moves_alone(self, top: int) -> str | None:
+        """The setting that moves the pictures of a top at random, but nothing along with them."""
+        return None
 
     @classmethod
     def reading(cls, param: pb.LayerParameter, source: str) -> pb.LayerParameter:
@@ -288,6 +293,9 @@ class TransformingLayer(DataLayer):
         if start is None or not self.transformer.is_random:
             return None
         return self.chance.draws(start, self.batch_size)
+
+    def moves_alone(self, top: int) -> str | None:
+        return None if top else self.transformer.moving_setting
 
     def without_training_data(self, error: CaffelikeError) -> Preparation | None:
         return None  # these layers have always been tested without it

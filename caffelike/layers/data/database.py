@@ -55,7 +55,7 @@ class Data(TransformingLayer):
     def preparation(self) -> Preparation | None:
         sizes_differ = self.sizes_differ(self.layer_param, self.origin)
         inputs = self.transformer.picture_input(self._record_shape, resizes=not sizes_differ)
-        return inputs and Preparation(inputs)
+        return Preparation(inputs) if inputs else None
 
     def load(self, start: int) -> Batch:
         if self.shuffles:

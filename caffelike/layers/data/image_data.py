@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from caffelike.data.preparation import Preparation
 from caffelike.data.read_ahead import Batch
 from caffelike.data.survey import Numbers
 from caffelike.data.targets import Target
-from caffelike.diagnostics import DataError, FileError, MissingFileError
+from caffelike.diagnostics import DataError, FileError, MissingFileError, shown
 from caffelike.engines.tensor import Shape
 from caffelike.formats.class_folders import ClassFolders
 from caffelike.formats.lists import ImageList, Locator, read_image_list
@@ -55,6 +55,7 @@ class ImageData(TransformingLayer):
             shape = (3 if settings.is_color else 1, *self._size)
         else:
             shape = (len(first), *self._size) if self._size else first.shape
+        self._list.warn_of_cut_values(self.context.report)
         if self._size:
             self.works_on(shape, "each image resized", _BLOCK, "new_height")
         self.record_count, self._record_shape = len(self._list), shape
@@ -68,7 +69,15 @@ class ImageData(TransformingLayer):
         resizes = bool(self._size) or not self.transformer.settings.crop_size
         inputs = self.transformer.picture_input(self._record_shape, resizes=resizes)
         target = Target("classify", self._classes) if self._classes else Target()
-        return inputs and Preparation(inputs, target)
+        return Preparation(inputs, target) if inputs else None
+
+    def class_labels(self, top: int) -> Mapping[float, str]:
+        listed = self._list
+        if top != 1 or self.layer_param.image_data_param.float_labels:
+            return {}
+        labels, places = np.unique(listed.labels, return_index=True)
+        numbers = places // listed.labels.shape[1]
+        return dict(zip(labels.tolist(), map(listed.describe, numbers.tolist()), strict=True))
 
     def gather(self, numbers: Numbers, start: int | None) -> Batch:
         settings, listed = self.layer_param.image_data_param, self._list
@@ -97,7 +106,34 @@ class ImageData(TransformingLayer):
         self._unusual = folders.unusual
         listed = folders.read(self.context.report)
         self._classes = tuple(folders.classes)
+        if (trained := self.trained_preparation()) and trained.target.classes:
+            self._number_as(trained.target, listed)
         return listed
+
+    def _number_as(self, trained: Target, listed: ImageList) -> None:
+        """Give each folder the number of its namesake in training. Others come after those."""
+        own, known = self._classes, trained.classes
+        used = np.unique(listed.labels).astype(int).tolist()
+        unseen = tuple(own[label] for label in used if own[label] not in known)
+        # Folders that were merely named otherwise have always been paired by their order.
+        by_order = len(unseen) == len(used) or (
+            len(own) == len(known)
+            and all(x == y or x in unseen for x, y in zip(own, known, strict=True))
+        )
+        if unseen:
+            example = listed.names[int(np.argmax(listed.labels == own.index(unseen[0])))]
+            self.context.report.warn(
+                "unseen-class",
+                f"`{self.name}`: `{example}` has the class {shown(unseen[0])}, which training "
+                "does not know" + ", so its folders are numbered by their order" * by_order,
+                at=self.where(_BLOCK, "source"),
+                hint=trained.hint_for(unseen[0]),
+            )
+        if not by_order:
+            self._classes = known + unseen
+            places = {name: number for number, name in enumerate(self._classes)}
+            numbers = np.array([places.get(name, -1) for name in own], np.float64)
+            listed.labels = numbers[listed.labels.astype(int)]
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | ({"counts_unusual": True} if self._unusual else {})

@@ -23,6 +23,7 @@ from caffelike.data.transformer import check_settings
 from caffelike.diagnostics import DataError, Diagnostic, shown
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.data.base import Record
+from caffelike.layers.data.lints import IGNORED_PIXELS
 from caffelike.layers.data.surveyed import SurveyedLayer
 from caffelike.layers.registry import register
 
@@ -79,6 +80,8 @@ class PictureData(SurveyedLayer):
         if target.task != survey.target.task:
             message = f"has the task {survey.target.task}, but training has {target.task}"
             raise self.error(message, _BLOCK, "task")
+        if trained:
+            survey.notes.clear()  # they are about classes that are not used
         part = self._usable_part(survey, target)
         self._entries = [survey.entries[number] for number in part]
         self.record_count, self._label_files = len(part), survey.label_files
@@ -115,10 +118,10 @@ class PictureData(SurveyedLayer):
         if settings.height:
             stated["size"] = settings.height, settings.width
         inputs = replace(known or PictureInput(), **stated)
-        for field, values in (("mean_value", inputs.mean), ("std_value", inputs.std)):
+        for name, values in (("mean_value", inputs.mean), ("std_value", inputs.std)):
             if len(values) not in (0, 1, inputs.channels):
-                message = f"has {len(values)} `{field}` for {inputs.colors.upper()} pictures"
-                raise self.error(message, _TRANSFORM, field)
+                message = f"has {len(values)} `{name}` for {inputs.colors.upper()} pictures"
+                raise self.error(message, _TRANSFORM, name)
         return inputs
 
     def _usable_part(self, survey: PictureSurvey, target: Target) -> Numbers:
@@ -156,7 +159,8 @@ class PictureData(SurveyedLayer):
 
     def _common_size(self, survey: PictureSurvey, part: Numbers) -> list[int]:
         sizes = survey.sizes[part]
-        if (others := np.flatnonzero((sizes != sizes[0]).any(axis=1))).size and self.batch_size > 1:
+        others = np.flatnonzero((sizes != sizes[0]).any(axis=1))
+        if others.size and (self.batch_size > 1 or self.layer_param.transform_param.mixup):
             first, other = (
                 f"`{self._entries[i].picture}` is {sizes[i, 0]}x{sizes[i, 1]}"
                 for i in (0, others[0])
@@ -195,5 +199,5 @@ class PictureData(SurveyedLayer):
         has_gaps = (uncovers and self.is_training) or self.settings.fit == self.settings.PAD
         is_stored = ignored in self._label_files and ignored not in target.label_values
         if ignored is not None and (has_gaps or is_stored or self._entries[0].mask):
-            labels[ignored] = "pixels that do not count"
+            labels[ignored] = IGNORED_PIXELS
         return labels

@@ -11,6 +11,7 @@ from caffelike.engines.formula import Expr, equal, floor, formula, where
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.data.dummy_data import DummyData
+from caffelike.layers.data.lints import IGNORED_PIXELS, label_beyond, warn_of_unmixed_labels
 from caffelike.layers.site import Site
 from caffelike.proto import pb
 
@@ -107,6 +108,9 @@ class ClassScoring(Builtin):
 
     def lint(self, site: Site) -> None:
         warn_of_swapped_bottoms(site)
+        warn_of_unmixed_labels(site)
+        if site.has_shapes and (beyond := label_beyond(site, self.classes, self.ignored)):
+            self._refuse_label(site, *beyond)
         # Outside validation, a script may overwrite constant labels before it runs the net.
         source = site.writers[1]
         if not (site.has_shapes and self.context.probing and source):
@@ -121,3 +125,19 @@ class ClassScoring(Builtin):
             f"labels are whole numbers from 0 to {classes - 1}"
         )
         self.context.report.add(self.error(message, "bottom", 1, code="bad-label"))
+
+    def _refuse_label(self, site: Site, label: float, origin: str) -> None:
+        """A net that is only built may never be run as far as this layer."""
+        message = (
+            f"gets the label {label:g} for {origin}, but `{site.bottom[0].name}` scores only "
+            f"{self.classes} classes, 0 to {self.classes - 1}"
+        )
+        hint = f"give the scoring layer a `num_output` of {label + 1:g}"
+        if not 0 <= label < 255 or origin == IGNORED_PIXELS:
+            hint = f"set `ignore_label: {label:g}`" + f", or {hint}" * (
+                origin != IGNORED_PIXELS and label > 0
+            )
+        if self.context.probing or site.in_training:
+            self.context.report.add(self.error(message, "bottom", 1, code="bad-label", hint=hint))
+        else:
+            site.warn("bad-label", message, "bottom", 1, hint=hint)
