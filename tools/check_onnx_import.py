@@ -80,7 +80,7 @@ def check(path, work):
         feeds = random_input(net, batch)
         wanted = runtime(path, feeds)
         errors[f"batch {batch}"] = relative_error(forward(net, feeds), wanted)
-    export(derive(load_net(text), 0, (), ()), weights, work / "again.onnx", check=False)
+    export(derive(load_net(text)), weights, work / "again.onnx", check=False)
     if "input_ids" in feeds:  # export fixes the length
         feeds = {name: values[:, :16] for name, values in feeds.items()}
     floats = {name: values.astype(np.float32) for name, values in feeds.items()}

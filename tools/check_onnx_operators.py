@@ -26,7 +26,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "onnx-operators.md"
 HEAD = """\
 # ONNX operators
 
-The operators that [`caffelike import`](importing.md) turns into layers, where they work on the
+The operators that [`caffelike import`](onnx-import.md) turns into layers, where they work on the
 net's data. On constants and shapes, any operator is worked out during the import.
 
 `tools/check_onnx_operators.py` writes this page from the node tests of onnx {version}. Each test

@@ -10,15 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from caffelike.config import StrPath, load_net
+from caffelike.config import Config, StrPath, load_net
 from caffelike.deploy import build_model
-from caffelike.diagnostics import FileError
+from caffelike.diagnostics import ConfigError, FileError
 from caffelike.formats import wire
 from caffelike.formats.atomic import atomic_write, partial_beside, write_error
 from caffelike.formats.weights import StoredLayer, write_caffemodel, write_hdf5_weights
 from caffelike.model import Model
 from caffelike.model.folder import DESCRIPTION, NET, ModelFolder
 from caffelike.process.interrupts import uninterrupted
+from caffelike.proto import pb
 
 WEIGHTS = "weights.caffemodel"
 Shape = tuple[int, ...]
@@ -83,7 +84,7 @@ def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
         else:
             write_caffemodel(partial / weights, config.message.name, layers)
         ModelFolder(partial, NET, weights, preparation=imported.preparation).write()
-        model = build_model(config, partial / weights)
+        model = _built(config, partial / weights)
         graph = model.graph
         saved = SavedNet(
             Path(folder),
@@ -97,6 +98,14 @@ def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
         if imported.check:
             saved.notes.append(imported.check(model))
     return saved
+
+
+def _built(config: Config[pb.NetParameter], weights: Path) -> Model:
+    try:
+        return build_model(config, weights)
+    except (ConfigError, FileError) as error:  # which points into files that will not stay
+        cause = error.args[0].replace(str(weights), weights.name)
+        raise FileError(f"the imported net does not work: {cause}", code="not-importable") from None
 
 
 @contextlib.contextmanager

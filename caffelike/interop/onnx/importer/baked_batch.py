@@ -109,18 +109,21 @@ class BakedBatch:
                 raise NotFree([self.trial])
 
     def _works_along(self, node: Node, axis: int) -> bool:
+        """For the operators whose shapes do not show it."""
+        ndim = node.inputs[0].ndim
         if node.inputs[0] not in self._outer:
             return False
+        if node.op == "Trilu":
+            return axis >= ndim - 2
         if node.op == "LayerNormalization":
             return axis >= node.axis(-1)
         if node.op in ("Softmax", "LogSoftmax") and node.opset < 13:
             return axis >= node.axis(1)
-        if node.op == "Slice":
-            steps, ndim = node.settings("steps", 4, [])[0], node.inputs[0].ndim
-            axes = node.settings("axes", 3, range(ndim))[0]
-            return any(
-                step < 0 and each % ndim == axis for each, step in zip(axes, steps, strict=False)
-            )
+        if node.op == "CumSum" and node.inputs[1].values:
+            return bool(axis == node.inputs[1].values[0].flat[0] % ndim)
+        if node.op == "Slice" and all(tensor.values for tensor in node.inputs[1:]):
+            axes, steps = node.settings("axes", 3, range(ndim))[0], node.settings("steps", 4, [])[0]
+            return any(x % ndim == axis and step < 0 for x, step in zip(axes, steps, strict=False))
         return node.op in _ALONG_ONE_AXIS and axis == node.axis(0 if node.op == "Gather" else -1)
 
     def _outers(self, tensors: Iterable[Tensor]) -> set[int]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from caffelike.engines.tensor import Array
 from caffelike.interop.onnx.importer.graph import (
+    MISFITS,
     NUMBERS,
+    Invalid,
     Node,
     NotFree,
     Size,
@@ -68,6 +71,7 @@ class Builder:
         self._converters = converters
         self._blobs: dict[Tensor, Blob] = {}
         self._turns: list[Node] = []
+        self._done: dict[tuple[Blob, str], Blob] = {}
         for tensor in inputs:
             self._blobs[tensor] = self.add("Input", dims=tensor.dims)
             self._blobs[tensor].name = tensor.name
@@ -81,6 +85,8 @@ class Builder:
         except NotFree as stop:
             stop.node = stop.node or node
             raise
+        except (Invalid, *MISFITS) as error:
+            raise node.invalid(error) from None
         finally:
             self._turns.pop()
         blobs = [made] if isinstance(made, Blob) else made
@@ -98,9 +104,7 @@ class Builder:
     def blob(self, tensor: Tensor) -> Blob:
         if tensor not in self._blobs and not tensor.is_stored:
             try:
-                if not tensor.producer or tensor.producer.op not in self._converters:
-                    raise Unsupported
-                self.convert(tensor.producer)
+                self.convert(_recipe(tensor, self._converters))
             except Unsupported:
                 if not tensor.is_constant:
                     raise NotFree(moving(tensor.values)) from None
@@ -118,6 +122,9 @@ class Builder:
         """A size that is the same in each trial."""
         return (number,) * self.trials
 
+    def product(self, sizes: Sequence[Size]) -> Size:
+        return tuple(math.prod(size[trial] for size in sizes) for trial in range(self.trials))
+
     def add(
         self,
         kind: str,
@@ -132,6 +139,13 @@ class Builder:
         self.layers.append(layer)
         layer.tops.append(Blob(list(self._turns[-1].output.dims if dims is None else dims), layer))
         return layer.tops[0]
+
+    def once(self, kind: str, x: Blob, dims: Sequence[Size], **settings: Any) -> Blob:
+        """As `add`, unless the same has been done to that blob already."""
+        key = x, repr((kind, dims, settings))
+        if key not in self._done:
+            self._done[key] = self.add(kind, x, dims=dims, **settings)
+        return self._done[key]
 
     def map(self, kind: str, x: Blob, **settings: Any) -> Blob:
         """A layer that keeps the shape."""
@@ -164,6 +178,18 @@ class Builder:
 def weight_of(tensor: Tensor, arrange: Callable[[Array], Array] = np.asarray) -> Weight:
     """The weights of a convolution or the like, which are learned whatever they look like."""
     return Weight(arrange(tensor.constant("weights")), origin=tensor.origin)
+
+
+def _recipe(tensor: Tensor, operators: Collection[str]) -> Node:
+    """A node that makes a tensor of known values at every size."""
+    node, first = tensor.producer, tensor.values[0]
+    assert node is not None
+    is_filled = first.size and all((values == first.flat[0]).all() for values in tensor.values)
+    if is_filled and not tensor.is_learned:
+        return replace(node, op="ConstantOfShape", given=[], outputs=[tensor])
+    if node.op not in operators:
+        raise Unsupported
+    return node
 
 
 def _check_tensors(node: Node) -> None:

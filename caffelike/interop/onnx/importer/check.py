@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,24 @@ _HALVES = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16)
 
 
 class Check:
-    """At the declared sizes, and with all free axes changed. `blobs` are the outputs' names."""
+    """At the declared sizes, and with all free axes changed.
+
+    `outputs` has the net's blob for each of the model's outputs, and `scores` for what goes into a
+    softmax that gives one.
+    """
 
     def __init__(
-        self, model: onnx.ModelProto, inputs: Inputs, graph: Graph, blobs: Sequence[str]
+        self,
+        model: onnx.ModelProto,
+        inputs: Inputs,
+        graph: Graph,
+        outputs: Mapping[str, str],
+        scores: Mapping[Tensor, str],
     ) -> None:
-        self._model, self._inputs, self._graph, self._blobs = model, inputs, graph, blobs
+        self._model, self._inputs, self._graph = model, inputs, graph
+        self._scores = {tensor.name for tensor in scores} - set(outputs)
+        self._tensors = {tensor.name: tensor for tensor in scores} | graph.outputs
+        self._blobs = {tensor.name: blob for tensor, blob in scores.items()} | dict(outputs)
         is_coarse = any(x.kind in _HALVES for node in graph.nodes for x in node.outputs)
         self._tolerance = _HALF_PRECISION_TOLERANCE if is_coarse else _TOLERANCE
 
@@ -37,43 +49,35 @@ class Check:
         if not has_onnx_runtime():
             return "Not checked: `pip install onnxruntime` to have it checked."
         try:
-            self._session = _session(self._model)
-            changes = [[], self._inputs.free] if self._inputs.free else [[]]
-            errors = [self._compare(net, changed) for changed in changes]
+            self._session = _session(self._model, self._scores)
+            error, sizes = self._compare(net, []), ""
         except _CannotRun as reason:
             return f"Not checked, because {reason}"
-        sizes = ", also at other sizes" * (len(errors) > 1)
-        return f"The net agrees with ONNX Runtime to {max(errors):.1g} on random input{sizes}."
+        if self._inputs.free:
+            try:
+                error = max(error, self._compare(net, self._inputs.free))
+                sizes = ", also at other sizes"
+            except _CannotRun:
+                sizes = "; other sizes could not be checked"
+        return f"The net agrees with ONNX Runtime to {error:.1g} on random input{sizes}."
 
     def _compare(self, net: Model, changed: Sequence[Axis]) -> float:
         feeds, wanted = self._run_model(changed)
-        for name, values in feeds.items():
-            net.graph.blobs[name].reshape(*values.shape)
-        net.reshape()
-        for name, values in feeds.items():
-            tensor_of(net.graph.blobs[name]).assign(values.astype(np.float32))
-        try:
-            net.forward()
-        except DataError as refusal:
-            raise _CannotRun(f"the net takes no random input: {refusal.args[0]}") from None
-        worst = 0.0
-        for blob, want, output in zip(
-            self._blobs, wanted, self._graph.outputs.values(), strict=True
-        ):
-            got = net.read(blob)
-            error = relative_error(got, want.astype(np.float64))
-            if output.kind not in FLOATS and got.shape == want.shape:
+        _run_net(net, feeds)
+        errors, slack = [], 0.0
+        for (name, tensor), want in zip(self._tensors.items(), wanted, strict=True):
+            got, want = net.read(self._blobs[name]), want.astype(np.float64)
+            error = relative_error(got, want)
+            if tensor.kind not in FLOATS and got.shape == want.shape:
                 error = 0 if np.mean(got != want) <= _TIPPED_SHARE else math.inf
-            if error > self._tolerance:
-                shapes = ", ".join(str(values.shape) for values in feeds.values())
-                raise FileError(
-                    f"the imported net disagrees with ONNX Runtime: for random input of {shapes}, "
-                    f"{shown(blob)} is off by {error:.1g} of its largest value",
-                    code="not-importable",
-                    hint="if the model only magnifies rounding, `--no-check` writes the net",
-                )
-            worst = max(worst, error)
-        return worst
+            if error <= self._tolerance:
+                errors.append(error)
+            elif not (scores_of(tensor) and error <= slack):
+                raise _disagreement(name, error, feeds)
+            if name in self._scores:  # where they are huge, their rounding decides the softmax
+                gap = error * np.abs(want[np.isfinite(want)]).max(initial=0)
+                slack = max(slack, math.expm1(min(2 * gap, 20)))
+        return max(errors)
 
     def _run_model(self, changed: Sequence[Axis]) -> tuple[dict[str, Array], list[Array]]:
         """Input for which the outputs are finite, and those outputs."""
@@ -102,7 +106,7 @@ class Check:
             return values if axis is None else np.split(values, 2, axis)[index]
 
         halves = [self._run({x.name: half(x, i) for x in self._graph.inputs}) for i in (0, 1)]
-        axes = map(batch_axis, self._graph.outputs.values())
+        axes = map(batch_axis, self._tensors.values())
         return [
             first if axis is None else np.concatenate([first, second], axis)
             for first, second, axis in zip(*halves, axes, strict=True)
@@ -110,7 +114,7 @@ class Check:
 
     def _run(self, feeds: Mapping[str, Array]) -> list[Array]:
         try:
-            return list(self._session.run(list(self._graph.outputs), dict(feeds)))
+            return list(self._session.run(list(self._tensors), dict(feeds)))
         except Exception as error:  # its exceptions share no other base
             raise _CannotRun(f"ONNX Runtime fails on random input: {error}") from None
 
@@ -119,15 +123,51 @@ class _CannotRun(Exception):
     pass
 
 
-def _session(model: onnx.ModelProto) -> Any:
+def scores_of(output: Tensor) -> Tensor | None:
+    """What went into the softmax of the main graph that gives this output, if one does."""
+    chances = output
+    while view := chances.made_by("Reshape", "Flatten", "Squeeze"):
+        chances = view.inputs[0]
+    softmax = chances.made_by("Softmax")
+    if not softmax or chances.dims[:1] != output.dims[:1]:
+        return None
+    source = softmax.inputs[0].producer
+    return softmax.inputs[0] if source and not source.within else None
+
+
+def _run_net(net: Model, feeds: Mapping[str, Array]) -> None:
+    for name, values in feeds.items():
+        net.graph.blobs[name].reshape(values.shape)
+    net.reshape()
+    for name, values in feeds.items():
+        tensor_of(net.graph.blobs[name]).assign(values.astype(np.float32))
+    try:
+        net.forward()
+    except DataError as error:
+        raise _CannotRun(f"the net takes no random input: {error.args[0]}") from None
+
+
+def _disagreement(name: str, error: float, feeds: Mapping[str, Array]) -> FileError:
+    shapes = ", ".join(str(values.shape) for values in feeds.values())
+    return FileError(
+        f"the imported net disagrees with ONNX Runtime: for random input of {shapes}, "
+        f"{shown(name)} is off by {error:.1g} of its largest value",
+        code="not-importable",
+        hint="if the model only magnifies rounding, `--no-check` writes the net",
+    )
+
+
+def _session(model: onnx.ModelProto, more_outputs: Iterable[str]) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors arrive as exceptions
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Protobuf merges a message that follows another into it.
+    more = onnx.GraphProto(output=[onnx.ValueInfoProto(name=name) for name in more_outputs])
     try:
-        content = model.SerializeToString()
+        content = model.SerializeToString() + onnx.ModelProto(graph=more).SerializeToString()
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:
         raise _CannotRun(f"ONNX Runtime cannot load the model: {error}") from None

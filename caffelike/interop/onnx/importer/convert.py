@@ -14,11 +14,11 @@ from caffelike.interop.imported import ImportedNet, Shape
 from caffelike.interop.onnx.free_axes import BATCH
 from caffelike.interop.onnx.importer import writing
 from caffelike.interop.onnx.importer.builder import Blob, Builder
-from caffelike.interop.onnx.importer.check import Check
+from caffelike.interop.onnx.importer.check import Check, scores_of
 from caffelike.interop.onnx.importer.folding import Folder
-from caffelike.interop.onnx.importer.graph import FLOATS, Graph, Node, NotFree, Unsupported
+from caffelike.interop.onnx.importer.graph import FLOATS, Graph, Invalid, Node, NotFree, Unsupported
 from caffelike.interop.onnx.importer.inputs import Inputs
-from caffelike.interop.onnx.importer.library import Invalid, has_body
+from caffelike.interop.onnx.importer.library import has_body
 from caffelike.interop.onnx.importer.naming import name_all
 from caffelike.interop.onnx.importer.operators import CONVERTERS
 from caffelike.interop.onnx.importer.patterns import recognize
@@ -44,17 +44,19 @@ def convert(model: onnx.ModelProto, file: str, shapes: Mapping[str, Shape]) -> I
             net, outputs = _build(graph, inputs, file)
             break
         except NotFree as stop:
-            axes = [inputs.free[trial - 1] for trial in stop.trials]
-            axis = min(reversed(axes), key=lambda axis: axis.name == BATCH)
-            axis.trials.pop(0)
-            obstacles.setdefault(axis.name, stop.node)
+            obstacles.setdefault(inputs.retreat(stop.trials).name, stop.node)
         except Invalid as error:
             raise _invalid(file, error, inputs.flags()) from None
     notes = _notes(inputs, obstacles)
+    scores = {x: net.blob(x) for x in map(scores_of, graph.outputs.values()) if x}
     layers, ends = writing.finished_layers(net, outputs)
     name_all(layers)
+    check = Check(
+        *(model, inputs, graph),
+        outputs={name: blob.name for name, blob in zip(outputs, ends, strict=True)},
+        scores={tensor: blob.name for tensor, blob in scores.items() if blob.name},
+    )
     text = writing.net_text(Path(file).stem, layers, inputs)
-    check = Check(model, inputs, graph, [blob.name for blob in ends])
     return ImportedNet(text, writing.stored_layers(layers), notes=notes, check=check)
 
 

@@ -17,10 +17,18 @@ from caffelike.diagnostics import shown
 from caffelike.engines.tensor import Array, Shape
 from caffelike.interop.onnx.importer import library
 from caffelike.interop.onnx.importer.baked_batch import BakedBatch
-from caffelike.interop.onnx.importer.graph import Graph, Node, NotFree, Tensor, fixed, moving
+from caffelike.interop.onnx.importer.graph import (
+    MISFITS,
+    Graph,
+    Invalid,
+    Node,
+    NotFree,
+    Tensor,
+    fixed,
+    moving,
+)
 from caffelike.interop.onnx.importer.inputs import Inputs
 from caffelike.interop.onnx.importer.learned import looks_learned
-from caffelike.interop.onnx.importer.library import Invalid
 from caffelike.interop.onnx.importer.modules import module_of
 from caffelike.interop.onnx.importer.reading import STANDARD_DOMAINS, opset_of
 
@@ -57,13 +65,15 @@ class Folder:
         self._graph.prune()
         return self._graph
 
-    def _walk_graph(self, graph: onnx.GraphProto, scope: Scope, opset: int) -> list[Tensor]:
+    def _walk_graph(
+        self, graph: onnx.GraphProto, scope: Scope, opset: int, caller: Node | None = None
+    ) -> list[Tensor]:
         for stored in graph.initializer:
             try:
                 scope[stored.name] = self._stored(str(stored.name), library.array_of(stored), True)
             except Invalid as error:
                 raise Invalid(f"the tensor {shown(str(stored.name))}: {error}") from None
-        self._walk(graph.node, scope, opset)
+        self._walk(graph.node, scope, opset, caller)
         return [_find(scope, output.name) for output in graph.output]
 
     def _stored(self, name: str, values: Array, may_be_weight: bool) -> Tensor:
@@ -83,11 +93,8 @@ class Folder:
             name = str(proto.name or "".join(map(str, proto.output[:1])))
             node = Node(str(proto.op_type), [], [], {}, opset, name, module_of(proto))
             if caller:
-                node.name, node.module, node.within = (
-                    caller.name,
-                    caller.module,
-                    caller.within or caller.op,
-                )
+                node.name, node.module = caller.name, caller.module or node.module
+                node.within = caller.within or caller.op
             try:
                 node.given = [_find(scope, name) if name else None for name in proto.input]
                 node.attributes = library.attributes_of(proto)
@@ -95,10 +102,10 @@ class Folder:
             except NotFree as stop:
                 stop.node = stop.node or node
                 raise
-            except Invalid as error:
-                if self._depth > 1:
+            except (Invalid, *MISFITS) as error:
+                if isinstance(error, Invalid) and self._depth > 1:
                     raise
-                raise Invalid(f"the {shown(node.op)} node {shown(node.name)}: {error}") from None
+                raise node.invalid(error) from None
             scope.update(zip(proto.output, outputs, strict=False))
         self._depth -= 1
 
@@ -115,7 +122,7 @@ class Folder:
         if node.op == "If" and node.inputs and node.inputs[0].values:
             is_true = fixed([values.all() for values in node.inputs[0].values])
             branch = node.get("then_branch" if is_true else "else_branch", onnx.GraphProto())
-            return self._walk_graph(branch, ChainMap({}, scope), node.opset)
+            return self._walk_graph(branch, ChainMap({}, scope), node.opset, node)
         if node.op in _NEVER_CONSTANT:
             return self._keep(node)
         if self._baked:
@@ -146,18 +153,25 @@ class Folder:
         elif (node.op not in self._direct) and (body := library.body_of(proto, node.opset, inputs)):
             return self._spell_out(body, node, proto)
         else:
-            if node.op == "Gather" and self._takes_all_in_order(*node.inputs):
+            if node.op.startswith("Gather") and self._takes_all_in_order(node, proto, declared[0]):
                 node.op = "Reshape"
             self._infer(node, proto, inputs, declared)
         return self._keep(node)
 
-    def _takes_all_in_order(self, table: Tensor, index: Tensor) -> bool:
-        """As PyTorch's `as_strided` does, for a tensor that is contiguous."""
-        baked = self._baked and self._baked.trial
-        return bool(table.ndim == 1 and index.values) and all(
-            trial == baked or np.array_equal(places.ravel(), np.arange(table.shapes[trial][0]))
-            for trial, places in enumerate(index.values)
-        )
+    def _takes_all_in_order(
+        self, node: Node, proto: onnx.NodeProto, output: tuple[int, Shape] | None
+    ) -> bool:
+        """As for PyTorch's `as_strided`, or a mask that is indexed with ranges."""
+        table, index = node.inputs
+        if not (index.values and output and math.prod(output[1]) == math.prod(table.shape)):
+            return False
+        for trial, shape in enumerate(table.shapes):
+            if not (self._baked and trial == self._baked.trial):
+                cells = np.arange(math.prod(shape))
+                feeds = {"x0": cells.reshape(shape), "x1": index.values[trial]}
+                if not np.array_equal(library.evaluate(proto, node.opset, feeds)[0].ravel(), cells):
+                    return False
+        return True
 
     def _spell_out(
         self, body: onnx.FunctionProto, node: Node, call: onnx.NodeProto

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
+from caffelike.diagnostics import shown
 from caffelike.engines.tensor import Array, Shape
 
 Size = tuple[int, ...]  # of one axis, in each trial
@@ -20,6 +21,14 @@ FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProt
 WIDE_INTEGERS = (TensorProto.INT32, TensorProto.INT64)
 NARROW_INTEGERS = (TensorProto.INT8, TensorProto.UINT8, TensorProto.INT16, TensorProto.UINT16)
 NUMBERS = (*FLOATS, *WIDE_INTEGERS, *NARROW_INTEGERS, TensorProto.BOOL)
+
+
+# The standard checks little, so a damaged node may have settings that raise any of these.
+MISFITS = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
+
+
+class Invalid(Exception):
+    """The model breaks the standard."""
 
 
 class Unsupported(Exception):
@@ -151,6 +160,10 @@ class Node:
 
     def axis(self, default: int) -> int:
         return int(self.get("axis", default)) % max(1, self.inputs[0].ndim)
+
+    def invalid(self, cause: Exception) -> Invalid:
+        reason = cause if isinstance(cause, Invalid) else f"its parts do not fit ({cause})"
+        return Invalid(f"the {shown(self.op)} node {shown(self.name)}: {reason}")
 
     def become(self, op: str, inputs: Sequence[Tensor | None], **attributes: Any) -> None:
         """Stand for the whole pattern that ends here."""

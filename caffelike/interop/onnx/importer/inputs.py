@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import onnx
@@ -15,6 +16,8 @@ from caffelike.interop.onnx.free_axes import BATCH
 from caffelike.interop.onnx.importer.graph import NUMBERS, Tensor
 
 _USUAL_PICTURE, _USUAL_LENGTH = (3, 224), 16
+_MADE_UP = re.compile(r"(s|unk_)\d+")  # by PyTorch and tf2onnx
+_USUAL_NAMES = {(1, 2): "length", (2, 4): "height", (3, 4): "width"}  # by axis and number of axes
 _TAKEN_NAMES = ("i", "item", "input", "previous", "prefix", "true", "false", "null", "required")
 
 
@@ -51,7 +54,7 @@ class Inputs:
         self.axes: dict[str, Axis] = {}
         self.batch: int | None = None
         labels = {name: _labels(name, declared[name], given.get(name)) for name in declared}
-        self.dims: dict[str, list[int | Axis]] = dict.fromkeys(declared, [])  # noqa: RUF024
+        self.dims: dict[str, list[int | Axis]] = {name: [] for name in declared}
         for name in sorted(declared, key=lambda name: name not in given):
             self.dims[name] = self._bind(name, labels[name], given.get(name))
         if BATCH not in self.axes:
@@ -64,7 +67,7 @@ class Inputs:
         for index, label in enumerate(labels):
             size = None if shape is None else shape[index]
             if isinstance(label, str):
-                dims.append(self._axis(name, label, size, _usual_size(label, index, len(labels))))
+                dims.append(self._axis(name, label, size, (index, len(labels))))
                 continue
             if shape is not None and size != label:
                 if index or len(labels) < 2 or self.batch not in (None, size):
@@ -73,17 +76,20 @@ class Inputs:
             dims.append(label)
         return dims
 
-    def _axis(self, tensor: str, label: str, size: int | None, usual: int) -> Axis:
+    def _axis(self, tensor: str, label: str, size: int | None, place: tuple[int, int]) -> Axis:
         if label in self.axes and size not in (None, self.axes[label].size):
             label = _variable(f"{tensor}_{label}")
         if label not in self.axes:
-            size, is_guess = size or usual, size is None
+            size, is_guess = size or _usual_size(label, *place), size is None
             trials = [Trial(2 * size)]
             if label == BATCH:  # a model may say that it is free, and still fix it somewhere
                 trials.append(Trial(2 * size, is_baked=True))
             elif size > 1:  # it may be as long as a table of positions
                 trials.append(Trial(size // 2))
-            self.axes[label] = Axis(label, size, is_guess, trials)
+            name = _USUAL_NAMES.get(place, label) if _MADE_UP.fullmatch(label) else label
+            taken = {axis.name for axis in self.axes.values()}
+            name = next(x for x in (name, label, f"{label}_{len(taken)}") if x not in taken)
+            self.axes[label] = Axis(name, size, is_guess, trials)
         return self.axes[label]
 
     def _find_baked_batch(self) -> None:
@@ -102,6 +108,28 @@ class Inputs:
     @property
     def baked_trial(self) -> int | None:
         return next((n for n, axis in enumerate(self.free, 1) if axis.trials[0].is_baked), None)
+
+    def retreat(self, trials: Sequence[int]) -> Axis:
+        """Ask less of one of the axes that those trials change, and last of the batch."""
+        axis = min((self.free[n - 1] for n in reversed(trials)), key=lambda x: x.name == BATCH)
+        if twin := self._twin_of(axis):
+            first, second = sorted((axis, twin), key=self.free.index)
+            self.axes = {label: each for label, each in self.axes.items() if each is not second}
+            for dims in self.dims.values():
+                dims[:] = [first if dim is second else dim for dim in dims]
+        else:
+            axis.trials.pop(0)
+        return axis
+
+    def _twin_of(self, axis: Axis) -> Axis | None:
+        """The same axis of another input, which may have to be equal in spite of its name."""
+        for ours, theirs in itertools.permutations(self.dims.values(), 2):
+            for one, other in zip(ours, theirs, strict=False):
+                if one is axis and other is not axis and other in self.free:
+                    assert isinstance(other, Axis)
+                    if other.size == axis.size and BATCH not in (axis.name, other.name):
+                        return other
+        return None
 
     def shape(self, name: str, *changed: Axis) -> Shape:
         """An input's shape, with those axes at their other size."""

@@ -12,15 +12,11 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from caffelike.engines.tensor import Array, Shape
-from caffelike.interop.onnx.importer.graph import Tensor
+from caffelike.interop.onnx.importer.graph import Invalid, Tensor
 
 _LONGEST_SETTING = 1024  # larger tensors are weights, on whose values no shape depends
 # Until then, these were said to keep a last window that starts in the padding. No runtime does.
 _INFERRED_AS_OF = {"MaxPool": 22, "AveragePool": 22, "LpPool": 22}
-
-
-class Invalid(Exception):
-    """The library finds fault with a node or a tensor."""
 
 
 def schema_of(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema | None:

@@ -21,6 +21,7 @@ from caffelike.interop.onnx.importer.graph import (
 )
 
 Sides = Mapping[int, tuple[int, int]]  # the cells before and after, by axis
+_LONGEST_COUNT = 8192  # a free length counts up in a table of this many numbers
 _MOVES = ("Reshape", "Flatten", "Permute", "Slice", "StridedSlice")
 
 
@@ -32,9 +33,9 @@ def reshape(net: Builder, x: Blob, dims: Sequence[Size]) -> Blob:
         if source.dims == dims:
             return source
         if len(dims) == 2 < source.ndim and source.dims[0] == dims[0]:
-            return net.add("Flatten", source, dims=dims)
+            return net.once("Flatten", source, dims=dims)
         if (settings := _reshape_settings(source.dims, dims)) is not None:
-            return net.add("Reshape", source, dims=dims, **settings)
+            return net.once("Reshape", source, dims=dims, **settings)
     raise NotFree({trial for size in dims for trial in moving(size)})
 
 
@@ -67,7 +68,7 @@ def permute(net: Builder, x: Blob, order: Sequence[int]) -> Blob:
         x, order = x.layer.bottoms[0], [x.layer.settings["order"][axis] for axis in order]
     if list(order) == sorted(order):
         return x
-    return net.add("Permute", x, dims=dims, order=list(order))
+    return net.once("Permute", x, dims=dims, order=list(order))
 
 
 def unpermute(net: Builder, x: Blob, order: Sequence[int]) -> Blob:
@@ -83,21 +84,17 @@ def cut(net: Builder, x: Blob, parts: Mapping[int, slice]) -> Blob:
                 raise Unsupported("with an empty output")
             step = None if part.step == 1 else part.step
             ranges.append({"axis": axis, "start": part.start, "stop": part.stop, "step": step})
-    return net.add("StridedSlice", x, dims=dims, range=ranges) if ranges else x
+    return net.once("StridedSlice", x, dims=dims, range=ranges) if ranges else x
 
 
 def split(net: Builder, x: Blob, axis: int, sizes: Sequence[Size]) -> list[Blob]:
     points = None
     if len(set(sizes)) > 1:
         points = np.cumsum([fixed(size) for size in sizes[:-1]]).tolist()
-    for layer in net.layers:
-        is_alike = (
-            layer.type == "Slice" and layer.bottoms[0] is x and layer.settings["axis"] == axis
-        )
-        if is_alike and [top.dims[axis] for top in layer.tops] == list(sizes):
-            return layer.tops
-    layer = net.add("Slice", x, axis=axis, slice_point=points).layer
-    layer.tops = [Blob([*x.dims[:axis], size, *x.dims[axis + 1 :]], layer) for size in sizes]
+    shapes = [[*x.dims[:axis], size, *x.dims[axis + 1 :]] for size in sizes]
+    layer = net.once("Slice", x, dims=shapes[0], axis=axis, slice_point=points).layer
+    if len(layer.tops) == 1:
+        layer.tops += [Blob(dims, layer) for dims in shapes[1:]]
     return layer.tops
 
 
@@ -112,6 +109,14 @@ def fit(net: Builder, x: Blob, axis: int, size: Size, cuts: bool = False) -> Blo
         like_axis=None if like_axis == axis else like_axis,
         method="CUT" if cuts else None,
     )
+
+
+def count(net: Builder, size: Size, start: float = 0, step: float = 1) -> Blob:
+    """So many numbers in equal steps."""
+    if not is_free(size):
+        return net.parameter(start + step * np.arange(size[0]))
+    table = net.parameter(start + step * np.arange(max(_LONGEST_COUNT, *size)))
+    return fit(net, table, 0, size, cuts=True)
 
 
 def repeat(net: Builder, x: Blob, dims: Sequence[Size]) -> Blob:

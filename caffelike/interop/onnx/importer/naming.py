@@ -54,7 +54,7 @@ def _wish(layer: Layer) -> str:
         return _clean(origin)
     word = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", layer.type).lower()
     if layer.type == "Eltwise":
-        word = _WORDS[layer.settings.get("operation", "SUM")]
+        word = _WORDS[layer.settings.get("operation") or "SUM"]
     return f"{layer.module}.{word}" if layer.module else word
 
 

@@ -1,23 +1,11 @@
-"""The layers for each of ONNX's operators. Importing this package fills `CONVERTERS`."""
+"""The layers for each of ONNX's operators. Each module here adds its own to `CONVERTERS`."""
 
-from caffelike.interop.onnx.importer.operators import (
-    activations,
-    arithmetic,
-    linear,
-    normalization,
-    reductions,
-    shaping,
-    windows,
-)
+import importlib
+import pkgutil
+
 from caffelike.interop.onnx.importer.operators.registry import CONVERTERS
 
-__all__ = [
-    "CONVERTERS",
-    "activations",
-    "arithmetic",
-    "linear",
-    "normalization",
-    "reductions",
-    "shaping",
-    "windows",
-]
+for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)
+
+__all__ = ["CONVERTERS"]

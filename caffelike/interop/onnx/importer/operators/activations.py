@@ -90,8 +90,7 @@ def softmax(net: Builder, node: Node) -> Blob:
     x = net.blob(node.inputs[0])
     axis = node.axis(1 if node.opset < 13 else -1)
     if node.opset < 13 and any(max(size) > 1 for size in x.dims[axis + 1 :]):  # they are flattened
-        rest = tuple(map(math.prod, zip(*x.dims[axis:], strict=True)))
-        x = moves.reshape(net, x, [*x.dims[:axis], rest])
+        x = moves.reshape(net, x, [*x.dims[:axis], net.product(x.dims[axis:])])
     y = net.map("Softmax", x, axis=axis) if node.op == "Softmax" else _log_softmax(net, x, axis)
     return moves.reshape(net, y, node.output.dims)
 

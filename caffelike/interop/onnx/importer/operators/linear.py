@@ -8,7 +8,7 @@ import numpy as np
 
 from caffelike.interop.onnx.importer import moves
 from caffelike.interop.onnx.importer.builder import Blob, Builder, Weight, weight_of
-from caffelike.interop.onnx.importer.graph import Node, fixed
+from caffelike.interop.onnx.importer.graph import Node, Size, fixed
 from caffelike.interop.onnx.importer.operators.registry import converts
 
 _SWAP_HEADS_AND_PLACES = (0, 2, 1, 3)
@@ -33,20 +33,22 @@ def matmul(net: Builder, node: Node) -> Blob:
     a = moves.reshape(net, a, [one, *a.dims] if a.ndim == 1 else a.dims)
     b = moves.reshape(net, b, [*b.dims, one] if b.ndim == 1 else b.dims)
     stack = node.output.dims[: max(a.ndim, b.ndim) - 2]
-    y = _product(net, a, b, False, False, [*stack, a.dims[-2], b.dims[-1]])
+    y = product(net, a, b, [*stack, a.dims[-2], b.dims[-1]])
     return moves.reshape(net, y, node.output.dims)
 
 
-def _product(
-    net: Builder, a: Blob, b: Blob, flips_a: bool, flips_b: bool, dims: list[tuple[int, ...]]
+def product(
+    net: Builder, a: Blob, b: Blob, dims: list[Size], flips: tuple[bool, bool] = (False, False)
 ) -> Blob:
     """The layer transposes its bottoms for nothing."""
-    sides, settings = [], {}
-    for name, x, flips in (("transpose_a", a, flips_a), ("transpose_b", b, flips_b)):
+    sides, transposes = [], []
+    for x, flip in zip((a, b), flips, strict=True):
         is_flipped = x.layer.settings.get("order") == [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2]
         sides.append(x.layer.bottoms[0] if is_flipped else x)
-        settings[name] = flips != is_flipped
-    return net.add("MatMul", *sides, dims=dims, weights=(), **settings)
+        transposes.append(flip != is_flipped)
+    return net.add(
+        "MatMul", *sides, dims=dims, transpose_a=transposes[0], transpose_b=transposes[1]
+    )
 
 
 @converts("Gemm", "linear")
@@ -64,7 +66,7 @@ def gemm(net: Builder, node: Node) -> Blob:
         x = moves.permute(net, net.blob(left), (1, 0)) if flips_a else net.blob(left)
         y, alpha = _inner_product(net, x, weights), 1
     else:
-        y = _product(net, net.blob(left), net.blob(right), flips_a, flips_b, node.output.dims)
+        y = product(net, net.blob(left), net.blob(right), node.output.dims, (flips_a, flips_b))
     if term:
         return net.add("Eltwise", y, moves.aligned(net, term, ndim), coeff=[alpha, beta])
     return y if alpha == 1 else net.add("Power", y, scale=alpha)

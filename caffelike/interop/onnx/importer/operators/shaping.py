@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from caffelike.interop.onnx.importer import moves
-from caffelike.interop.onnx.importer.builder import Blob, Builder, weight_of
-from caffelike.interop.onnx.importer.graph import Node, NotFree, Size, Unsupported, fixed, moving
+from caffelike.interop.onnx.importer.builder import Blob, Builder
+from caffelike.interop.onnx.importer.graph import Node, NotFree, Size, Unsupported, moving
 from caffelike.interop.onnx.importer.operators.registry import converts
 
-_LONGEST_RANGE = 8192  # a free length counts up in a table of this many numbers
 _PAD_MODES = {"constant": None, "edge": "REPLICATE", "reflect": "REFLECT"}
 
 
@@ -87,35 +86,6 @@ def _slice_for(kept: Sequence[range], size: Size) -> slice | None:
     return None
 
 
-@converts("Gather")
-def gather(net: Builder, node: Node) -> Blob:
-    (table, index), axis = node.inputs, node.axis(0)
-    if index.is_constant and index.values[0].size == 1:
-        place = int(index.values[0].item())
-        if not -min(table.dims[axis]) <= place < min(table.dims[axis]):
-            raise Unsupported("with an index that is out of range")
-        y = moves.cut(net, net.blob(table), {axis: slice(place, place + 1 or None)})
-        return moves.reshape(net, y, node.output.dims)
-    if index.is_constant:
-        places = index.values[0]
-        if places.min() < 0:
-            places = np.where(places < 0, places + fixed(table.dims[axis]), places)
-        indices = net.parameter(places, origin=index.origin)
-    else:
-        indices = net.blob(index)
-    if table.is_stored and table.ndim == 2 and axis == 0:
-        rows, (count, width) = weight_of(table), table.shape
-        rows.is_learned = table.is_learned
-        return net.add(
-            "Embed", indices, weights=[rows], input_dim=count, num_output=width, bias_term=False
-        )
-    order = [axis, *range(axis), *range(axis + 1, table.ndim)]
-    x = moves.permute(net, net.blob(table), order)
-    picks = tuple(map(math.prod, index.shapes))
-    y = net.add("BatchReindex", x, moves.reshape(net, indices, [picks]), dims=[picks, *x.dims[1:]])
-    return moves.reshape(net, moves.unpermute(net, y, order), node.output.dims)
-
-
 @converts("Expand", "Tile")
 def expand(net: Builder, node: Node) -> Blob:
     return moves.repeat(net, moves.aligned(net, node.inputs[0], node.output.ndim), node.output.dims)
@@ -131,30 +101,37 @@ def constant_of_shape(net: Builder, node: Node) -> Blob:
 
 @converts("Range")
 def range_(net: Builder, node: Node) -> Blob:
-    start, step = node.setting("start", 0), node.setting("delta", 2)
-    (size,) = node.output.dims
-    numbers = start + step * np.arange(max(_LONGEST_RANGE, *size))
-    return moves.fit(net, net.parameter(numbers), 0, size, cuts=True)
+    return moves.count(net, node.output.dims[0], node.setting("start", 0), node.setting("delta", 2))
 
 
 @converts("Pad")
 def pad(net: Builder, node: Node) -> Blob:
-    x, amounts, mode = (
-        net.blob(node.inputs[0]),
-        node.setting("pads", 1),
-        node.get("mode", "constant"),
-    )
+    x, amounts = net.blob(node.inputs[0]), node.setting("pads", 1)
     axes = [axis % x.ndim for axis in node.setting("axes", 3, range(x.ndim))]
-    sides = dict(zip(axes, zip(amounts, amounts[len(axes) :], strict=False), strict=True))
+    given = dict(zip(axes, zip(amounts, amounts[len(axes) :], strict=False), strict=True))
+    margins = {axis: slice(max(-a, 0) or None, min(b, 0) or None) for axis, (a, b) in given.items()}
+    sides = {axis: (max(before, 0), max(after, 0)) for axis, (before, after) in given.items()}
+    x, mode = moves.cut(net, x, margins), node.get("mode", "constant")
+    room = {"reflect": -1, "wrap": 0}.get(mode, math.inf)
+    if any(max(sides[axis]) > min(x.dims[axis]) + room for axis in axes):
+        raise Unsupported("that repeats more than a whole axis")
+    if mode == "wrap":
+        return _wrapped(net, x, sides)
     if mode not in _PAD_MODES:
         raise Unsupported(f"with the mode `{mode}`")
-    margins = {axis: slice(max(-a, 0) or None, min(b, 0) or None) for axis, (a, b) in sides.items()}
-    x = moves.cut(net, x, margins)
-    sides = {axis: (max(before, 0), max(after, 0)) for axis, (before, after) in sides.items()}
-    if mode == "reflect" and any(max(sides[axis]) >= x.dims[axis][0] for axis in axes):
-        raise Unsupported("that mirrors more than a whole axis")
     value = float(np.append(node.setting("value", 2, 0), 0)[0])
     return moves.pad(net, x, sides, _PAD_MODES[mode], value)
+
+
+def _wrapped(net: Builder, x: Blob, sides: moves.Sides) -> Blob:
+    for axis, (before, after) in sides.items():
+        head = [moves.cut(net, x, {axis: slice(-before, None)})] if before else []
+        tail = [moves.cut(net, x, {axis: slice(None, after)})] if after else []
+        if head or tail:
+            dims = list(x.dims)
+            dims[axis] = tuple(size + before + after for size in dims[axis])
+            x = net.add("Concat", *head, x, *tail, dims=dims, axis=axis)
+    return x
 
 
 @converts("DepthToSpace", "SpaceToDepth")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
-from caffelike.interop.onnx.importer.graph import Graph, NotFree, Unsupported
+from caffelike.interop.onnx.importer.graph import MISFITS, Graph, NotFree, Unsupported
 from caffelike.interop.onnx.importer.patterns import structures
 from caffelike.interop.onnx.importer.patterns.activations import activation
 from caffelike.interop.onnx.importer.patterns.attention import attention
@@ -26,7 +26,7 @@ def recognize(graph: Graph) -> None:
         if needed.isdisjoint(node.outputs):
             continue
         if node.output.shapes and not node.output.values:
-            with contextlib.suppress(NotFree, Unsupported):  # its own conversion will say so
+            with contextlib.suppress(NotFree, Unsupported, *MISFITS):  # its conversion will say so
                 any(pattern(node) for pattern in _PATTERNS)
         needed.update(node.inputs)
     graph.prune()
