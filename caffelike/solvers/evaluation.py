@@ -15,7 +15,7 @@ from caffelike.data.preparation import Preparation
 from caffelike.diagnostics import Report
 from caffelike.engines.tensor import Array, Shape
 from caffelike.graph import Graph, Node
-from caffelike.graph.declarations import active_layers
+from caffelike.graph.declarations import Declaration, active_layers
 from caffelike.graph.sources import label_source
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.metrics.class_metrics import ClassMetrics
@@ -94,22 +94,36 @@ def evaluate(
 
 def add_metrics(config: Config[pb.NetParameter], state: pb.NetState) -> None:
     """Give a net that has no pooled metrics those that fit its accuracy, or else its main loss."""
-    layers = active_layers(config, state, Report(), False)
-    if any(_is_pooled(layer.traits) for layer in layers):
+    layers = active_layers(config, state, Report())
+    fitting = [(x, param) for x in layers if (param := x.traits.measured_by(x.param)) is not None]
+    if not fitting or any(_is_pooled(layer.traits) for layer in layers):
         return
-    layers.reverse()  # of equals, the last is the net's real head
-    layers.sort(key=lambda layer: (layer.role is not Role.METRIC, -sum(layer.loss_weights)))
+    judge, param = max(
+        reversed(fitting),  # of equals, the last is the net's real head
+        key=lambda pair: (pair[0].role is Role.METRIC, sum(pair[0].loss_weights)),
+    )
+    kind, bottoms = traits_of(param.type), list(judge.param.bottom)
+    assert issubclass(kind, PooledMetrics)
+    if judge.traits.is_symmetric:
+        learned = _learned_blobs(layers)
+        bottoms[:2] = sorted(bottoms[:2], key=lambda name: name not in learned)
+    param.name = f"{judge.param.name}/metrics"
+    param.bottom.extend(bottoms)
+    param.top.append(param.name)
+    param.metrics_param.metric.append(next(iter(kind.offers)))
+    origins = config.origin.fields.get("layer", [])
+    if len(origins) == len(config.message.layer):
+        origins.append(judge.origin)
+    config.message.layer.append(param)
+
+
+def _learned_blobs(layers: list[Declaration]) -> set[str]:
+    """Those that depend on weights."""
+    learned: set[str] = set()
     for layer in layers:
-        if (param := layer.traits.measured_by(layer.param)) is not None:
-            kind = traits_of(param.type)
-            assert issubclass(kind, PooledMetrics)
-            param.name = f"{layer.param.name}/metrics"
-            param.bottom.extend(layer.param.bottom)
-            param.top.append(param.name)
-            param.metrics_param.metric.append(next(iter(kind.offers)))
-            config.message.layer.append(param)
-            config.origin.fields.setdefault("layer", []).append(layer.origin)
-            return
+        if layer.traits.weight_block() or learned.intersection(layer.param.bottom):
+            learned.update(layer.param.top)
+    return learned
 
 
 def _is_pooled(cls: type) -> bool:

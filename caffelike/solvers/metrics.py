@@ -141,6 +141,8 @@ def _parse(line: bytes) -> Event | None:
         return None
     if not isinstance(event, dict) or event.get("version") not in range(1, FORMAT_VERSION + 1):
         return None
+    if not isinstance(event.get("epoch", 0), int | float):
+        return None
     return event if all(isinstance(event.get(key), kind) for key, kind in kinds.items()) else None
 
 

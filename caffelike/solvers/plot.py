@@ -18,7 +18,7 @@ _MOST_PANELS = 8
 _LINE_STYLES = ("-", "--", ":", "-.")
 _WIDE_RANGE = 50  # between a panel's least and greatest value, from which its axis is logarithmic
 
-Curve = list[tuple[int, float]]
+Curve = list[tuple[float, float]]
 
 
 def find_metrics(name: str) -> list[Path]:
@@ -61,10 +61,12 @@ def _draw(runs: dict[str, list[Event]]) -> Any:
     from matplotlib.ticker import LogFormatter
 
     panels: dict[str, dict[tuple[str, str], Curve]] = defaultdict(lambda: defaultdict(list))
+    # Epochs also compare between runs whose batches differ.
+    in_epochs = all("epoch" in event for events in runs.values() for event in events)
     for run, events in runs.items():
         for event in events:
             for name, value in scalars_of(event).items():
-                panels[name][run, series_of(event)].append((event["iter"], value))
+                panels[name][run, series_of(event)].append((event["epoch" if in_epochs else "iter"], value))
     outputs = [name for name in panels if name not in ("loss", "lr")][: _MOST_PANELS - 2]
     shown = ["loss", *outputs, "lr"]
     figure = Figure(figsize=(8, 0.6 + 2.4 * len(shown)), layout="constrained")
@@ -84,7 +86,7 @@ def _draw(runs: dict[str, list[Event]]) -> Any:
         axes.grid(alpha=0.3)
         if labels and (name != "lr" or len(runs) > 1):
             axes.legend(axes.get_lines(), labels, frameon=False)
-    all_axes[-1].set_xlabel("iteration")
+    all_axes[-1].set_xlabel("epoch" if in_epochs else "iteration")
     return figure
 
 

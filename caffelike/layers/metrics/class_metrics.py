@@ -24,13 +24,11 @@ from caffelike.layers.metrics.metric import (
     ratio,
 )
 from caffelike.layers.registry import register
-from caffelike.layers.site import Site
 
 NO_CLASS = -1  # the prediction where the scores are NaN
 MOST_CONFUSED = 2000  # classes in a confusion matrix, which then takes 32 MB
 # Each metric of a single class, and the name of its mean.
-MEANS = {"precision": "macro_precision", "recall": "macro_recall", "f1": "macro_f1"}
-MEANS["iou"] = "mean_iou"
+MEANS = {"precision": "macro_precision", "recall": "macro_recall", "f1": "macro_f1", "iou": "mean_iou"}
 
 
 @register("ClassMetrics", bottoms=2, tops=(1, None))
@@ -44,6 +42,7 @@ class ClassMetrics(PooledMetrics, ClassScoring):
     offers = MappingProxyType(
         dict.fromkeys(["accuracy", *MEANS.values(), *MEANS], HIGHER) | {"confusion": None}
     )
+    unread = ()
 
     def configure(self) -> None:
         super().configure()
@@ -59,6 +58,7 @@ class ClassMetrics(PooledMetrics, ClassScoring):
         self.match_labels(bottom, self.layer_param.metrics_param.axis, BLOCK, "axis")
         if not self.classes:
             raise self.shape_error(f"finds no classes in `{bottom[0].name}`", "bottom")
+        self.badness = "share of wrong labels" if self.is_dense else "lead of the best wrong score"
         if "confusion" in self.metrics and self.classes > MOST_CONFUSED:
             message = f"gives `confusion` for up to {MOST_CONFUSED} classes, not {self.classes}"
             raise self.shape_error(message, "top", self.metrics.index("confusion"))
@@ -67,10 +67,6 @@ class ClassMetrics(PooledMetrics, ClassScoring):
     def is_dense(self) -> bool:
         """Whether an item has many labels."""
         return any(size > 1 for size in self.label_shape[1:])
-
-    @property
-    def badness(self) -> str:  # type: ignore[override]
-        return "share of wrong labels" if self.is_dense else "lead of the best wrong score"
 
     def shape_of(self, metric: str) -> Shape:
         return (self.classes,) * (2 if metric == "confusion" else metric in MEANS)
@@ -147,6 +143,3 @@ class ClassMetrics(PooledMetrics, ClassScoring):
                 f"`{self.name}` has seen no label of {listed(absent)}; such a class is left out of "
                 "the means, or counts as 0 if it was predicted"
             )
-
-    def lint(self, site: Site) -> None:
-        ClassScoring.lint(self, site)

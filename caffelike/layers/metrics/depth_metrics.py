@@ -18,6 +18,7 @@ from caffelike.layers.metrics.metric import (
     ratio,
 )
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
 
 _THRESHOLDS = {f"delta{power}": 1.25**power for power in (1, 2, 3)}
 
@@ -73,3 +74,9 @@ class DepthMetrics(PooledMetrics):
             "rmse": np.sqrt(ratio(totals["squares"], totals["count"])),
             "silog": ratio(totals["silog"], totals["pictures"]),
         } | {name: ratio(totals[name], totals["count"]) for name in _THRESHOLDS}
+
+    def lint(self, site: Site) -> None:
+        super().lint(site)
+        if self.target.task == "depth" and len(site.bottom) < 3:
+            hint = "give it the data layer's third top as its third bottom"
+            site.warn("odd-loss-input", "has no mask, so holes count as depths", "bottom", hint=hint)

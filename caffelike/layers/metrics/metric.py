@@ -72,6 +72,7 @@ class PooledMetrics(Metric):
     blocks = (BLOCK,)
     offers: ClassVar[Mapping[str, bool | None]]  # each metric, and whether higher is better
     badness: str  # what an item's badness is, in words
+    unread: tuple[str, ...] = ("axis", "ignore_label")  # of its block
     last: Comparison  # of the latest pass
 
     def compare_batch(self, *bottoms: Array) -> Comparison:
@@ -147,10 +148,19 @@ class PooledMetrics(Metric):
                 blob.tensor().assign(np.asarray(figures[metric], np.float32))
 
     def lint(self, site: Site) -> None:
-        for name in ("axis", "ignore_label"):
+        super().lint(site)
+        first, second = (_is_learned(writer) for writer in site.writers[:2])
+        if second and not first:
+            message = f"takes `{site.bottom[0].name}` for the prediction, which has met no weights"
+            site.warn("odd-loss-input", message, "bottom", hint="swap the first two bottoms")
+        for name in self.unread:
             if self.layer_param.metrics_param.HasField(name):
                 hint = "it belongs to ClassMetrics"
                 site.warn("ignored-setting", f"makes no use of `{name}`", BLOCK, name, hint=hint)
+
+
+def _is_learned(writer: Site | None) -> bool:
+    return writer is not None and any(x.traits.weight_block() for x in (writer, *writer.upstream()))
 
 
 def by_item(values: Array) -> Array:
