@@ -45,7 +45,7 @@ class Monitor:
     def is_wanted(param: pb.SolverParameter) -> bool:
         return param.snapshot_best or param.early_stop_patience > 0 or param.lr_policy == "plateau"
 
-    def observe(self, tests: Sequence[Scores], iteration: int) -> bool:
+    def observe(self, tests: Sequence[Scores], iteration: int, tries_patience: bool = True) -> bool:
         """Take in a round of tests, and say whether it is the best so far."""
         scores, standing = tests[self.net], self.standing
         value = scores.loss if self._output is None else self._mean_of(scores.outputs[self._output])
@@ -53,8 +53,8 @@ class Monitor:
         if math.isfinite(value) and gain > self._param.min_delta:
             self.standing = Standing(value, iteration)
             return True
-        standing.since_best += 1
-        standing.since_drop += 1
+        standing.since_best += tries_patience
+        standing.since_drop += tries_patience
         return False
 
     def best_of(self, tests: Sequence[Event]) -> Event | None:

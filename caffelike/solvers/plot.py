@@ -66,7 +66,9 @@ def _draw(runs: dict[str, list[Event]]) -> Any:
     for run, events in runs.items():
         for event in events:
             for name, value in scalars_of(event).items():
-                panels[name][run, series_of(event)].append((event["epoch" if in_epochs else "iter"], value))
+                panels[name][run, series_of(event)].append(
+                    (event["epoch" if in_epochs else "iter"], value)
+                )
     outputs = [name for name in panels if name not in ("loss", "lr")][: _MOST_PANELS - 2]
     shown = ["loss", *outputs, "lr"]
     figure = Figure(figsize=(8, 0.6 + 2.4 * len(shown)), layout="constrained")

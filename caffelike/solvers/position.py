@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -56,8 +56,9 @@ def _role(node: Node) -> list[str]:
 class Position:
     """Saves and restores a net's position, in snapshots and to take back a pass that failed."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, swept: Sequence[DataLayer] = ()) -> None:
+        """`swept` are the layers that give their whole set each time, and so have no position."""
+        self._graph, self._swept = graph, swept
         self._nodes, self._layers = _stateful_nodes(graph), stateful_layers(graph)
         self._sources = {n: x for n, x in self._layers.items() if isinstance(x, DataLayer)}
         self.changed_source: str | None = None  # one that the last `restore` found not to fit
@@ -79,7 +80,7 @@ class Position:
             "layers": states,
             "roles": {name: _role(self._nodes[name]) for name in states},
             "records": {name: layer.checksums_so_far() for name, layer in self._sources.items()},
-        }
+        } | ({"sets": [layer.fingerprint() for layer in self._swept]} if self._swept else {})
 
     def restore(self, saved: dict[str, Any]) -> None:
         self._graph.context.seed = seed = saved["seed"]
@@ -99,7 +100,9 @@ class Position:
             for name, layer in self._sources.items()
             if name not in old_names or not layer.still_gives(records.get(old_names[name], []))
         )
-        self.changed_source = next(changed, None)
+        sets = zip(self._swept, saved.get("sets", ()), strict=False)
+        other_sets = (layer.name for layer, then in sets if layer.fingerprint() != then)
+        self.changed_source = next(changed, None) or next(other_sets, None)
 
     def restart_data(self) -> None:
         """All sources together, since one may hold the labels of another's images."""

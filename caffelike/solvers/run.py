@@ -80,7 +80,10 @@ class Run:
             is_kept = param.model_folder and not workers.rank
             self._publisher = Publisher(config, [*graphs, self.model.graph]) if is_kept else None
         self.graph, self.has_tests = self.model.graph, bool(tests)
-        self.positions = [Position(graph) for graph in (self.graph, *graphs)]
+        self.positions = [
+            Position(self.graph),
+            *(Position(t.model.graph, t.layers) for t in self.tests),
+        ]
         self.updater = Updater(self.graph.parameters, param, engine)
         self.schedule = Schedule(param, self.timetable)
         self.snapshots = Snapshots(config, self.graph, self.updater.history)
@@ -158,11 +161,11 @@ class Run:
         losses = tuple(self.losses)  # a progress bar reads this from another thread
         return sum(losses) / len(losses) if losses else math.nan
 
-    def review_tests(self, tests: Sequence[Scores]) -> bool:
+    def review_tests(self, tests: Sequence[Scores], is_extra: bool) -> bool:
         """Let the monitor act on a round of tests, and say whether it is the best so far."""
         if self.monitor is None:
             return False
-        is_best = self.monitor.observe(tests, self.iter)
+        is_best = self.monitor.observe(tests, self.iter, tries_patience=not is_extra)
         if self.monitor.take_plateau():
             self.schedule.drops += 1
             rate = self.schedule.peek(self.iter)

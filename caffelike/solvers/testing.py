@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
+from caffelike.diagnostics import ShapeError
 from caffelike.graph.sources import data_layers, uneven_coverage, whole_set_layers
 from caffelike.model import Model
 from caffelike.solvers.scores import Scores, Tally, WholeSetTally
@@ -52,8 +54,20 @@ class Test:
             for records in batches:
                 if is_stopped():
                     return None
-                scores = Scores.read(graph, self.model.forward())
+                scores = Scores.read(graph, self._forward(records))
                 tally.add(scores, len(records))
                 if observe:
                     observe(scores, records)
         return tally.mean()
+
+    def _forward(self, records: range) -> float:
+        try:
+            return self.model.forward()
+        except ShapeError as error:
+            if self.layers and len(records) < self.layers[0].batch_size:
+                hint = (
+                    f"the last batch of a whole set is smaller, with {len(records)}; leave the "
+                    "batch size out of the net's shapes, as `dim: 0` does"
+                )
+                error.diagnostics = tuple(replace(item, hint=hint) for item in error.diagnostics)
+            raise

@@ -283,11 +283,22 @@ class Trainer:
             self._report(is_shown=True, is_final=True)
             if param.snapshot_best:  # the best snapshot must not hold a pass that made no update
                 run.positions[0].rewind()
-        if run.timetable.repeats("test_interval"):  # a script may have turned tests off
+        if run.timetable.is_due("test_interval", run.iter):
             self._test_all(only_scores=run.iter == 0)
+        elif run.timetable.repeats("test_interval"):  # a script may have turned tests off
+            try:
+                self._test_all(is_extra=True)
+            except CaffelikeError as error:
+                if run.tested_at == run.iter or not param.test_iter:
+                    raise
+                # Caffe's users keep a test net from ever running with a huge `test_interval`.
+                log.warning("The final weights could not be tested: %s", error)
 
-    def _test_all(self, only_scores: bool = False) -> bool:
-        """Rank 0 runs every test net. Returns false if a request to stop cut that short."""
+    def _test_all(self, only_scores: bool = False, is_extra: bool = False) -> bool:
+        """Rank 0 runs every test net. Returns false if a request to stop cut that short.
+
+        An extra test may find the best weights, but moves neither the data nor the schedule.
+        """
         run = self.run
         if run.tested_at == run.iter or not run.has_tests:
             return True
@@ -298,7 +309,8 @@ class Trainer:
             with self.workers.together():
                 results = self._score_test_nets()
             if self.workers.broadcast(results is not None):
-                for event in self._take_in(results or [], only_scores):
+                _rewind(positions if is_extra else [])
+                for event in self._take_in(results or [], only_scores, is_extra):
                     self.journal.announce(event)
                 return True
         except BaseException as error:
@@ -328,11 +340,11 @@ class Trainer:
                     log.warning("%s", caution)
         return results
 
-    def _take_in(self, results: list[Scores], only_scores: bool) -> list[Event]:
+    def _take_in(self, results: list[Scores], only_scores: bool, is_extra: bool) -> list[Event]:
         """Act on a whole round of tests. Weights that are only scored displace no best ones."""
         run = self.run
         with uninterrupted():
-            shared = run.review_tests(results), run.schedule.drops, run.has_given_up
+            shared = run.review_tests(results, is_extra), run.schedule.drops, run.has_given_up
             is_best, run.schedule.drops, run.has_given_up = self.workers.broadcast(shared)
             run.tested_at = run.iter
             events = [self._record("test", scores, net=net) for net, scores in enumerate(results)]

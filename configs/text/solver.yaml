@@ -11,8 +11,7 @@ warmup_iter: $(steps // 20)
 max_iter: $steps
 random_seed: 1
 display: $(max(steps // 15, 1))
-test_interval: $(max(steps // 3, 1))
-test_iter: 10
+test_interval_epochs: 0.5
 snapshot_prefix: text
 
 net_param:

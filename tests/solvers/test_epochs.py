@@ -180,3 +180,47 @@ def test_the_monitor_knows_which_way_a_metric_is_better(watched, choose):
     best = choose(events("test"), key=lambda event: event["outputs"][watched or "rmse"])
     assert best["iter"] > 0
     assert_same_weights("out/run_best.caffemodel", f"out/run_iter_{best['iter']}.caffemodel")
+
+
+def test_the_extra_final_test_leaves_a_longer_run_as_it_was():
+    plateau = {"lr_policy": '"plateau"', "gamma": 0.5, "plateau_patience": 1, "min_delta": 1}
+    runs = []
+    for ends in ([40], [25, 40]):
+        write_project(display=None, snapshot=None, **plateau)
+        solver, seen = caffelike.get_solver("solver.prototxt", engine="numpy"), []
+        solver.add_listener(seen.append)
+        for solver.param.max_iter in ends:
+            solver.solve()
+        runs.append({event["iter"]: event["outputs"] for event in seen if "net" in event})
+    assert runs[1].pop(25)
+    assert runs[0] == runs[1]
+
+
+def test_a_test_net_that_was_never_meant_to_run_does_not_fail_the_training(capsys):
+    unfed = """layer { name: "m" type: "MemoryData" top: ["a", "b"] include { phase: TEST }
+        memory_data_param { batch_size: 1 channels: 1 height: 1 width: 1 } }"""
+    write_project(unfed, test_interval=10**8, test_initialization="false")
+    assert "The final weights could not be tested" in train_here(capsys)
+
+
+def test_another_test_set_is_noticed_on_resuming(capsys):
+    def write_with_test_set(count):
+        write_project(**EPOCHS, snapshot_best="true", test_net='"test.prototxt"')
+        Path("test.prototxt").write_text(Path("net.prototxt").read_text().replace("data.", "test."))
+        x, y = records(count)
+        np.savez("test.npz", x=x, y=y)
+
+    write_with_test_set(20)
+    train_here(capsys, "--set", "epochs=1")
+    assert "sought anew" not in train_here(capsys, "--resume", "--set", "epochs=2")
+    write_with_test_set(21)
+    assert "sought anew" in train_here(capsys, "--resume")
+
+
+def test_a_net_that_needs_full_batches_is_told_of_the_last_one(capsys):
+    fixed = """layer { name: "fix" type: "Reshape" bottom: "hidden" top: "fixed"
+                       reshape_param { shape { dim: [4, 8] } } }"""
+    write_project(fixed, **EPOCHS)
+    status, log = run_here(capsys, *TRAIN)
+    assert status == 1
+    assert "the last batch of a whole set is smaller, with 2" in log

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import caffelike
 from caffelike.config import load_net
@@ -196,3 +197,78 @@ def test_accuracy_is_pooled_over_the_labels_that_count(engine, passes):
     assert list(scores.cautions(model.graph)) == [
         "`each` has seen no label of `2`, and shows 0 for such a class"
     ]
+
+
+def test_the_prediction_is_told_from_the_truth_by_its_weights():
+    def write(judge):
+        write_net('type: "Silence"', 2, [[0], [0], [0]], [[1], [2], [6]])
+        Path("net.prototxt").write_text(f"""{Path("net.prototxt").read_text()}
+        layer {{ name: "fc" type: "InnerProduct" bottom: "prediction" top: "fc"
+                 inner_product_param {{ num_output: 1 }} }}
+        layer {{ name: "judge" bottom: ["truth", "fc"] {judge} }}""")
+
+    write(NUMBERS)
+    assert "swap the first two bottoms" in [f.hint for f in caffelike.validate("net.prototxt")]
+    write('type: "EuclideanLoss"')
+    config = load_net("net.prototxt", Report())
+    add_metrics(config, TEST)
+    found = evaluate(Model.load(config.message, TEST, engine="numpy"))
+    assert found.metrics["r2"] == pytest.approx(1 - (1 + 4 + 36) / (4 + 1 + 9))
+
+
+def save(path, pixels, dtype=np.uint8):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.array(pixels, dtype)).save(path)
+
+
+def picture_model(settings, tops, layers):
+    Path("net.prototxt").write_text(f"""
+    layer {{ name: "data" type: "PictureData" top: {tops} picture_data_param {{
+             source: "set" batch_size: 2 colors: GREY {settings} }} }} {layers}""")
+    return Model.load("net.prototxt", TEST, engine="numpy", keep=())
+
+
+def test_depths_are_scored_in_their_files_unit_and_at_their_own_size():
+    save("set/images/a.png", np.zeros((2, 2)))
+    save("set/depths/a.png", [[1000, 1000], [0, 3000]], np.uint16)
+    save("set/images/b.png", np.zeros((4, 4)))
+    save("set/depths/b.png", np.full((4, 4), 1100), np.uint16)
+    layer = 'layer { name: "m" type: "DepthMetrics" bottom: ["x", "depth", "mask"] top: "rmse" }'
+    settings = "task: DEPTH height: 2 width: 2 depth_scale: 0.001"
+    model = picture_model(settings, ["x", "depth", "mask"], layer)  # it predicts 1 m everywhere
+    found = evaluate(model)
+    assert found.metrics["rmse"] == pytest.approx(((2000**2 + 16 * 100**2) / 19) ** 0.5)
+    assert [(s.name, s.truth.shape) for s in found.worst] == [("a.png", (2, 2)), ("b.png", (4, 4))]
+    in_training = Test(model).run().outputs["rmse"]
+    assert in_training == pytest.approx([((2000**2 + 4 * 100**2) / 7) ** 0.5])
+    picture_model(settings, ["x", "depth", "mask"], layer.replace(', "mask"', ""))
+    assert any("holes count" in finding.message for finding in caffelike.validate("net.prototxt"))
+
+
+def test_label_maps_bring_their_class_names_and_their_ignore_label():
+    save("set/images/a.png", [[0, 0], [9, 9]])
+    save("set/labels/a.png", [[0, 1], [1, 255]])
+    layers = """layer { name: "half" type: "Power" bottom: "x" top: "half"
+                        power_param { scale: 0 shift: 0.5 } }
+        layer { name: "score" type: "Concat" bottom: ["half", "x"] top: "score" }
+        layer { name: "m" type: "ClassMetrics" bottom: ["score", "label"] top: "recall" }"""
+    model = picture_model('task: SEGMENT class_name: ["sky", "road"]', ["x", "label"], layers)
+    lines = Test(model).run().describe(model.graph)
+    assert list(lines) == ["recall = 1 (sky)", "recall = 0.5 (road)"]
+    road = {"precision": 1, "recall": 0.5, "f1": 2 / 3, "iou": 0.5, "support": 2}
+    assert evaluate(model).classes["road"] == road
+
+
+def test_a_tables_numbers_are_scored_in_their_columns_unit():
+    Path("t.csv").write_text("x,price\n1.5,100.5\n2.5,200.5\n0.5,600.5\n")
+    Path("net.prototxt").write_text("""
+    layer { name: "data" type: "TableData" top: ["x", "y"]
+            table_data_param { source: "t.csv" target: "price" task: REGRESS batch_size: 2 } }
+    layer { name: "fc" type: "InnerProduct" bottom: "x" top: "fc"
+            inner_product_param { num_output: 1 } }
+    layer { name: "m" type: "RegressionMetrics" bottom: ["fc", "y"] top: "mae" }""")
+    model = Model.load("net.prototxt", TEST, engine="numpy", keep=())  # it predicts the mean
+    assert Test(model).run().outputs["mae"] == pytest.approx([200])
+    assert evaluate(model).metrics == pytest.approx(
+        {"mae": 200, "r2": 0, "rmse": statistics.pstdev([100, 200, 600])}, abs=1e-6
+    )

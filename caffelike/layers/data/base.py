@@ -247,6 +247,16 @@ class DataLayer(Builtin):
             for start, then in batches
         )
 
+    def fingerprint(self) -> list[int]:
+        """The number of records, and checksums of the first, the middle and the last one."""
+        self._read_ahead.stop()
+        found = [self.record_count]
+        for number in (0, self.record_count // 2, self.record_count - 1):
+            with contextlib.suppress(CaffelikeError):  # a test meets that error itself
+                parts = self.gather(np.array([number], np.intp), None)
+                found.append(zlib.crc32(b"".join(part.tobytes() for part in parts)))
+        return found
+
     def _checksums(self, start: int) -> list[int]:
         self._read_ahead.stop()
         try:

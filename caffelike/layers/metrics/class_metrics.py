@@ -28,7 +28,12 @@ from caffelike.layers.registry import register
 NO_CLASS = -1  # the prediction where the scores are NaN
 MOST_CONFUSED = 2000  # classes in a confusion matrix, which then takes 32 MB
 # Each metric of a single class, and the name of its mean.
-MEANS = {"precision": "macro_precision", "recall": "macro_recall", "f1": "macro_f1", "iou": "mean_iou"}
+MEANS = {
+    "precision": "macro_precision",
+    "recall": "macro_recall",
+    "f1": "macro_f1",
+    "iou": "mean_iou",
+}
 
 
 @register("ClassMetrics", bottoms=2, tops=(1, None))

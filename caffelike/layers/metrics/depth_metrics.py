@@ -79,4 +79,6 @@ class DepthMetrics(PooledMetrics):
         super().lint(site)
         if self.target.task == "depth" and len(site.bottom) < 3:
             hint = "give it the data layer's third top as its third bottom"
-            site.warn("odd-loss-input", "has no mask, so holes count as depths", "bottom", hint=hint)
+            site.warn(
+                "odd-loss-input", "has no mask, so holes count as depths", "bottom", hint=hint
+            )
