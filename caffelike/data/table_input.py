@@ -5,41 +5,66 @@ from __future__ import annotations
 import math
 import os
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caffelike.data.steps import Step, figures
 from caffelike.diagnostics import DataError, Report, Source, UsageError, counted, shown
 from caffelike.engines.tensor import Array, Shape
-from caffelike.formats.numerals import is_empty, is_no_number, number_in
+from caffelike.formats.numerals import is_empty, is_no_number, numbers_in
 from caffelike.formats.tables import Table, read_table
 
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
+_WHOLE = re.compile(r"^(-?[0-9]+)[.,]00?$")
 _LARGEST = 1e30  # a float32 must hold it
 
 
-def category_of(cell: str, missing: Collection[str] = ()) -> str:
+def categories_of(cells: Sequence[str], missing: Collection[str] = ()) -> list[str]:
     """An empty cell is "", however it is spelt, and `1.0` is `1`."""
-    if is_empty(cell) or cell in missing:
-        return ""
-    whole = _WHOLE.fullmatch(cell)
-    return whole[1] if whole else cell.lower() if cell.lower() in ("true", "false") else cell
+    names = {
+        cell: "" if is_empty(cell) or cell in missing else _WHOLE.sub(r"\1", cell)
+        for cell in set(cells)
+    }
+    return [names[cell] for cell in cells]
+
+
+def places_among(words: Sequence[str], known: Sequence[str]) -> NDArray[np.intp]:
+    """Which of `known` each word is, or -1."""
+    places = {_folded(name): place for place, name in enumerate(known)}
+    exact = {name: place for place, name in enumerate(known)}
+    found = {word: exact.get(word, places.get(_folded(word), -1)) for word in set(words)}
+    return np.array([found[word] for word in words], np.intp)
+
+
+def commonest_spellings(words: Iterable[str]) -> Counter[str]:
+    """How often each word occurs, with `yes` and `Yes` counted as one."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for word, count in Counter(words).most_common():
+        counts[spellings.setdefault(_folded(word), word)] += count
+    return counts
+
+
+def _folded(word: str) -> str:
+    """Short codes, such as `a` and `A` or `Aa` and `AA`, often differ by their case alone."""
+    is_word = len(word) > 2 or word.lower() == "no"
+    return unicodedata.normalize("NFKC", word).casefold() if is_word else word
 
 
 def numbers_of(
     table: Table, name: str, missing: Collection[str], decimal: str
 ) -> tuple[Array, dict[int, DataError]]:
     """A column with NaN for empty cells, and an error for each row that has no number in it."""
-    values, errors = np.full(len(table), np.nan), {}
-    for row, cell in enumerate(table.cells(name)):
-        if cell in missing or is_no_number(cell):
-            continue
-        if (value := number_in(cell, decimal)) is not None and abs(value) < _LARGEST:
-            values[row] = value
-        else:
+    cells, errors = table.cells(name), {}
+    values = numbers_in(["" if x in missing else x for x in cells] if missing else cells, decimal)
+    values[abs(values) > _LARGEST] = np.nan
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        if not (is_no_number(cell := cells[row]) or cell in missing):
             hint = "mend it, or name it in `missing` if it stands for an empty cell"
             errors[row] = table.error(row, name, f"holds numbers, but has {shown(cell)}", hint)
     return values, errors
@@ -124,9 +149,8 @@ class TableInput:
     def _put_categories(
         self, table: Table, column: Column, out: Array, report: Report | None
     ) -> None:
-        places = {name: place for place, name in enumerate(column.categories or ())}
-        cells = [category_of(cell, self.missing) for cell in table.cells(column.name)]
-        found = np.array([places.get(cell, -1) for cell in cells], np.intp)
+        cells = categories_of(table.cells(column.name), self.missing)
+        found = places_among(cells, column.categories or ())
         out[found >= 0, found[found >= 0]] = 1
         unseen = [row for row in np.flatnonzero(found < 0).tolist() if cells[row]]
         if unseen and report:

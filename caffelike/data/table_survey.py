@@ -11,11 +11,18 @@ import numpy as np
 from caffelike.config import StrPath
 from caffelike.data.preparation import Preparation
 from caffelike.data.survey import Numbers, Survey, in_class_order, split
-from caffelike.data.table_input import Column, TableInput, category_of, numbers_of
+from caffelike.data.table_input import (
+    Column,
+    TableInput,
+    categories_of,
+    commonest_spellings,
+    numbers_of,
+    places_among,
+)
 from caffelike.data.targets import Target
 from caffelike.diagnostics import DataError, Diagnostic, Report, counted, shown
 from caffelike.engines.tensor import Array
-from caffelike.formats.numerals import is_no_number, is_number
+from caffelike.formats.numerals import is_no_number, is_number, numbers_in
 from caffelike.formats.tables import Table, read_table, tidy
 from caffelike.proto import pb
 
@@ -71,6 +78,7 @@ class _Surveyor:
         name = (self.known_target and self.known_target.column) or settings.target
         self.target_name = table.names[table.index(name)]
         self.errors = dict(table.long_rows())
+        self.rows = np.arange(len(table))  # those that count
         self.report = Report()
         self.notes: list[str] = []
         self.left_out: dict[str, str] = {}
@@ -80,11 +88,12 @@ class _Surveyor:
         table, settings = self.table, self.settings
         self._check_outline()
         task = self.known_target.task if self.known_target else self._task()
-        words = [category_of(cell, self.missing) for cell in table.cells(self.target_name)]
+        words = categories_of(table.cells(self.target_name), self.missing)
         values = self._target_numbers() if task == "regress" else np.where(words, 0.0, np.nan)
-        rows = self._rows_with_target(values)
+        self.rows = rows = self._rows_with_target(values)
+        self._check_short_rows()
         # Before the other columns are read, so that TRAIN and TEST surely split the same rows.
-        strata = [words[row] for row in rows] if task == "classify" else None
+        strata = [words[row].casefold() for row in rows] if task == "classify" else None
         parts = split(map(str, rows), strata, settings.validation_fraction, settings.split_seed)
         training = rows[parts[0]]
         target = self.known_target or self._target(task, words, values, training)
@@ -126,29 +135,37 @@ class _Surveyor:
                 f"`{table.source.name}` has two columns named {shown(self.target_name)}",
                 hint="rename the one that is not the target",
             )
-        if table.short_rows:
-            self.report.warn(
-                "short-row",
-                f"fewer cells than columns are in {counted(len(table.short_rows), 'row')}",
-                at=table.where(table.short_rows[0]),
-                hint="the last columns count as empty there",
-            )
         firsts = [tidy(row[0]) for row in table.rows]
         if _TOTAL.fullmatch(firsts[last]) and firsts.count(firsts[last]) == 1:
             self.errors[last] = table.error(last, None, "seems to sum up the others", "delete it")
 
+    def _check_short_rows(self) -> None:
+        if (short := np.intersect1d(self.table.short_rows, self.rows)).size:
+            self.report.warn(
+                "short-row",
+                f"some cells are lacking in {counted(short.size, 'row')}",
+                at=self.table.where(int(short[0])),
+                hint="the last columns count as empty there",
+            )
+
     def _kind(self, name: str) -> tuple[list[str], float]:
         """A column's cells that are not empty, and the share of numbers among them."""
-        cells = [x for x in self.table.cells(name) if not (is_no_number(x) or x in self.missing)]
-        counts = Counter(cells)
-        return cells, sum(n for x, n in counts.items() if is_number(x)) / max(1, len(cells))
+        column = self.table.cells(name)
+        counts = Counter(column[row] for row in self.rows.tolist())
+        distinct = list(counts)
+        likely = numbers_in(distinct, "," if self.table.delimiter == ";" else ".")
+        odd = [distinct[i] for i in np.flatnonzero(np.isnan(likely))]
+        empty = {cell for cell in odd if is_no_number(cell)} | set(self.missing)
+        words = sum(counts[cell] for cell in odd if not (cell in empty or is_number(cell)))
+        cells = [cell for cell in counts.elements() if cell not in empty]
+        return cells, 1 - words / len(cells) if cells else 0
 
     def _task(self) -> str:
         settings, name = self.settings, shown(self.target_name)
         if settings.HasField("task") or settings.class_name:
             return pb.TableDataParameter.Task.Name(settings.task).lower()
         cells, numbers = self._kind(self.target_name)
-        distinct = {category_of(cell) for cell in cells}
+        distinct = set(categories_of(cells))
         if numbers < _MOSTLY:
             if len(distinct) > max(_FEW_VALUES, len(cells) / 2):
                 raise DataError(
@@ -195,8 +212,8 @@ class _Surveyor:
         if task == "regress":
             mean, std = float(values[rows].mean()), float(values[rows].std())
             return Target(task, column=self.target_name, mean=mean, std=std or 1)
-        stated = tuple(category_of(tidy(name)) for name in self.settings.class_name)
-        classes = stated or in_class_order(words[row] for row in rows)
+        stated = tuple(categories_of(list(map(tidy, self.settings.class_name))))
+        classes = stated or in_class_order(commonest_spellings(words[row] for row in rows))
         if len(classes) < 2:
             raise DataError(
                 f"the target {shown(self.target_name)} is {shown(classes[0])} in every row, so "
@@ -205,14 +222,11 @@ class _Surveyor:
         return Target(task, classes, column=self.target_name)
 
     def _number_classes(self, target: Target, words: list[str], rows: Numbers, out: Array) -> None:
-        places = {name: place for place, name in enumerate(target.classes)}
-        for row in rows.tolist():
-            if words[row] in places:
-                out[row] = places[words[row]]
-            else:
-                message = f"has the class {shown(words[row])}, which training does not know"
-                hint = target.hint_for(words[row])
-                self.errors[row] = self.table.error(row, self.target_name, message, hint)
+        out[:] = places_among(words, target.classes)
+        for row in rows[out[rows] < 0].tolist():
+            message = f"has the class {shown(words[row])}, which training does not know"
+            hint = target.hint_for(words[row])
+            self.errors[row] = self.table.error(row, self.target_name, message, hint)
 
     def _columns(self, training: Numbers) -> tuple[Column, ...]:
         table, settings = self.table, self.settings
@@ -244,8 +258,8 @@ class _Surveyor:
         is_numeric = numbers == 1 or (numbers >= _MOSTLY and not has_few)
         if stated == "numeric" or (is_numeric and not stated):
             return self._number_column(name, bool(stated), training)
-        words = [category_of(cell, self.missing) for cell in self.table.cells(name)]
-        counts = Counter(words[row] for row in training)
+        words = categories_of(self.table.cells(name), self.missing)
+        counts = commonest_spellings(words[row] for row in training)
         if len(counts) < 2:
             return "it is the same in every row" if any(counts) else "it is empty"
         if not stated and 2 * len(counts) > len(training) - counts[""] > 10:
@@ -260,8 +274,8 @@ class _Surveyor:
 
     def _number_column(self, name: str, is_stated: bool, training: Numbers) -> Column | str:
         mark = self.table.decimal_mark(name)
-        numbers, errors = numbers_of(self.table, name, self.missing, mark)
-        if not (is_stated or errors) and self._numbers_rows(name, numbers):
+        numbers, _ = numbers_of(self.table, name, self.missing, mark)  # `encode` tells the errors
+        if not is_stated and self._numbers_rows(name, numbers[self.rows]):
             return "it seems to number the rows; `numeric` keeps it"
         is_empty = np.isnan(numbers[training])
         if is_empty.all():
@@ -272,12 +286,12 @@ class _Surveyor:
         column = Column(name, None, fill, float(filled.mean()), 1, marks_empty, mark, is_stated)
         if filled.min() == filled.max() and not marks_empty:
             return "it is the same in every row"
-        self.empty_cells += int(np.isnan(numbers).sum())
+        self.empty_cells += int(np.isnan(numbers[self.rows]).sum())
         return column if filled.min() == filled.max() else replace(column, std=float(filled.std()))
 
     def _numbers_rows(self, name: str, numbers: Array) -> bool:
         distinct = np.unique(numbers[~np.isnan(numbers)])
         if (distinct % 1).any() or len(distinct) < 0.9 * len(numbers) or len(self.table.names) < 3:
             return False
-        counts_up = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(numbers) - 1
+        counts_up = distinct[0] in (0, 1) and distinct[-1] <= len(self.table)
         return bool(counts_up or _IDENTIFIER.fullmatch(name))

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 _EMPTY = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "\\n", "#n/a", "#na", "#nv", "#div/0!"}
@@ -26,6 +30,8 @@ def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in _PATTERNS}
+_ONLY_DIGITS = {mark: re.compile(rf"[-+0-9eE{mark}\n]*") for mark in _PATTERNS}
+_ENOUGH_VOTES = 100
 
 
 def is_empty(cell: str) -> bool:
@@ -50,6 +56,17 @@ def number_in(cell: str, decimal: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def numbers_in(cells: Sequence[str], decimal: str) -> NDArray[np.float64]:
+    """NaN stands where there is no number."""
+    text = "\n".join(cells)
+    if _ONLY_DIGITS[decimal].fullmatch(text):  # most columns, and many times as quick
+        with contextlib.suppress(ValueError):
+            words = text.replace(",", ".").split("\n")[: len(cells)]
+            values = np.array([float(word or "nan") for word in words])
+            return np.where(np.isfinite(values), values, np.nan)
+    return np.array([number_in(cell, decimal) for cell in cells], np.float64)
+
+
 def is_number(cell: str) -> bool:
     return any(number_in(cell, mark) is not None for mark in _PATTERNS)
 
@@ -64,4 +81,6 @@ def decimal_marks(cells: Iterable[str]) -> tuple[str | None, str | None]:
                 votes[fitting[0]] += 1
             elif fitting:
                 doubtful = doubtful or cell
+            if max(votes.values()) == _ENOUGH_VOTES:
+                break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None, doubtful

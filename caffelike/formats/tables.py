@@ -75,7 +75,9 @@ class Table:
 
     def cells(self, name: str) -> list[str]:
         index = self.index(name)
-        return [tidy(row[index]) for row in self.rows]
+        cells = [row[index] for row in self.rows]
+        is_tidy = (text := "".join(cells)).isascii() and text.isprintable() and " " not in text
+        return cells if is_tidy else list(map(tidy, cells))
 
     def row_name(self, row: int) -> str:
         return f"line {self.lines[row]}" if self.lines else f"row {row + 1}"

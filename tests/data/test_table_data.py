@@ -106,6 +106,14 @@ def test_the_target_tells_the_task(cell, settings, task, is_noted):
     assert (found.target.task, bool(found.notes), found.count) == (task, is_noted, 40)
 
 
+def test_case_notes_and_a_row_of_units_change_nothing():
+    text = "size,town,sold\n[m],,\n1,Ulm,yes\n3,Bonn,no\nNA,ULM,No\n8,,yes\nSource: our books\n"
+    found, plain = survey(text), survey(SHOP)
+    assert (found.preparation, found.problems, found.warnings) == (plain.preparation, [], [])
+    assert_array_equal(found.inputs, plain.inputs)
+    assert_array_equal(found.targets, plain.targets)
+
+
 def test_rows_without_a_target_long_rows_and_totals():
     found = survey(SHOP + "2,Ulm,\n2,Ulm,Donau,no\nTotal,,no\n")
     assert (found.count, [x.line for x in found.problems]) == (4, [7, 8])
