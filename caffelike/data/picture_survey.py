@@ -20,7 +20,7 @@ from caffelike.data.samples import SampleReader
 from caffelike.data.sources import Entry, Listing, list_samples
 from caffelike.data.survey import Survey, in_class_order
 from caffelike.data.targets import Target
-from caffelike.diagnostics import DataError, Diagnostic, MissingFileError, counted
+from caffelike.diagnostics import DataError, Diagnostic, MissingFileError, counted, shown
 from caffelike.engines.tensor import Array
 from caffelike.formats.tables import tidy
 from caffelike.proto import pb
@@ -206,6 +206,11 @@ def _doubts(
 def _find_classes(survey: PictureSurvey, stated: tuple[str, ...]) -> None:
     counts = Counter(entry.target for entry in survey.entries)
     survey.target = Target("classify", stated or in_class_order(counts))
+    spellings = {name.casefold(): name for name in counts}
+    for name in counts:
+        if len(name) > 2 and (other := spellings[name.casefold()]) != name:
+            message = f"{shown(name)} and {shown(other)} count as two classes"
+            survey.warnings.append(Diagnostic("warning", "similar-classes", message))
     survey.class_counts = dict.fromkeys(survey.target.classes, 0)
     for name, number in survey.target.numbers_of(counts).items():
         survey.class_counts[survey.target.classes[number]] += counts[name]

@@ -162,6 +162,12 @@ def test_a_list_of_numbers_orders_them_by_value_and_names_a_bad_line():
     assert net.layers[0].preparation().target.classes == ("9", "10")
 
 
+def test_classes_that_differ_only_in_case_are_pointed_out():
+    write_classes("set", {"a": 2})
+    Path("list.txt").write_text("set/a/0.png Cat\nset/a/1.png cat\n")
+    assert "`Cat` and `cat` count as two" in findings(declare("", source="list.txt"))
+
+
 def test_a_label_map_moves_with_its_picture_and_what_is_brought_in_is_ignored():
     labels = (pixels(4, 5) % 3).repeat(12, 0).repeat(12, 1)
     write_pairs("labels", [labels], [(np.eye(3) * 255).astype(np.uint8)[labels]])
