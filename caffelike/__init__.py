@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from caffelike.process import moved as _moved
+
 __version__ = "0.1.0"
 
 TRAIN, TEST = 0, 1
@@ -50,6 +52,10 @@ __all__ = [
     "set_random_seed", "set_solver_count", "set_solver_rank", "solver_count", "solver_rank",
     "to_proto", "validate",
 ]  # fmt: skip
+
+_moved.keep_former_modules(
+    __name__, "blob", "gradient_check", "mode", "net", "runtime", "seeds", "solvers.solver"
+)
 
 if TYPE_CHECKING:
     from caffelike import fast, io, layers, proto

@@ -53,12 +53,15 @@ class Net:
         **named: Any,
     ) -> None:
         state, weights = read_arguments(arguments, named)
-        files = () if weights is None else [weights]
+        is_overridden = type(self).copy_from is not Net.copy_from
+        files = () if weights is None or is_overridden else [weights]
         self._attach(
             Model.load(
                 network_file, state, files, engine=engine, fuse=fuse, keep=keep, variables=variables
             )
         )
+        if weights is not None and is_overridden:
+            self.copy_from(weights)
 
     def _attach(self, model: Model) -> None:
         self._model, graph = model, model.graph

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NoReturn
 
@@ -45,6 +46,8 @@ class Solver:
             )
         param.type = self._type or param.type
         self._trainer = Trainer(config, engine)
+        solver = weakref.proxy(self)  # so that a solver that is dropped frees its prefix at once
+        self._trainer.own_update = lambda: solver.apply_update()
         run = self._trainer.run
         run.load_weights()
         self.net, self.test_nets = net_of(run.model), list(map(net_of, run.test_models))
@@ -101,7 +104,10 @@ class Solver:
         self._trainer.solve()
 
     def apply_update(self) -> None:
-        """Update the weights from the diffs as they are, and count an iteration."""
+        """Update the weights from the diffs as they are, and count an iteration.
+
+        `step` and `solve` call it, so a subclass may override it.
+        """
         self._trainer.apply_update()
 
     def snapshot(self) -> None:

@@ -57,6 +57,7 @@ class Trainer:
         self.requests = Requests()
         self.on_start: list[Callable[[], object]] = []
         self.on_gradients_ready: list[Callable[[], object]] = []
+        self.own_update: Callable[[], object] | None = None  # in place of `apply_update`
         self._saves = False  # whether the snapshot folder has been made ready
         self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
         self._reported_at: int | None = None  # an iteration that is repeated reports only once
@@ -232,7 +233,7 @@ class Trainer:
         run = self.run
         is_saved = wants_snapshot or run.timetable.is_due("snapshot", run.iter + 1)
         with uninterrupted() if is_saved else contextlib.nullcontext():
-            self.apply_update()
+            (self.own_update or self.apply_update)()
             self._prune()  # only now is the newest snapshot known to give a finite loss
             if is_saved:
                 self._save(run.iter)

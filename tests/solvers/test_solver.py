@@ -32,6 +32,19 @@ def weight(solver):
     return solver.net.params["w"][0].data.item()
 
 
+def test_steps_go_through_the_update_of_a_subclass():
+    class Halving(caffelike.SGDSolver):
+        def apply_update(self):
+            self.net.params["w"][0].diff[...] /= 2
+            super().apply_update()
+
+    Path("slope.prototxt").write_text(SLOPE + 'lr_policy: "fixed" max_iter: 3')
+    solver = Halving("slope.prototxt")
+    solver.step(1)
+    solver.solve()
+    assert weight(solver) == -1.5
+
+
 @pytest.mark.parametrize(
     ("settings", "rates"),
     [
