@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import importlib
 import inspect
-import re
 import sys
 from types import ModuleType
 
 from caffelike.config import Origin
 from caffelike.diagnostics import did_you_mean
 from caffelike.layers.base import Builtin, Layer, ShapesUnknown
-from caffelike.layers.custom.base_classes import outside_bases
+from caffelike.layers.custom.base_classes import library_bases
 from caffelike.layers.custom.definition import Loss
 from caffelike.layers.custom.traced import layer_class
 from caffelike.layers.registry import register
@@ -82,8 +81,7 @@ class Python(Builtin):
         settings = param.python_param
         if not param.bottom:
             return False
-        found = outside_bases(settings.module, settings.layer, _beside_net(origin))
-        bases = {re.sub(r"^caffe(like)?\.", "", name) for name in found or ()}
+        bases = library_bases(f"{settings.module}.{settings.layer}", _beside_net(origin)) or set()
         if not import_python or (bases and bases <= _LAYER_BASES):
             return "fast.Loss" in bases
         try:

@@ -316,11 +316,18 @@ GAP = "    def forward(self, x, y): return abs(x - y - 3)\n"
         ("from caffelike import fast\nclass Mine(fast.Loss):\n", True),
         ("import caffe as c\nclass Base(c.fast.Loss): pass\nclass Mine(Base):\n", True),
         ("from caffelike.fast import Loss as L\nclass Mine(L):\n", True),
-        ("from other import Base\nclass Mine(Base):\n", False),
+        ("from other import Base\nclass Mine(Base):\n", True),
+        ("from other import *\nclass Mine(Base):\n", True),
+        ("import other\nclass Mixin: pass\nclass Mine(Mixin, other.Base):\n", True),
+        ("from kit import Base\nclass Mine(Base):\n", True),
+        ("import other\nclass Mine(vars(other)['Base']):\n", False),
     ],
 )
 def test_a_loss_needs_no_loss_weight(write, source, is_plain_to_see):
     write("other.py", "from caffelike.fast import Loss as Base")
+    Path("kit").mkdir()
+    Path("kit/__init__.py").write_text("from .losses import Base")
+    Path("kit/losses.py").write_text("from caffelike import fast\nclass Base(fast.Loss): pass")
     write("mine.py", f"open('was run', 'w').close()\n{source}{GAP}")
     write("net.prototxt", LOSS_NET)
     codes = [found.code for found in caffelike.validate("net.prototxt")]
