@@ -14,11 +14,16 @@ from caffelike.config.expansion.definitions import (
     Entry,
     Namespace,
     is_required,
-    named_values,
 )
 from caffelike.config.expansion.frame import Frame
 from caffelike.config.expansion.scope import Scope
-from caffelike.config.expansion.sizes import LeastSizes, cycle_error, too_deep
+from caffelike.config.expansion.sizes import (
+    Forecast,
+    LeastSizes,
+    arguments_given,
+    cycle_error,
+    too_deep,
+)
 from caffelike.config.expansion.values import (
     BlobName,
     as_text,
@@ -63,12 +68,15 @@ class LayerWriter:
         self.blobs = Blobs()
         self.previous: list[Blob] = []
         self.failures = 0
+        self._forecast = Forecast(sizes, variables)
         self._failed: set[Entry] = set()
         self._unnamed: Counter[str] = Counter()
 
     def write(self, entries: list[Entry], namespace: Namespace) -> None:
+        self.builtins.values = {}
         for entry in entries:
-            self.budget.foresee(self.sizes.of_entries([entry], namespace), entry.site)
+            size = self._forecast.of_entry(entry, namespace, self.variables)
+            self.budget.foresee(size, entry.site)
         frame = Frame(namespace, self.variables, previous=self.previous)
         self._entries(entries, frame)
         self.previous = frame.previous
@@ -287,9 +295,7 @@ class LayerWriter:
         return block
 
     def _arguments(self, one: _Round, block: Definition, frame: Frame) -> Scope:
-        written = one.entry.keys.get("with")
-        filled = [Field("with", written.span, one.scope.value(written.value))] if written else []
-        given = named_values(filled)
+        given = arguments_given(one.entry, one.scope)
         for name, argument in given.items():
             if name not in block.arguments:
                 known = ", ".join(block.arguments) or "none"

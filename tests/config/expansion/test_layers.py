@@ -243,6 +243,28 @@ def test_too_large_a_net_is_refused_before_it_is_written(text, monkeypatch):
     assert "steps" not in found.message
 
 
+@pytest.mark.parametrize(
+    "entries",
+    [
+        "{name: x, if: $on, use: bN}, {name: y, if: $(depth > 0), use: bN}",
+        "{repeat: $two, use: bN, with: {depth: $(depth + 1)}}",
+        "{repeat: [1, 2], use: $('bN'), with: {depth: $item}}",
+        "{if: $on, layer: [{name: x, use: bN}, {name: y, use: bN}]}",
+    ],
+)
+def test_blocks_that_double_each_other_by_conditions_are_counted_first(entries, monkeypatch):
+    def text(count):
+        head = "variables: {on: true, two: 2}\nblock:\n"
+        for n in range(count + 1):
+            body = entries.replace("N", str(n - 1)) if n else "{type: ReLU}"
+            head += f"- {{name: b{n}, arguments: {{depth: 1}}, layer: [{body}]}}\n"
+        return net_of(f"{{use: b{count}}}", head=head)
+
+    assert len(expanded(text(4)).layer) == 1 + 2**4
+    monkeypatch.delattr(LayerWriter, "_layer")
+    assert only_error(text(15 if "layer" in entries else 24)).code == "too-large"
+
+
 def test_a_repeat_is_refused_once_its_first_rounds_show_that_it_cannot_fit(monkeypatch):
     written = []
     monkeypatch.setattr(LayerWriter, "_layer", lambda *_: written.append(1))
