@@ -84,19 +84,6 @@ def test_resnet_18_and_mobilenet_v2_have_their_parameters():
     assert count_of(learned_shapes(net_of("mobilenet", picture, *body, *head))) == 3_504_872
 
 
-@pytest.mark.parametrize("size", [13, 14, 16])
-def test_the_portable_stem_computes_the_same(size):
-    results = []
-    for portable in ("false", "true"):
-        stem = f"{{use: resnet_stem, with: {{width: 2, portable: {portable}}}}}"
-        caffelike.set_random_seed(0)
-        net = caffelike.Net(net_of("resnet", f"{{dim: [1, 1, {size}, 18]}}", stem), engine="numpy")
-        net.params["bn1"][1].data[...] = net.params["bn1"][2].data[...] = 1
-        results.append(net.forward(x=np.random.default_rng(0).normal(size=(1, 1, size, 18))))
-    assert results[0]["maxpool"].std() > 0
-    np.testing.assert_array_equal(results[0]["maxpool"], results[1]["maxpool"])
-
-
 def test_a_unet_gives_back_any_size():
     path = net_of(
         "unet", "{dim: [2, 3, 21, 30]}", "{name: u, use: unet, with: {widths: [2, 4, 8]}}"

@@ -14,7 +14,7 @@ net = caffe.Net("flat.prototxt", caffe.TRAIN, weights="w.caffemodel")
 numpy.save("theirs.npy", net.forward(data=numpy.load("data.npy"))["out"])
 """
 BODIES = [
-    "{use: resnet_stem, with: {width: 8, portable: true}}, "
+    "{use: resnet_stem, with: {width: 8}}, "
     "{name: a, use: residual_stage, with: {width: 8, depth: 2, squeeze: 2}}, "
     "{use: bottleneck_stage, top: out, with: {width: 16, depth: 2, stride: 2, average: true}}",
     "{use: inverted_residual_stage, top: out, with: "

@@ -9,8 +9,11 @@ import click
 from google.protobuf.message import Message
 
 from caffelike.cli.options import overrides_option
-from caffelike.config import Config, kind_of, load_solver, parse, read_config_source
+from caffelike.cli.output import echo
+from caffelike.config import Config, Origin, kind_of, load_solver, parse, read_config_source
+from caffelike.config.caffe_pooling import spell_out_rounding
 from caffelike.config.kinds import is_yaml
+from caffelike.config.language import INLINE_NETS
 from caffelike.config.rewriting import unexpanded_lines
 from caffelike.config.solver_nets import with_nets_written_out
 from caffelike.config.writing import Line, lines_of, text_of
@@ -66,4 +69,18 @@ def _lines(source: Source, kind: str, expand: bool, overrides: tuple[str, ...]) 
         config = parse(source, message, variables=overrides)
     if not config.message.ListFields():
         raise FileError(f"`{source.name}` is empty, so there is nothing to convert")
+    for net, origin in _nets_in(config) if expand else ():
+        for name in spell_out_rounding(net, origin):
+            echo(f"Caffe 1.0 cannot round down, so `{name}` now pools and then crops.", err=True)
     return lines_of(config.message, config.origin)
+
+
+def _nets_in(config: Config[Any]) -> list[tuple[pb.NetParameter, Origin]]:
+    if isinstance(config.message, pb.NetParameter):
+        return [(config.message, config.origin)]
+    return [
+        (net, config.origin.child(field.name, index))
+        for field, value in config.message.ListFields()
+        if field.name in INLINE_NETS
+        for index, net in enumerate([value] if isinstance(value, Message) else value)
+    ]

@@ -6,7 +6,6 @@ block:
     arguments:
       width: 64
       deep: []  # the widths of two 3x3 convolutions before a third, in place of the 7x7 one
-      portable: false  # spell the pooling so that Caffe 1.0, which lacks `round_mode`, runs it
     layer:
       - if: $(len(deep) == 0)
         use: conv_norm_act
@@ -22,15 +21,8 @@ block:
         use: conv_norm_act
         with: {width: $width, names: [conv1.$(3 * len(deep)), bn1, act1]}
       - name: maxpool
-        if: $(not portable)
         type: Pooling
         pooling_param: {pool: MAX, kernel_size: 3, stride: 2, pad: 1, round_mode: FLOOR}
-      - name: maxpool
-        if: $portable
-        layer:
-          - {name: wide, type: Pooling, pooling_param: {pool: MAX, kernel_size: 3, stride: 2, pad: 1}}
-          - {name: size, type: Pooling, bottom: $input, pooling_param: {kernel_size: 2, stride: 2}}
-          - {name: crop, type: Crop, bottom: [wide, size]}
 
   # Adds a branch to the input that it started from, which is projected if the shapes differ.
   - name: resnet_sum
