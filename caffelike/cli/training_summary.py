@@ -11,6 +11,7 @@ from caffelike.cli.program import suggest
 from caffelike.diagnostics import ConfigError, counted
 from caffelike.solvers.metrics import Event, moment_in_words, scores_in_words
 from caffelike.solvers.monitor import Monitor
+from caffelike.solvers.newest import Found
 from caffelike.solvers.run import Run
 from caffelike.solvers.snapshots import BEST
 from caffelike.solvers.trainer import Trainer
@@ -26,7 +27,7 @@ def summarize(trainer: Trainer, again: Iterable[object]) -> None:
         echo(f"  {line}")
     weights = _weights(run)
     for kind, path in weights.items():
-        echo(f"  {kind} weights: {path}")
+        echo(f"  {kind}: {path}")
     if trainer.requests.stop and run.iter < run.timetable.max_iter:
         suggest({"Go on training": (*again, "--resume")})
     elif weights:
@@ -80,13 +81,14 @@ def _coverage(run: Run) -> Iterator[str]:
 
 def _weights(run: Run) -> dict[str, Path]:
     """The files that this run saved, the better first."""
-    found, best = {}, run.snapshots.weights_path(BEST)
-    if run.config.message.snapshot_best and run.snapshots.ledger.lists(best):
-        found["Best"] = best
+    found, snapshots = {}, run.snapshots
+    best = Found.at(snapshots.state_path(BEST))
+    is_own = best.run == run.name or snapshots.ledger.vouches_for(best.path)
+    if run.config.message.snapshot_best and best.is_readable and is_own:
+        found[f"Best weights (iteration {best.iteration})"] = snapshots.weights_path(BEST)
     if run.saved_at is not None:
-        found["Final" if run.saved_at == run.iter else "Last"] = run.snapshots.weights_path(
-            run.saved_at
-        )
+        kind = "Final" if run.saved_at == run.iter else "Last"
+        found[f"{kind} weights"] = snapshots.weights_path(run.saved_at)
     return found
 
 
@@ -95,7 +97,9 @@ def _next_steps(run: Run, weights: Path) -> Steps:
     for test in run.tests[:1]:
         graph = test.model.graph
         span, solver = graph.config.origin.span, run.config.origin.span
-        is_plain = not (graph.state.stage or graph.state.level)
+        # Otherwise the net's file alone would give another net than the one that was tested.
+        is_varied = graph.config.is_expanded and run.config.handed_down
+        is_plain = not (graph.state.stage or graph.state.level or is_varied)
         if span and solver and span.source.name != solver.source.name and is_plain:
             count = "all" if test.layers or test.uneven_coverage() else test.passes
             files = "--model", span.source.name, "--weights", weights

@@ -224,3 +224,10 @@ def test_a_net_that_needs_full_batches_is_told_of_the_last_one(capsys):
     status, log = run_here(capsys, *TRAIN)
     assert status == 1
     assert "the last batch of a whole set is smaller, with 2" in log
+
+
+def test_runs_in_epochs_are_plotted_over_them(capsys):
+    for version, axis in (("v2", "epoch"), ("v1", "iteration")):
+        files = str(STORED / "v2_metrics.jsonl"), str(STORED / f"{version}_metrics.jsonl")
+        assert run_here(capsys, "plot", *files, "-o", "curves.svg")[0] == 0
+        assert f">{axis}</text>" in Path("curves.svg").read_text()
