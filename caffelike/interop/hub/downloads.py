@@ -29,7 +29,8 @@ class Hub:
 
     def download(self, name: str) -> Path | None:
         """The file in the cache, or None if the repository has none of that name."""
-        from huggingface_hub import errors, utils
+        from huggingface_hub import errors
+        from huggingface_hub.utils.tqdm import are_progress_bars_disabled
 
         with self._explaining(name):
             known = self._client.try_to_load_from_cache(self._id, name, revision=self._revision)
@@ -40,7 +41,7 @@ class Hub:
                     raise
                 return None  # the cache remembers that there is none
             # The client draws its bar only in a terminal.
-            if size is not None and not utils.are_progress_bars_disabled():
+            if size is not None and not are_progress_bars_disabled():
                 amount = f" ({size / 1e6:.0f} MB)" * (size >= 1e6)
                 print(f"Downloading {printable(name)} of {self.name}{amount}", file=sys.stderr)
             try:
