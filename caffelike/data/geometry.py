@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ Size = tuple[int, int]  # height and width
 class View:
     """A box in a picture of the size `own`, shown at `size`. It may reach beyond the picture.
 
-    Pixel `i` spans the coordinates `i` to `i + 1`. Arrays are (height, width, ...).
+    Pixel `i` spans the coordinates `i` to `i + 1`. Maps are (height, width).
     """
 
     own: Size
@@ -38,19 +39,17 @@ class View:
 
     def nearest(self, values: Array) -> Array:
         """The value under each pixel's centre, so that no two are ever blended."""
-        rows, columns = self._under_centres()
-        picked: Array = values[rows.clip(0, self.own[0] - 1), columns.clip(0, self.own[1] - 1)]
+        picked: Array = np.ravel(values).take(self._places)
         return picked
 
+    @functools.cached_property
     def outside(self) -> Array | None:
         """True at the pixels that show nothing of the picture; None if there are none."""
         ends = zip(self.corner, self.extent, self.own, strict=True)
         if not self.degrees and all(0 <= at <= own - length for at, length, own in ends):
             return None
-        rows, columns = self._under_centres()
-        mask: Array = ((rows < 0) | (rows >= self.own[0])) | (
-            (columns < 0) | (columns >= self.own[1])
-        )
+        (rows, columns), (height, width) = self._under_centres, self.own
+        mask: Array = ((rows < 0) | (rows >= height)) | ((columns < 0) | (columns >= width))
         return mask if mask.any() else None
 
     def reduced(self, factor: int, overhang: Size) -> View:
@@ -93,8 +92,16 @@ class View:
     def _turn(self) -> tuple[float, float]:
         return math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))
 
+    @functools.cached_property
+    def _places(self) -> Array:
+        (rows, columns), (height, width) = self._under_centres, self.own
+        rows, columns = rows.clip(0, height - 1), columns.clip(0, width - 1)
+        places: Array = rows.astype(np.intp) * width + columns.astype(np.intp)
+        return places
+
+    @functools.cached_property
     def _under_centres(self) -> tuple[Array, Array]:
-        """The picture's row and column for each pixel, as arrays that broadcast."""
+        """Where in the picture each pixel's centre lies, as two arrays that broadcast."""
         height, width = self.size
         y, x = np.arange(0.5, height)[:, None], np.arange(0.5, width)[None]
         if self.is_mirrored:
@@ -102,9 +109,8 @@ class View:
         if self.degrees:
             (cos, sin), y, x = self._turn(), y - height / 2, x - width / 2
             y, x = sin * x + (cos * y + height / 2), cos * x - (sin * y - width / 2)
-        rows = np.floor(self.corner[0] + y * self.extent[0] / height)
-        columns = np.floor(self.corner[1] + x * self.extent[1] / width)
-        return rows.astype(np.intp), columns.astype(np.intp)
+        (top, left), (down, across) = self.corner, self.extent
+        return top + y * down / height, left + x * across / width
 
 
 def _resize(

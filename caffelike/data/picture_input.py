@@ -15,6 +15,7 @@ from caffelike.data.steps import Step, figures
 from caffelike.diagnostics import DataError, UsageError
 from caffelike.engines.tensor import Array, Shape
 from caffelike.formats.images import Photo, read_image, read_photo
+from caffelike.formats.pictures.picture import on_byte_scale
 from caffelike.formats.resizing import resize
 
 _CHANNELS = {"grey": [0], "rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 3]}
@@ -114,8 +115,8 @@ class PictureInput:
             pixels = self._resampled(pixels[..., : self.channels], view, photo)
             planes = pixels.transpose(2, 0, 1)
         planes = planes[_CHANNELS[self.colors] if len(planes) > 1 else [0] * self.channels]
-        if (outside := view.outside()) is not None and self.interpolation != "opencv":
-            planes = planes * ~outside
+        if self.interpolation != "opencv" and view.outside is not None:
+            planes = planes * ~view.outside
         return planes
 
     def _resampled(self, pixels: Array, view: View, photo: Photo) -> Array:
@@ -131,6 +132,7 @@ class PictureInput:
         return pixels[top : top + height, left : left + width]
 
     def normalized(self, planes: Array) -> Array:
+        """Of one picture, or of a batch."""
         values = planes.astype(np.float32, order="C")
         if self.mean_image is not None:
             values -= self._centre(self.mean_image)
@@ -200,7 +202,7 @@ def _checked(picture: ArrayLike) -> Array:
         )
     pixels = np.atleast_3d(pixels)
     if pixels.dtype == np.uint16:
-        return pixels / np.float32(257)
+        return on_byte_scale(pixels)
     least, most = pixels.min(), pixels.max()
     if not 0 <= least <= most <= 255 or (pixels.dtype.kind == "f" and 0 < most <= 1):
         raise UsageError(

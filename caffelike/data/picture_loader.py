@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from caffelike.data.geometry import View
+from caffelike.data.parallel import in_parallel
 from caffelike.data.picture_input import PictureInput
 from caffelike.data.picture_survey import PictureSurvey
 from caffelike.data.sample_transform import SampleTransform
@@ -21,7 +22,7 @@ _BYTES_OF_OBJECTS = 1000  # around the arrays of one cached sample
 
 @dataclass
 class PictureLoader:
-    """Any number of threads may call `load`. What it gives never depends on what is cached."""
+    """What `load` gives never depends on what is cached."""
 
     entries: list[Entry]
     reader: SampleReader
@@ -57,11 +58,20 @@ class PictureLoader:
             each = self.inputs.channels * depth + 8 * (self.target.task != "classify")
             self._items = {} if each * pixels <= limit else None
 
-    def load(self, number: int, draws: Array | None) -> list[Array]:
-        """The picture and the two targets. Without draws nothing is random."""
-        planes, *targets = self._item(number, draws)
+    def load(self, numbers: Numbers, draws: Array | None, threads: int) -> list[Array]:
+        """The pictures and their two targets. Without draws nothing is random."""
+
+        def load_one(index: int) -> list[Array]:
+            return self._mixed(int(numbers[index]), None if draws is None else draws[index])
+
+        items = in_parallel(load_one, range(len(numbers)), threads)
+        pictures, *targets = (np.stack(parts) for parts in zip(*items, strict=True))
+        return [self.inputs.normalized(pictures), *targets]
+
+    def _mixed(self, number: int, draws: Array | None) -> list[Array]:
+        planes, *targets = item = self._item(number, draws)
         if self.target.task != "classify":
-            return [self.inputs.normalized(planes), *targets]
+            return item
         shares = np.zeros(len(self.target.classes), np.float32)
         shares[int(targets[0])] = 1
         if draws is not None and (mixed := self.transform.partner(draws, len(self.entries))):
@@ -70,7 +80,7 @@ class PictureLoader:
             planes = np.float32(1 - share) * planes + np.float32(share) * its_planes
             shares *= 1 - share
             shares[int(its_label)] += share
-        return [self.inputs.normalized(planes), targets[0], shares]
+        return [planes, targets[0], shares]
 
     def truth(self, number: int) -> Array:
         """The whole map: class numbers, or depths as stored with NaN in the holes."""
@@ -109,11 +119,10 @@ class PictureLoader:
             return [np.array(self._class_numbers[entry.target], np.float32)]
         values = view.nearest(sample.values)
         valid = np.ones(view.size, bool) if sample.valid is None else view.nearest(sample.valid)
-        if (outside := view.outside()) is not None:
-            valid &= ~outside
+        if view.outside is not None:
+            valid &= ~view.outside
         if self.target.task == "depth":
-            depths = values.astype(np.float64) * self.target.depth_scale
-            values = np.log(depths, out=np.zeros(view.size), where=valid)
+            values = np.log(np.where(valid, values * np.float64(self.target.depth_scale), 1))
         else:
             values = self._classes(values, valid)
             valid &= values != self.target.ignore_label

@@ -27,25 +27,28 @@ class SampleTransform:
         self._jitter = np.array([settings.brightness, settings.contrast, settings.saturation])
 
     def view(self, own: Size, draws: Array) -> View:
-        settings, plain = self._settings, self._inputs.view(own)
-        extent = np.array(plain.extent)
+        settings, plain, drawn = self._settings, self._inputs.view(own), draws.tolist()
+        height, width = plain.extent
+        stretch = math.sqrt(settings.max_stretch) ** _between(-1, 1, drawn[_STRETCH])
+        growth = 1.0
         if settings.min_area < 1:
-            area = _between(settings.min_area, 1, draws[_AREA]) * own[0] * own[1]
-            extent *= math.sqrt(area / extent.prod())
-        stretch = math.sqrt(settings.max_stretch) ** _between(-1, 1, draws[_STRETCH])
-        extent *= (stretch, 1 / stretch)
-        if settings.min_area < 1 and self._inputs.fit != "pad":
-            extent /= max(1, *(extent / own))
-        extent /= _between(settings.min_zoom, settings.max_zoom, draws[_ZOOM])
-        # In pixels of the result, so that a plain crop copies pixels and does not blend them.
-        step = extent / plain.size
-        slack = np.round((own - extent) / step, 6)
-        least = np.minimum(slack, 0) - settings.crop_pad
-        places = np.floor(abs(slack)) + 2 * settings.crop_pad + 1
-        top, left = (np.ceil(least) + np.floor(draws[_CORNER] * places)) * step
-        degrees = settings.max_rotation * _between(-1, 1, draws[_ROTATION])
-        is_mirrored = bool(settings.mirror and draws[_MIRROR] < 0.5)
-        return View(own, plain.size, (top, left), (extent[0], extent[1]), degrees, is_mirrored)
+            area = _between(settings.min_area, 1, drawn[_AREA]) * own[0] * own[1]
+            growth = math.sqrt(area / (height * width))
+            if self._inputs.fit != "pad":
+                growth = min(growth, own[0] / (height * stretch), own[1] / (width / stretch))
+        growth /= _between(settings.min_zoom, settings.max_zoom, drawn[_ZOOM])
+        extent = (height * stretch * growth, width / stretch * growth)
+        top, left = map(self._place, own, extent, plain.size, drawn[_CORNER])
+        degrees = settings.max_rotation * _between(-1, 1, drawn[_ROTATION])
+        is_mirrored = settings.mirror and drawn[_MIRROR] < 0.5
+        return View(own, plain.size, (top, left), extent, degrees, is_mirrored)
+
+    def _place(self, own: int, extent: float, size: int, draw: float) -> float:
+        """In whole pixels of the result, so that a plain crop copies pixels and blends none."""
+        step, pad = extent / size, self._settings.crop_pad
+        slack = round((own - extent) / step, 6)
+        places = math.floor(abs(slack)) + 2 * pad + 1
+        return (math.ceil(min(slack, 0)) - pad + math.floor(draw * places)) * step
 
     def recoloured(self, planes: Array, view: View, draws: Array) -> Array:
         """(C, H, W) from 0 to 255. What lies outside the picture stays black."""
@@ -60,7 +63,7 @@ class SampleTransform:
             random = _generator(draws[_NOISE])
             planes = planes + noise * random.standard_normal(planes.shape, np.float32)
         planes = planes.clip(0, 255)
-        return planes if (outside := view.outside()) is None else planes * ~outside
+        return planes if view.outside is None else planes * ~view.outside
 
     def partner(self, draws: Array, count: int) -> tuple[int, float, Array] | None:
         """For mixup: which of `count` samples is blended in, its share, and its own draws."""
@@ -79,7 +82,7 @@ class SampleTransform:
 
 
 def _between(least: float, most: float, draw: float) -> float:
-    return float(least + (most - least) * draw)
+    return least + (most - least) * draw
 
 
 def _generator(draw: float) -> np.random.Generator:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from caffelike.data.parallel import default_threads, in_parallel
+from caffelike.data.parallel import default_threads
 from caffelike.data.picture_input import PictureInput
 from caffelike.data.picture_loader import PictureLoader
 from caffelike.data.picture_survey import PictureSurvey, survey_pictures
@@ -28,6 +28,7 @@ from caffelike.layers.data.surveyed import SurveyedLayer
 from caffelike.layers.registry import register
 
 _BLOCK, _TRANSFORM = "picture_data_param", "transform_param"
+_MOST_ZOOM = 32
 _INSTEAD = {"mean_file": "mean_value", "force_color": "colors", "force_gray": "colors"}
 
 
@@ -61,6 +62,9 @@ class PictureData(SurveyedLayer):
         if self._is_dense and settings.fit == settings.COVER:
             message = "would predict only the middle of each picture with `fit: COVER`"
             raise self.error(message, _BLOCK, "fit", hint="`PAD` keeps the aspect too")
+        if max(transform.max_zoom, 1 / transform.min_zoom) > _MOST_ZOOM:
+            field = "max_zoom" if transform.max_zoom > _MOST_ZOOM else "min_zoom"
+            raise self.error(f"cannot zoom more than {_MOST_ZOOM} times", _TRANSFORM, field)
         if not 0 < settings.depth_scale < math.inf:
             raise self.error("needs a `depth_scale` above 0", _BLOCK, "depth_scale")
         if transform.mixup and (self._is_dense or len(self.layer_param.top) < 3):
@@ -173,14 +177,10 @@ class PictureData(SurveyedLayer):
         return list(map(int, sizes[0]))
 
     def gather(self, numbers: Numbers, start: int | None) -> Batch:
-        draws: Any = [None] * len(numbers)
+        draws = None
         if start is not None and self.is_training:
             draws = self.chance.draws(start, len(numbers), DRAWS_PER_SAMPLE)
-        jobs = list(zip(numbers.tolist(), draws, strict=True))
-        samples = in_parallel(lambda job: self._loader.load(*job), jobs, self._threads)
-        return [np.stack(parts) for parts in zip(*samples, strict=True)][
-            : len(self.layer_param.top)
-        ]
+        return self._loader.load(numbers, draws, self._threads)[: len(self.layer_param.top)]
 
     def release(self) -> None:
         vars(self).pop("_loader", None)
