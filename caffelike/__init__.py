@@ -14,6 +14,7 @@ _EXPORTS = {
     "blobs.blob": ("Blob",),
     "compat.classifier": ("Classifier",),
     "compat.detector": ("Detector",),
+    "deploy.predictor": ("Predictor",),
     "diagnostics": (
         "CaffelikeError", "ConfigError", "DataError", "Diagnostic", "EngineError", "FileError",
         "MissingFileError", "ShapeError", "UsageError",
@@ -34,6 +35,7 @@ _EXPORTS = {
         "RMSPropSolver", "SGDSolver", "Solver", "get_solver",
     ),
     "validation": ("validate",),
+    "workflow.api": ("evaluate", "export", "new", "predict", "train"),
 }  # fmt: skip
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBMODULES = (
@@ -45,12 +47,12 @@ __all__ = [
     "NCCL", "TEST", "TRAIN", "AdaDeltaSolver", "AdaGradSolver", "AdamSolver", "AdamWSolver", "Blob",
     "CaffelikeError", "Classifier", "ConfigError", "DataError", "Detector", "Diagnostic",
     "EngineError", "FileError", "Layer", "MissingFileError", "NesterovSolver", "Net", "NetSpec",
-    "RMSPropSolver", "Role", "SGDSolver", "ShapeError", "Solver", "Timer", "UsageError",
-    "check_gradients", "cublas_handle", "fast", "get_num_threads", "get_solver", "has_nccl",
-    "init_log", "io", "layer_type_list", "layers", "log", "params", "proto", "register",
-    "set_device", "set_mode_cpu", "set_mode_gpu", "set_multiprocess", "set_num_threads",
-    "set_random_seed", "set_solver_count", "set_solver_rank", "solver_count", "solver_rank",
-    "to_proto", "validate",
+    "Predictor", "RMSPropSolver", "Role", "SGDSolver", "ShapeError", "Solver", "Timer",
+    "UsageError", "check_gradients", "cublas_handle", "evaluate", "export", "fast",
+    "get_num_threads", "get_solver", "has_nccl", "init_log", "io", "layer_type_list", "layers",
+    "log", "new", "params", "predict", "proto", "register", "set_device", "set_mode_cpu",
+    "set_mode_gpu", "set_multiprocess", "set_num_threads", "set_random_seed", "set_solver_count",
+    "set_solver_rank", "solver_count", "solver_rank", "to_proto", "train", "validate",
 ]  # fmt: skip
 
 _moved.keep_former_modules(
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
         Solver,
         get_solver,
     )
+    from caffelike.deploy.predictor import Predictor
     from caffelike.diagnostics import (
         CaffelikeError,
         ConfigError,
@@ -103,6 +106,7 @@ if TYPE_CHECKING:
     from caffelike.process.ranks import set_solver_count, set_solver_rank, solver_count, solver_rank
     from caffelike.process.seeds import set_random_seed
     from caffelike.validation import validate
+    from caffelike.workflow.api import evaluate, export, new, predict, train
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,16 +1,15 @@
-"""Options that `predict` and `export` share."""
+"""Options that the commands which take a trained model share."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from caffelike.cli.options import F
 from caffelike.config import StrPath
-from caffelike.model.folder import files_of
 
 _LARGEST_SIDE = 2**15
 
@@ -47,7 +46,7 @@ def model_options(function: F) -> F:
             "--model",
             required=True,
             type=click.Path(path_type=Path),
-            help="The deploy net, or the net that was trained.",
+            help="A model folder, a deploy net, or the net that was trained.",
         ),
     ]
     for option in options:
@@ -55,14 +54,9 @@ def model_options(function: F) -> F:
     return function
 
 
-def trained_files(
-    model: StrPath, *weights: str, with_data: bool = False
-) -> tuple[StrPath, Sequence[StrPath]]:
-    """The net and its weights, which need not be given with a model folder."""
-    net, files = files_of(model, [name.strip() for name in weights if name], with_data)
-    if not files:
+def require_weights(model: StrPath, weights: StrPath | None) -> None:
+    if not (weights or os.path.isdir(model)) and os.path.exists(model):
         raise click.UsageError("Missing option '--weights'. Only a model folder has its own.")
-    return net, files
 
 
 def split_stages(stages: str) -> list[str]:

@@ -87,17 +87,17 @@ def copying_log(folder: str | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def counting(activity: str, total: int) -> Iterator[Callable[[], object]]:
-    """On a terminal, a bar that goes when it is done. It gives the function that moves it on."""
+def counting(activity: str) -> Iterator[Callable[[int, int], object]]:
+    """On a terminal, a bar that goes at the end. Tell it how many are done, and of how many."""
     if not is_terminal():
-        yield lambda: None
+        yield lambda done, total: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(activity, total=total)
-        yield lambda: bar.advance(task)
+        task = bar.add_task(activity, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextlib.contextmanager

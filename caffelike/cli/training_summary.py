@@ -8,6 +8,7 @@ from pathlib import Path
 
 from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
+from caffelike.config.solver_nets import model_folder_of
 from caffelike.diagnostics import ConfigError, counted
 from caffelike.solvers.metrics import Event, moment_in_words, scores_in_words
 from caffelike.solvers.monitor import Monitor
@@ -93,6 +94,8 @@ def _weights(run: Run) -> dict[str, Path]:
 
 
 def _next_steps(run: Run, weights: Path) -> Steps:
+    if (folder := model_folder_of(run.config)) and run.tests:
+        return {"Score the model": ("evaluate", "--model", folder)}
     steps: Steps = {}
     for test in run.tests[:1]:
         graph = test.model.graph

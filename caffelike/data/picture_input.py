@@ -18,9 +18,9 @@ from caffelike.formats.images import Photo, read_image, read_photo
 from caffelike.formats.pictures.picture import on_byte_scale
 from caffelike.formats.resizing import resize
 
-_CHANNELS = {"grey": [0], "rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 3]}
-_CHANNELS["bgra"] = [2, 1, 0, 3]
-_LUMINANCE = np.array([19595, 38470, 7471], np.float32) / 2**16  # 0.299 and so on, as in Pillow
+CHANNELS = {"grey": [0], "rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 3]}
+CHANNELS["bgra"] = [2, 1, 0, 3]
+LUMINANCE = np.array([19595, 38470, 7471], np.float32) / 2**16  # 0.299 and so on, as in Pillow
 _MOST_CUT_OFF = 32  # beyond so many times the net's pixels, only those that it sees are resized
 
 
@@ -54,7 +54,7 @@ class PictureInput:
 
     @property
     def channels(self) -> int:
-        return len(_CHANNELS[self.colors])
+        return len(CHANNELS[self.colors])
 
     @property
     def shape(self) -> Shape | None:
@@ -107,14 +107,14 @@ class PictureInput:
         """The view's pixels as (C, H, W) in the net's order of colours, still from 0 to 255."""
         pixels = photo.pixels
         if self.channels == 1 and pixels.shape[2] > 1:
-            grey = pixels[..., :3] @ _LUMINANCE
+            grey = pixels[..., :3] @ LUMINANCE
             pixels = ((grey + 0.5).astype(np.uint8) if pixels.itemsize == 1 else grey)[..., None]
         if self.interpolation == "opencv":
             planes = self._centre(resize(pixels.transpose(2, 0, 1), *self.resized(view.own)))
         else:
             pixels = self._resampled(pixels[..., : self.channels], view, photo)
             planes = pixels.transpose(2, 0, 1)
-        planes = planes[_CHANNELS[self.colors] if len(planes) > 1 else [0] * self.channels]
+        planes = planes[CHANNELS[self.colors] if len(planes) > 1 else [0] * self.channels]
         if self.interpolation != "opencv" and view.outside is not None:
             planes = planes * ~view.outside
         return planes

@@ -33,6 +33,11 @@ class Target:
         """The number that label maps have for each class."""
         return self.label_values or range(len(self.classes))
 
+    @property
+    def reads_raw_scores(self) -> bool:
+        """Maps of scores are enlarged as the loss reads them, before any softmax."""
+        return self.task == "segment"
+
     def numbers_of(self, names: Collection[str]) -> dict[str, int]:
         """For those of a source's classes that are known. It may give numbers instead of names."""
         known = {name: number for number, name in enumerate(self.classes)}

@@ -38,6 +38,7 @@ class DeployConfig:
     feeds: list[Feed]
     layers: _Layers
     outputs: list[str]
+    state: pb.NetState
 
     def with_shapes(self, shapes: Sequence[Shape]) -> Config[pb.NetParameter]:
         """A net with an input layer of the given shape for each feed."""
@@ -58,8 +59,12 @@ def derive(
     level: int = 0,
     stages: Iterable[str] = (),
     outputs: Sequence[str] = (),
+    raw: bool = False,
 ) -> DeployConfig:
-    """Cut a net down to what predicts. A deploy net only loses inputs that nothing reads."""
+    """Cut a net down to what predicts. A deploy net only loses inputs that nothing reads.
+
+    With `raw`, the outputs are what the losses read, and not the probabilities that they make.
+    """
     report, stages = Report(), [*config.message.state.stage, *stages]
     with caffe_for_python_layers(config.message):
         layers, training = (
@@ -82,7 +87,7 @@ def derive(
     unsilenced = [layer for layer in layers if layer.role is not Role.SINK]
     found = _unread(layers, sources) or _unread(unsilenced, sources)
     if any(map(_is_judge, layers)) or any(layer.role is not Role.INPUT for layer in sources):
-        layers, found = _without_judges(layers, training, sources)
+        layers, found = _without_judges(layers, training, sources, raw)
     written = [name for layer in layers for name in layer.param.top]
     for name in outputs:
         if name not in written:
@@ -103,7 +108,7 @@ def derive(
     ]
     if not chosen:
         raise ConfigError("the net has no output", code="no-output", at=config.origin.span)
-    return DeployConfig(config, feeds, body, chosen)
+    return DeployConfig(config, feeds, body, chosen, pb.NetState(level=level, stage=stages))
 
 
 def _among(layer: Declaration, layers: _Layers) -> bool:
@@ -167,7 +172,7 @@ def _main_judges(layers: _Layers, training: _Layers) -> list[tuple[str, Declarat
 
 
 def _without_judges(
-    layers: _Layers, training: _Layers, sources: _Layers
+    layers: _Layers, training: _Layers, sources: _Layers, raw: bool
 ) -> tuple[_Layers, list[str]]:
     """The layers that need no label, and their outputs."""
     judged = _main_judges(layers, training)
@@ -193,7 +198,7 @@ def _without_judges(
     penalties = {name for layer in kept if _is_judge(layer) for name in layer.param.top}
     settled = labels | penalties | {prediction for prediction, _ in judged}
     others = [name for name in _unread(layers, sources) if name not in settled]
-    return kept, [*(_activated(kept, *pair) for pair in judged), *others]
+    return kept, [*(pair[0] if raw else _activated(kept, *pair) for pair in judged), *others]
 
 
 def _activated(layers: _Layers, prediction: str, loss: Declaration) -> str:

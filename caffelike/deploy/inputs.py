@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from caffelike.config import Config, Origin, StrPath
+from caffelike.data.geometry import Size
 from caffelike.data.transformer import Transformer, transform_settings
 from caffelike.deploy.derive import DeployConfig, Feed
 from caffelike.diagnostics import ConfigError, MissingFileError
 from caffelike.engines import create_engine
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape
-from caffelike.graph import Graph
+from caffelike.graph import Graph, Node
+from caffelike.graph.declarations import training_layers
 from caffelike.layers.base import Context
 from caffelike.layers.data.base import DataLayer
 from caffelike.layers.traits import Role
 from caffelike.model.weights import StoredWeights
 from caffelike.proto import pb
-
-Size = tuple[int, int]  # height and width
 
 
 @dataclass
@@ -44,8 +44,8 @@ def reader_of(feed: Feed) -> type[DataLayer]:
     return traits if issubclass(traits, DataLayer) else DataLayer
 
 
-def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
-    """The shape of a top of an input or data layer; None if that takes data that is not there."""
+def source_node(deploy: DeployConfig, feed: Feed, transformed: bool = True) -> Node:
+    """A feed's input or data layer by itself, set up in TEST if its data is there."""
     param = pb.LayerParameter()
     param.CopyFrom(feed.source.param)
     param.ClearField("include")
@@ -56,10 +56,16 @@ def declared_shape(feed: Feed, transformed: bool = True) -> Shape | None:
                 getattr(param, block).ClearField(name)
     origin = Origin(feed.source.origin.span, {"layer": [feed.source.origin]})
     context = Context(Ops(create_engine("numpy")), seed=0, probing=True, import_python=False)
+    context.training_layers = training_layers(deploy.whole, deploy.state)
     graph = Graph(Config(pb.NetParameter(layer=[param]), origin), pb.NetState(), context)
     context.report.raise_errors()
-    top = graph.nodes[0].top[feed.index]
-    is_shapeless = feed.source.role is Role.INPUT and not param.input_param.shape
+    return graph.nodes[0]
+
+
+def declared_shape(deploy: DeployConfig, feed: Feed, transformed: bool = True) -> Shape | None:
+    """The shape of a top of an input or data layer; None if that takes data that is not there."""
+    top = source_node(deploy, feed, transformed).top[feed.index]
+    is_shapeless = feed.source.role is Role.INPUT and not feed.source.param.input_param.shape
     return top.shape if top.is_known and not is_shapeless else None
 
 
@@ -68,7 +74,7 @@ def has_placeholder_size(deploy: DeployConfig) -> bool:
     return (
         any(layer.role is Role.CONVOLUTION for layer in deploy.layers)
         and any(feed.source.role is Role.INPUT for feed in deploy.feeds[:1])
-        and (declared_shape(deploy.feeds[0]) or ())[1:] in ((1, 1, 1), (3, 1, 1))
+        and (declared_shape(deploy, deploy.feeds[0]) or ())[1:] in ((1, 1, 1), (3, 1, 1))
     )
 
 
@@ -81,7 +87,7 @@ def image_input(deploy: DeployConfig, weights: StrPath | None) -> ImageInput | N
         transform = pb.TransformationParameter()
     images, reader = param.image_data_param, reader_of(feed)
     mean = Transformer(transform, origin=origin, probing=True).mean_image
-    if shape := declared_shape(feed, transformed=False):
+    if shape := declared_shape(deploy, feed, transformed=False):
         if len(shape) != 4:
             return None
         batch, channels, height, width = shape
@@ -110,7 +116,7 @@ def _channels_of_first_weights(deploy: DeployConfig, weights: StrPath | None) ->
 
 def input_shapes(deploy: DeployConfig, weights: StrPath | None, size: Size | None) -> list[Shape]:
     """A shape for each input. `size` replaces the height and width of the first."""
-    shapes = [declared_shape(feed) for feed in deploy.feeds]
+    shapes = [declared_shape(deploy, feed) for feed in deploy.feeds]
     if shapes and (size or shapes[0] is None):
         image = image_input(deploy, weights)
         if image is None:

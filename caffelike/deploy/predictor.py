@@ -1,140 +1,210 @@
-"""Running a net on one picture after another, and reading its outputs."""
+"""`Predictor`: a trained model, run on pictures, arrays or the rows of a table."""
 
 from __future__ import annotations
 
 import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from caffelike.blobs.blob import tensor_of
 from caffelike.config import StrPath
-from caffelike.deploy import DeployConfig, build_model
-from caffelike.deploy.inputs import image_input, reader_of
-from caffelike.deploy.pictures import Overrides, Prepared, Preprocessor
-from caffelike.diagnostics import ShapeError, UsageError
+from caffelike.data.geometry import View
+from caffelike.data.picture_input import PictureInput, Prepared
+from caffelike.data.table_input import TableInput
+from caffelike.data.targets import Target
+from caffelike.deploy import build_model
+from caffelike.deploy.inputs import image_input
+from caffelike.deploy.preparing import Overrides, declares_preparation, from_declaration
+from caffelike.deploy.trained import Trained
+from caffelike.diagnostics import MissingFileError, ShapeError, UsageError
 from caffelike.engines.tensor import Array, Shape
-from caffelike.layers.traits import Role, Traits
+from caffelike.formats.images import has_image_suffix, is_image_file
+from caffelike.layers.traits import Traits
 from caffelike.model import Model
 
 logger = logging.getLogger("caffelike")
 
-
-@dataclass(frozen=True)
-class Finding:
-    """A class with its score; for a detection, also (left, top, right, bottom) in pixels."""
-
-    index: int
-    label: str | None
-    score: float
-    box: tuple[float, ...] | None = None
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass
 class Prediction:
-    """A net's outputs for a picture, by blob name, each read as what it is."""
+    """What a model makes of one picture or row, whose path or place is `source`.
 
-    image: Path
-    classes: dict[str, list[Finding]] = field(default_factory=dict)
-    boxes: dict[str, list[Finding]] = field(default_factory=dict)
-    arrays: dict[str, Array] = field(default_factory=dict)
+    `value` is a class's name, a number, or an array (H, W) of class numbers or depths at the
+    picture's own size. It is None if the net gave NaN, or if what its output means is not known.
+    A classifier has `scores` by class name. `outputs` are the net's blobs as they are.
+    """
 
-
-@dataclass(frozen=True)
-class Reading:
-    """How outputs are read."""
-
-    labels: dict[int, str] = field(default_factory=dict)
-    top: int = 5
-    threshold: float = 0.5
-    as_arrays: bool = False
+    source: str
+    value: Any = None
+    scores: dict[str, float] = field(default_factory=dict, repr=False)
+    outputs: dict[str, Array] = field(default_factory=dict, repr=False)
 
 
 class Predictor:
-    """The net is built for the first picture, which may be all there is to tell its size."""
+    """A model folder, or a net with its weights, kept ready for any number of calls."""
 
-    def __init__(
-        self, deploy: DeployConfig, weights: StrPath, overrides: Overrides, reading: Reading
-    ) -> None:
-        self.deploy, self.weights, self.reading = deploy, weights, reading
-        names = ", ".join(f"`{feed.name}`" for feed in deploy.feeds)
-        expected = image_input(deploy, weights) if len(deploy.feeds) == 1 else None
-        if expected is None:
-            raise UsageError(
-                f"`predict` needs a net with one input (N, C, H, W), but this one takes {names}",
-                at=deploy.feeds[-1].source.origin.where("top") if deploy.feeds else None,
-                hint="run it from a script, with `caffelike.Net`",
+    def __init__(self, model: StrPath, weights: StrPath | None = None) -> None:
+        self._runner = Runner(Trained.open(model, weights))
+        self.classes = list(self._runner.target.classes)
+
+    def __call__(self, inputs: Any) -> list[Prediction]:
+        """One prediction for each picture or row; see `caffelike.predict`."""
+        runner = self._runner
+        if isinstance(runner.inputs, TableInput):
+            table = runner.inputs.table_of(inputs)
+            return list(
+                runner.rows(runner.inputs(table), list(map(table.row_name, range(len(table)))))
             )
-        self.preprocess = Preprocessor(expected, overrides, rgb=reader_of(deploy.feeds[0]).is_rgb)
-        self._declared_batch, self._declared_size = expected.batch, expected.size
-        self._writers = {top: item.traits for item in deploy.layers for top in item.param.top}
+        return [runner.picture(name, runner.inputs(item)) for name, item in _pictures(inputs)]
+
+
+class Runner:
+    """The net is built for the first input, which may be all there is to tell its size."""
+
+    def __init__(self, trained: Trained, overrides: Overrides | None = None) -> None:
+        self.deploy, self._weights = trained.deploy, trained.weights
+        if self._weights is None:
+            raise UsageError("a net's file needs its weights beside it; a model folder has its own")
+        self.target = trained.preparation.target if trained.preparation else Target()
+        self.inputs = _inputs_of(trained, overrides or Overrides())
+        self.writers = {top: x.traits for x in self.deploy.layers for top in x.param.top}
         self._model: Model | None = None
-        self._batch = 1
-        self._labels_checked = False
+        self._fixed_batch = 0
 
-    def _build(self, shape: Shape) -> Model:
-        batch, outputs = self._declared_batch, self.deploy.outputs
+    def picture(self, name: str, prepared: Prepared) -> Prediction:
+        (outputs,) = self._run(prepared.values[None])
+        return self._read(name, outputs, prepared.view)
+
+    def rows(self, values: Array, names: Sequence[str]) -> Iterator[Prediction]:
+        self._built(values.shape[1:])
+        step = self._fixed_batch or _ROWS_AT_ONCE
+        for start in range(0, len(values), step):
+            for row, outputs in enumerate(self._run(values[start : start + step]), start):
+                yield self._read(names[row], outputs)
+
+    def _run(self, items: Array) -> list[dict[str, Array]]:
+        model, count = self._built(items.shape[1:]), len(items)
+        batch = np.resize(items, (self._fixed_batch or count, *items.shape[1:]))
+        blob = model.graph.blobs[model.graph.inputs[0]]
+        blob.reshape(batch.shape)
+        tensor_of(blob).assign(batch)
+        model.forward()
+        outputs = {name: model.read(name) for name in self.deploy.outputs}
+        return [
+            {name: x[item] if x.shape[:1] == batch.shape[:1] else x for name, x in outputs.items()}
+            for item in range(count)
+        ]
+
+    def _built(self, shape: Shape) -> Model:
+        if self._model:
+            return self._model
+        declared = image_input(self.deploy, self._weights) if len(shape) == 3 else None
+        batch, size = (declared.batch, declared.size) if declared else (1, None)
         try:
-            config = self.deploy.with_shapes(
-                [(batch, shape[0], *(self._declared_size or shape[1:]))]
-            )
-            model = build_model(config, self.weights, keep=outputs)
+            config = self.deploy.with_shapes([(batch, shape[0], *(size or shape[1:]))])
+            model = build_model(config, self._weights, keep=self.deploy.outputs)
         except ShapeError as error:
-            if self._declared_size is None:
+            if declared and size is None:
                 hint = "without the training data, give the size of its pictures with `--size`"
                 error.diagnostics = tuple(replace(item, hint=hint) for item in error.diagnostics)
             raise
         blob = model.graph.blobs[model.graph.inputs[0]]
         try:
-            blob.reshape(1, *blob.shape[1:])
+            blob.reshape(1 if declared else 2, *blob.shape[1:])
             model.reshape()
-        except ShapeError:  # a layer names the batch size, so the picture fills a whole batch
-            self._batch = batch
+        except ShapeError:  # a layer names the batch size, so the items are repeated to fill it
+            self._fixed_batch = batch
+        self._model = model
         return model
 
-    def __call__(self, path: Path, prepared: Prepared) -> Prediction:
-        model = self._model = self._model or self._build(prepared.values.shape)
-        batch = np.broadcast_to(prepared.values, (self._batch, *prepared.values.shape))
-        model.graph.blobs[model.graph.inputs[0]].reshape(batch.shape)
-        tensor_of(model.graph.blobs[model.graph.inputs[0]]).assign(batch)
-        model.forward()
-        prediction = Prediction(path)
-        for name in self.deploy.outputs:
-            self._read(name, model.read(name), prepared, prediction)
+    def _read(
+        self, name: str, outputs: Mapping[str, Array], view: View | None = None
+    ) -> Prediction:
+        prediction, target = Prediction(name, outputs=dict(outputs)), self.target
+        blob = self.deploy.outputs[0]
+        output = outputs[blob]
+        is_vector = output.ndim > 0 and output.size == len(output) > 1
+        gives_classes = is_vector and self.writers.get(blob, Traits).gives_probabilities
+        task = target.task or ("classify" if gives_classes else None)
+        if task and np.isnan(output).any():
+            logger.warning("The net gives NaN for %s, so there is no prediction.", name)
+        elif task == "classify" and is_vector:
+            names = [*target.classes, *map(str, range(len(target.classes), len(output)))]
+            prediction.scores = dict(zip(names, output.ravel().tolist(), strict=False))
+            prediction.value = names[output.argmax()]
+        elif task == "regress" and output.size == 1:
+            prediction.value = target.restore(output).item()
+        elif task in ("segment", "depth") and output.ndim >= 2:
+            restored = target.restore(output, view)
+            prediction.value = _as_stored(target, restored) if task == "segment" else restored
         return prediction
 
-    def _read(self, name: str, values: Array, prepared: Prepared, into: Prediction) -> None:
-        writer, interpret = self._writers.get(name, Traits), not self.reading.as_arrays
-        if interpret and writer.role is Role.DETECTION:
-            into.boxes[name] = self._boxes(values[0, 0], prepared)
-            return
-        item = values[0] if values.shape[:1] == (self._batch,) else values
-        is_vector = item.ndim and item.size == len(item) > 1
-        if (
-            interpret
-            and is_vector
-            and (writer.gives_probabilities or len(self.deploy.outputs) == 1)
-        ):
-            into.classes[name] = self._classes(name, item.ravel())
+
+def _as_stored(target: Target, classes: Array) -> Array:
+    """The numbers that the user's own label maps have."""
+    if not target.label_values:
+        return classes
+    return np.array(target.label_values, np.int32).take(classes, mode="clip")
+
+
+def _inputs_of(trained: Trained, overrides: Overrides) -> PictureInput | TableInput:
+    deploy, is_stated = trained.deploy, overrides != Overrides()
+    inputs = trained.preparation.inputs if trained.preparation else None
+    if isinstance(inputs, TableInput):
+        if is_stated:
+            raise UsageError("this model takes a table, so the options for pictures do not apply")
+        return inputs
+    if inputs is None and len(deploy.feeds) == 1:
+        inputs = from_declaration(deploy, trained.weights, is_sized=bool(overrides.size))
+    if inputs is None:
+        names = ", ".join(f"`{feed.name}`" for feed in deploy.feeds)
+        raise UsageError(
+            "`predict` needs a net with one input (N, C, H, W) of 1, 3 or 4 channels, but this "
+            f"one takes {names or 'none'}",
+            at=deploy.feeds[-1].source.origin.where("top") if deploy.feeds else None,
+            hint="run it from a script, with `caffelike.Net`",
+        )
+    is_told = (overrides.mean, overrides.scale, overrides.rgb) != (None, None, None)
+    if not (trained.preparation or declares_preparation(deploy) or is_told):
+        logger.warning(
+            "warning: the net does not say how its input was prepared in training, so pictures go "
+            "in as %s from 0 to 255. If that is wrong, so are the results: give --mean, --scale "
+            "and --channel-order.",
+            inputs.colors.upper(),
+        )
+    return overrides.applied_to(inputs)
+
+
+def _pictures(inputs: Any) -> Iterator[tuple[str, Any]]:
+    is_one = isinstance(inputs, str | os.PathLike) or not np.iterable(inputs)
+    if is_one or (hasattr(inputs, "shape") and len(inputs.shape) < 4):
+        inputs = [inputs]
+    for number, item in enumerate(inputs):
+        if isinstance(item, str | os.PathLike):
+            yield from ((str(path), path) for path in pictures_in(Path(item)))
         else:
-            into.arrays[name] = item
+            yield f"array {number}", item.convert("RGB") if hasattr(item, "convert") else item
 
-    def _classes(self, name: str, scores: Array) -> list[Finding]:
-        labels = self.reading.labels
-        if labels and len(labels) != len(scores) and not self._labels_checked:
-            logger.warning(
-                "`%s` has %d classes, but there are %d labels.", name, len(scores), len(labels)
-            )
-            self._labels_checked = True
-        best = np.argsort(-scores, kind="stable")[: self.reading.top].tolist()
-        return [Finding(index, labels.get(index), float(scores[index])) for index in best]
 
-    def _boxes(self, rows: Array, prepared: Prepared) -> list[Finding]:
-        rows = rows[(rows[:, 0] == 0) & (rows[:, 1] >= 0) & (rows[:, 2] >= self.reading.threshold)]
-        rows = rows[np.argsort(-rows[:, 2], kind="stable")]
-        corners = rows[:, 3:].clip(0, 1) * np.tile(prepared.extent, 2) + np.tile(prepared.corner, 2)
-        return [
-            Finding(int(index), self.reading.labels.get(int(index)), score, tuple(box))
-            for (index, score), box in zip(rows[:, 1:3].tolist(), corners.tolist(), strict=True)
-        ]
+def pictures_in(path: Path) -> list[Path]:
+    """A file itself, or a folder's own pictures; failing those, its `images` or all below it."""
+    if not path.is_dir():
+        return [path]
+    for folder, pattern in ((path, "*"), (path / "images", "**/*"), (path, "**/*")):
+        if found := sorted(file for file in folder.glob(pattern) if _is_picture(file, folder)):
+            return found
+    raise MissingFileError(f"the folder `{path}` holds no pictures")
+
+
+def _is_picture(file: Path, folder: Path) -> bool:
+    *parents, name = file.relative_to(folder).parts
+    if file.is_dir() or any(parent.startswith(".") for parent in parents):
+        return False
+    return (has_image_suffix(name) and name[0] != ".") or is_image_file(file)

@@ -5,24 +5,28 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from caffelike.config import Config, Origin
 from caffelike.config.solver_nets import model_folder_of
 from caffelike.config.writing import to_prototxt
-from caffelike.deploy.derive import derive
+from caffelike.data.preparation import Preparation
+from caffelike.deploy.derive import DeployConfig, Feed, derive
 from caffelike.diagnostics import FileError, MissingFileError, Report
 from caffelike.formats.atomic import atomic_write, write_error
-from caffelike.graph import Graph
+from caffelike.graph import Graph, Node
+from caffelike.graph.sources import data_layers
+from caffelike.layers.data.base import DataLayer
+from caffelike.layers.data.surveyed import SurveyedLayer
 from caffelike.model.folder import DESCRIPTION, ModelFolder, checksum_of_text
 from caffelike.proto import pb
 from caffelike.validation.probing import probe
 
 _TRAINED = "trained"
 _DEPLOY, _NET = f"{_TRAINED}/deploy.prototxt", f"{_TRAINED}/net.prototxt"
-_PATHS = ("source", "root_folder", "mean_file")
+_PATHS = ("source", "test_source", "root_folder", "mean_file")
 _HEADING = "# Written by training, which replaces it. Edit the solver's net instead.\n"
 
 
@@ -36,8 +40,16 @@ class Publisher:
         folder = model_folder_of(solver)
         assert folder is not None
         self.folder = folder
-        self._texts = {_DEPLOY: _deploy_net(graphs), _NET: _trained_net(graphs[0], folder)}
-        self._preparation = _preparation(graphs)
+        config, state = graphs[0].config, graphs[0].state
+        deploy = derive(config, state.level, state.stage)
+        preparation = _preparation(deploy, graphs)
+        if preparation and preparation.target.reads_raw_scores:
+            deploy = derive(config, state.level, state.stage, raw=True)
+        self._texts = {_DEPLOY: _deploy_net(deploy, graphs), _NET: _trained_net(graphs[0], folder)}
+        self._preparation = preparation.to_json() if preparation else None
+        self._outputs = deploy.outputs
+        held_out = [x for x in data_layers(graphs[0].nodes) if isinstance(x, SurveyedLayer)]
+        self._test_samples = held_out[0].record_count if held_out else None
         self._solver = self._name_inside(solver)
         self._sources = {
             name: checksum_of_text(graph.config.origin.span.source.text)
@@ -66,8 +78,9 @@ class Publisher:
             with atomic_write(self.folder / file) as temporary:
                 temporary.write_text(_HEADING + text, "utf-8", newline="\n")
         training = {"run": run, "iteration": iteration, "solver": self._solver}
+        training |= {"test_samples": self._test_samples} if self._test_samples else {}
         model = ModelFolder(self.folder, _DEPLOY, name, _NET, self._preparation, training)
-        model.write(self._sources)
+        replace(model, outputs=self._outputs).write(self._sources)
 
     def _name_inside(self, config: Config[Any]) -> str | None:
         span = config.origin.span
@@ -79,15 +92,22 @@ def _relative(path: Path, folder: Path) -> str | None:
     return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else None
 
 
-def _deploy_net(graphs: list[Graph]) -> str:
+def _source_of(feed: Feed, graphs: list[Graph]) -> Node:
+    nodes = (node for graph in graphs for node in graph.nodes)
+    wanted = feed.source.param.name, feed.source.param.top
+    return next(x for x in nodes if (x.declaration.param.name, x.declaration.param.top) == wanted)
+
+
+def _preparation(deploy: DeployConfig, graphs: list[Graph]) -> Preparation | None:
+    if len(deploy.feeds) != 1 or deploy.feeds[0].index:
+        return None
+    layer = _source_of(deploy.feeds[0], graphs).layer
+    return layer.preparation() if isinstance(layer, DataLayer) else None
+
+
+def _deploy_net(deploy: DeployConfig, graphs: list[Graph]) -> str:
     """For one item at a time, unless a layer names the batch size."""
-    state = graphs[0].state
-    deploy = derive(graphs[0].config, state.level, state.stage)
-    sources = [node for graph in graphs for node in graph.nodes if not node.bottom]
-    shapes = [
-        next(node for node in sources if node.name == feed.source.param.name).top[feed.index].shape
-        for feed in deploy.feeds
-    ]
+    shapes = [_source_of(feed, graphs).top[feed.index].shape for feed in deploy.feeds]
     single, report = deploy.with_shapes([(1, *shape[1:]) for shape in shapes]), Report()
     probe(single, pb.NetState(phase=pb.TEST), report, import_python=False)
     return to_prototxt(deploy.with_shapes(shapes) if report.errors else single)
@@ -119,7 +139,3 @@ def _anchor_paths(block: Any, origin: Origin, folder: Path) -> None:
             setattr(block, name, anchored(value, name))
         elif value:
             value[:] = [anchored(path, name) for path in value]
-
-
-def _preparation(graphs: list[Graph]) -> Mapping[str, Any] | None:
-    return None

@@ -72,7 +72,7 @@ def save(imported: ImportedNet, folder: StrPath) -> SavedNet:
     weights = f"{WEIGHTS}.h5" if is_large else WEIGHTS
     names = [NET, weights, DESCRIPTION, *imported.files]
     refuse_overwriting(folder, names)
-    with _all_or_nothing(Path(folder)) as partial:
+    with all_or_nothing(Path(folder)) as partial:
         for name, text in texts.items():
             with atomic_write(partial / name) as temporary:
                 temporary.write_text(text, encoding="utf-8", newline="\n")
@@ -109,7 +109,7 @@ def _built(config: Config[pb.NetParameter], weights: Path) -> Model:
 
 
 @contextlib.contextmanager
-def _all_or_nothing(folder: Path) -> Iterator[Path]:
+def all_or_nothing(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder, whose files join `folder` if the body succeeds."""
     target = Path(os.path.realpath(folder))
     nearest = next(path for path in (target, *target.parents) if path.exists())

@@ -17,7 +17,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, Self
 
 from caffelike.config import StrPath, read_source
-from caffelike.diagnostics import Diagnostic, FileError, MissingFileError, Span
+from caffelike.data.preparation import Preparation
+from caffelike.diagnostics import Diagnostic, FileError, MissingFileError, Source, Span
 from caffelike.formats.atomic import atomic_write
 
 log = logging.getLogger("caffelike")
@@ -43,6 +44,7 @@ class ModelFolder:
     preparation: Mapping[str, Any] | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
     checksums: Mapping[str, str] = field(default_factory=dict)
+    outputs: Sequence[str] | None = None  # of `net`, starting with the one that `preparation` reads
 
     @classmethod
     def read(cls, folder: StrPath) -> Self:
@@ -55,9 +57,11 @@ class ModelFolder:
             value = stored.get(name)
             if not isinstance(value, kinds) or (isinstance(value, str) and not _is_inside(value)):
                 raise _damaged(path / DESCRIPTION, f"its `{name}` is missing or wrong")
+        if not all(isinstance(name, str) for name in stored.get("outputs") or ()):
+            raise _damaged(path / DESCRIPTION, "its `outputs` are not names")
         if not all(map(_is_inside, stored["checksums"])):
             raise _damaged(path / DESCRIPTION, "its `checksums` name a file outside the folder")
-        return cls(path, **{name: stored.get(name) for name in _FIELDS})
+        return cls(path, **{name: stored[name] for name in _FIELDS if name in stored})
 
     @classmethod
     def open(cls, folder: StrPath, weights: Sequence[StrPath] = ()) -> Self:
@@ -93,6 +97,12 @@ class ModelFolder:
     def trained_net_file(self) -> Path:
         """For a model that was not trained here, its only net."""
         return self.path / (self.trained_net or self.net)
+
+    def prepared_by(self) -> Preparation | None:
+        try:
+            return Preparation.from_json(self.preparation) if self.preparation else None
+        except FileError as error:
+            raise error.located(Span(Source(str(self.path / DESCRIPTION), ""))) from None
 
     def findings(self, weights: Sequence[StrPath] = ()) -> list[Diagnostic]:
         """How the files differ from those that were described."""
@@ -144,6 +154,7 @@ _FIELDS: dict[str, Any] = {
     "net": str,
     "weights": str,
     "trained_net": str | None,
+    "outputs": list | None,
     "training": dict,
     "checksums": dict,
     "preparation": dict | None,

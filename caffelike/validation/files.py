@@ -56,8 +56,8 @@ def validate(
     paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or ())
     settings = [overrides] if isinstance(overrides, str) else list(overrides)
     found: dict[object, Diagnostic] = {}
-    for file in map(os.fspath, files):
-        run = _Run(list(map(os.fspath, paths)), settings, import_python, settings_of(variables))
+    for file in map(os.fsdecode, files):
+        run = _Run(list(map(os.fsdecode, paths)), settings, import_python, settings_of(variables))
         with collector_paused():
             findings = run.folder_findings(file) if os.path.isdir(file) else run.findings(file)
         for item in findings:

@@ -9,7 +9,7 @@ import click
 from caffelike.cli.deploy_options import model_options, parse_size, split_stages
 from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.cli.output import echo
-from caffelike.process.extras import require
+from caffelike.diagnostics import UsageError
 
 
 @click.command(short_help="Write a trained net as an ONNX model.")
@@ -17,7 +17,7 @@ from caffelike.process.extras import require
 @click.option(
     "--weights",
     type=click.Path(path_type=Path),
-    help="The weights file; without one, the fillers' values are exported.",
+    help="The weights of a net's file; without them, the fillers' values are exported.",
 )
 @click.option(
     "--output",
@@ -26,6 +26,11 @@ from caffelike.process.extras import require
     help="The .onnx file to write.",
 )
 @click.option("--size", metavar="HxW", help="The input's height and width; by default the net's.")
+@click.option(
+    "--prepare",
+    is_flag=True,
+    help="Build the preparation in: the model takes raw pictures or cells, and gives a prediction.",
+)
 @click.option("--check/--no-check", default=True, help="Compare with ONNX Runtime, if installed.")
 @variables_option
 @engine_options
@@ -34,6 +39,7 @@ def command(
     weights: Path | None,
     output: Path,
     size: str | None,
+    prepare: bool,
     check: bool,
     blobs: tuple[str, ...],
     level: int,
@@ -42,25 +48,22 @@ def command(
     engine: str | None,
     gpu: str | None,
 ) -> None:
-    """Write a trained net as an ONNX model, with a free batch size and the net's own names.
+    """Write a trained model as ONNX, with a free batch size and the net's own names.
 
-    Given the net that was trained, its data, loss and accuracy layers are left out.
+    Data, loss and accuracy layers are left out. Every step that prepares the input is stated, or
+    with --prepare built in.
     """
-    space = None if size is None else parse_size(size)
-    for given in (model, weights):
-        if given and given.exists() and output.exists() and output.samefile(given):
-            raise click.BadParameter(f"it would overwrite `{given}`", param_hint="--output")
-    require("onnx", "onnx", "`export`")
-    from caffelike.config import load_net
-    from caffelike.deploy import derive
-    from caffelike.interop.onnx.export import export
+    from caffelike.deploy.trained import Trained
+    from caffelike.workflow.exporting import export_model, refuse_overwriting
 
+    space = None if size is None else parse_size(size)
+    try:
+        refuse_overwriting(output, model, weights)
+    except UsageError as error:
+        raise click.UsageError(error.diagnostics[0].message) from None
     choose_engine(engine, gpu)
-    deploy = derive(load_net(model, variables=variables), level, split_stages(stages), blobs)
-    summary = export(deploy, weights, output, space, check)
-    echo(f"Wrote {output}")
-    for kind, shapes in (("input", summary.inputs), ("output", summary.outputs)):
-        for name, dims in shapes.items():
-            echo(f"  {kind:6}  {name} ({', '.join(map(str, dims))})")
-    for note in summary.notes:
-        echo(note)
+    trained = Trained.open(
+        model, weights, level=level, stages=split_stages(stages), blobs=blobs, variables=variables
+    )
+    summary = export_model(trained, output, space, check, prepare)
+    echo("\n".join([f"Wrote {output}", *summary.lines()]))

@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import math
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from caffelike.cli.deploy_options import model_options, parse_size, split_stages
+from caffelike.cli.deploy_options import model_options, parse_size, require_weights, split_stages
 from caffelike.cli.options import choose_engine, engine_options, variables_option
-from caffelike.cli.output import echo
-from caffelike.diagnostics import CaffelikeError, MissingFileError
-
-if TYPE_CHECKING:
-    from caffelike.deploy.predictor import Finding, Prediction
-    from caffelike.engines.tensor import Array
-
-_VALUES_IN_A_ROW = 10
 
 
 def _number(text: str) -> float:
@@ -41,9 +31,9 @@ def _mean(text: str) -> tuple[float, ...] | Path:
         return Path(text)
 
 
-@click.command(short_help="Run a trained net on pictures.")
+@click.command(short_help="Run a trained model on pictures or a table.")
 @model_options
-@click.option("--weights", required=True, type=click.Path(path_type=Path), help="The weights file.")
+@click.option("--weights", type=click.Path(path_type=Path), help="The weights of a net's file.")
 @click.option("--labels", type=click.Path(), help="Class names: one per line, or an SSD label map.")
 @click.option(
     "--top", type=click.IntRange(1), default=5, show_default=True, help="Classes to show."
@@ -57,9 +47,9 @@ def _mean(text: str) -> tuple[float, ...] | Path:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @click.option(
     "--output",
-    type=click.Path(path_type=Path, file_okay=False),
-    metavar="FOLDER",
-    help="Save each picture with its boxes, and arrays as .npz, in this folder.",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER|FILE.csv",
+    help="Save maps as STEM.png, boxes and arrays in this folder; or a table with its predictions.",
 )
 @click.option(
     "--mean", metavar="B,G,R|FILE", help="Subtract one value, one per channel, or an image."
@@ -74,24 +64,25 @@ def _mean(text: str) -> tuple[float, ...] | Path:
 @click.option(
     "--channel-order",
     type=click.Choice(["bgr", "rgb"], case_sensitive=False),
-    help="The order that the net and the mean expect; bgr unless the net was trained on arrays.",
+    help="The order that the net and the mean expect; a deploy net gets bgr.",
 )
 @variables_option
 @engine_options
-@click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
-def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any) -> None:
-    """Run a trained net on pictures, or folders of them, and show classes, boxes or arrays.
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+def command(files: tuple[Path, ...], model: Path, weights: Path | None, **options: Any) -> None:
+    """Run a trained model on pictures, folders of them, or a table.
 
-    Given the net that was trained, pictures are prepared as its test data was. For a deploy net,
-    say how with --mean, --scale, --size, --crop and --channel-order; pixels start as 0 to 255.
+    A model folder, or the net that was trained, prepares them as it did its test data. For a deploy
+    net, say how with --mean, --scale, --size, --crop and --channel-order; pixels start as 0 to 255.
     """
-    from caffelike.config import load_net
-    from caffelike.deploy import derive
+    from caffelike.cli.predictions import Job
     from caffelike.deploy.labels import read_labels
-    from caffelike.deploy.pictures import Overrides
-    from caffelike.deploy.predictor import Predictor, Reading
-    from caffelike.deploy.saving import Saver
+    from caffelike.deploy.predictor import Runner
+    from caffelike.deploy.preparing import Overrides
+    from caffelike.deploy.reading import Reader
+    from caffelike.deploy.trained import Trained
 
+    require_weights(model, weights)
     mean, size, order, labels = map(options.get, ("mean", "size", "channel_order", "labels"))
     overrides = Overrides(
         mean=_mean(mean) if mean else None,
@@ -100,95 +91,20 @@ def command(images: tuple[Path, ...], model: Path, weights: Path, **options: Any
         crop=options["crop"],
         rgb=order == "rgb" if order else None,
     )
-    names = read_labels(labels) if labels else {}
-    reading = Reading(names, options["top"], options["threshold"], options["arrays"])
+    names = read_labels(labels) if labels else None
     choose_engine(options["engine"], options["gpu"])
-    stages = split_stages(options["stages"])
-    deploy = derive(
-        load_net(model, variables=options["variables"]), options["level"], stages, options["blobs"]
+    trained = Trained.open(
+        model,
+        weights,
+        level=options["level"],
+        stages=split_stages(options["stages"]),
+        blobs=options["blobs"],
+        variables=options["variables"],
     )
-    predictor, paths = Predictor(deploy, weights, overrides, reading), list(_pictures(images))
-    saver = Saver(options["output"], paths) if options["output"] else None
-
-    records, failed = [], False
-    for path in paths:
-        try:
-            prepared = predictor.preprocess(path)
-        except CaffelikeError as error:  # one bad file does not cost the others their results
-            echo(str(error), err=True)
-            records.append({"image": str(path), "error": error.diagnostics[0].message})
-            failed = True
-            continue
-        prediction = predictor(path, prepared)
-        files = saver.save(prediction) if saver else []
-        if options["as_json"]:
-            records.append(_record(prediction, files))
-        else:
-            lines = list(_table(prediction, files, reading.threshold))
-            echo("\n".join(lines), bold=lines[0])
-    if options["as_json"]:
-        echo("[\n" + ",\n".join(map(json.dumps, records)) + "\n]")
-    if failed:
+    runner = Runner(trained, overrides)
+    names = names or dict(enumerate(runner.target.classes))
+    reader = Reader(runner.writers, names, options["top"], options["threshold"])
+    job = Job(runner, None if options["arrays"] else reader, options["output"], options["as_json"])
+    job.run(files)
+    if job.has_failed:
         raise SystemExit(1)
-
-
-def _pictures(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from caffelike.formats.images import has_image_suffix, is_image_file
-
-    def is_picture(path: Path) -> bool:
-        return (has_image_suffix(path.name) and path.name[0] != ".") or is_image_file(path)
-
-    for path in paths:
-        if not path.is_dir():
-            yield path
-        elif found := sorted(filter(is_picture, path.glob("*"))):
-            yield from found
-        else:
-            raise MissingFileError(f"the folder `{path}` holds no pictures")
-
-
-def _table(prediction: Prediction, files: list[Path], threshold: float) -> Iterator[str]:
-    yield str(prediction.image)
-    listed = prediction.classes | prediction.boxes
-    for name, findings in listed.items():
-        if len(listed) + len(prediction.arrays) > 1:
-            yield f"  {name}:"
-        if not findings:
-            yield f"  no box scores {threshold:g} or more"
-            continue
-        sides = ("left", "top", "right", "bottom") if name in prediction.boxes else ()
-        label = "  label" if any(found.label for found in findings) else ""
-        yield f"  {'score':>9} {'class':>6}" + "".join(f"{side:>8}" for side in sides) + label
-        for found in findings:
-            box = "".join(f"{side:8.0f}" for side in found.box or ())
-            yield f"  {found.score:9.4f} {found.index:6}{box}  {found.label or ''}".rstrip()
-    for name, values in prediction.arrays.items():
-        if values.size <= _VALUES_IN_A_ROW:
-            summary = " ".join(f"{value:.5g}" for value in values.ravel())
-        else:
-            summary = f"min {values.min():.5g}, mean {values.mean():.5g}, max {values.max():.5g}"
-        yield f"  {name} {values.shape}: {summary}"
-    yield from (f"  saved {path}" for path in files)
-
-
-def _record(prediction: Prediction, files: list[Path]) -> dict[str, Any]:
-    outputs: dict[str, Any] = {}
-    for kind, listed in (("classes", prediction.classes), ("boxes", prediction.boxes)):
-        outputs |= {name: {kind: list(map(_finding, found))} for name, found in listed.items()}
-    for name, values in prediction.arrays.items():
-        outputs[name] = {"shape": values.shape} | ({} if files else {"values": _lists(values)})
-    record: dict[str, Any] = {"image": str(prediction.image), "outputs": outputs}
-    return record | ({"files": list(map(str, files))} if files else {})
-
-
-def _finding(found: Finding) -> dict[str, Any]:
-    score = found.score if math.isfinite(found.score) else None
-    record: dict[str, Any] = {"class": found.index, "label": found.label, "score": score}
-    return record | ({"box": _lists(found.box)} if found.box else {})
-
-
-def _lists(values: Array | tuple[float, ...]) -> Any:
-    """JSON has no NaN or infinity, so they become null."""
-    import numpy as np
-
-    return np.where(np.isfinite(values), np.asarray(values, object), np.array(None)).tolist()

@@ -7,10 +7,11 @@ import logging
 
 import click
 
-from caffelike.cli.deploy_options import trained_files
+from caffelike.cli.deploy_options import require_weights
 from caffelike.cli.display import counting, is_terminal, logging_to_stderr
 from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.model import Model
+from caffelike.model.folder import files_of
 from caffelike.proto import pb
 from caffelike.solvers.scores import Scores
 from caffelike.solvers.testing import Test
@@ -59,7 +60,9 @@ def command(
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
         stages = [name for name in stage.split(",") if name]
-        file, weights_files = trained_files(model, *weights.split(","), with_data=True)
+        require_weights(model, weights)
+        given = [name.strip() for name in weights.split(",") if name]
+        file, weights_files = files_of(model, given, with_data=True)
         net = Model.load(
             file,
             pb.NetState(phase=pb.TEST, level=level, stage=stages),
@@ -75,11 +78,11 @@ def _score(net: Model, iterations: int | None) -> None:
     test = Test(net, iterations, hint="give `--iterations` a number of batches")
     log.info("Running for %d iterations.", test.passes)
     batches = itertools.count()
-    with counting("Testing", test.passes) as advance:
+    with counting("Testing") as progress:
 
         def show(scores: Scores, records: range) -> None:
             batch = next(batches)
-            advance()
+            progress(batch + 1, test.passes)
             for name, values in () if is_terminal() else scores.outputs.items():
                 for value in values.tolist():
                     log.info("Batch %d, %s = %g", batch, name, value)

@@ -107,7 +107,8 @@ def test_a_training_net_is_exported_as_its_deploy_net(tmp_path, capsys):
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     assert [(x.name, x.shape) for x in session.get_inputs()] == [("data", ["batch", 3, 4, 4])]
     assert [(y.name, y.shape) for y in session.get_outputs()] == [("prob", ["batch", 3])]
-    assert "subtract 100; take the central 4x4; multiply by 0.5" in capsys.readouterr().out
+    steps = "cut 4x4 from the centre\n  4. subtract 100\n  5. multiply by 0.5"
+    assert steps in capsys.readouterr().out
 
 
 def test_size_and_blob_choose_the_input_and_the_output(tmp_path):

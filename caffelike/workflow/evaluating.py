@@ -1,0 +1,131 @@
+"""`evaluate`: a trained model on its own test data, or on other data prepared in the same way."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from caffelike.config import Config, Origin, StrPath, Variables, load_net
+from caffelike.data.preparation import Preparation
+from caffelike.data.targets import Target
+from caffelike.deploy import derive
+from caffelike.deploy.inputs import declared_shape
+from caffelike.diagnostics import MissingFileError, Report, Source, UsageError
+from caffelike.engines import create_engine
+from caffelike.engines.recorder import Ops
+from caffelike.graph.declarations import active_layers, training_layers
+from caffelike.graph.sources import data_layers
+from caffelike.layers.base import Context
+from caffelike.layers.data.base import DataLayer
+from caffelike.model import Model
+from caffelike.model.folder import ModelFolder
+from caffelike.process.seeds import next_seed
+from caffelike.proto import pb
+from caffelike.solvers.evaluation import Evaluation, add_metrics, evaluate
+from caffelike.workflow.templating import fill
+
+_Net = Config[pb.NetParameter]
+
+
+def evaluate_model(
+    model: StrPath,
+    weights: StrPath | None = None,
+    data: StrPath | None = None,
+    *,
+    skip_bad: bool = False,
+    stages: Sequence[str] = (),
+    variables: Variables = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> tuple[Evaluation, Target]:
+    """The scores, and what the model's output means."""
+    folder = ModelFolder.open(model, [weights] if weights else ()) if os.path.isdir(model) else None
+    config = load_net(folder.trained_net_file if folder else model, variables=variables)
+    weights = weights or (folder.weights_file if folder else None)
+    if not weights:
+        raise UsageError("a net's file needs its weights beside it; a model folder has its own")
+    preparation = folder.prepared_by() if folder else None
+    if folder and not folder.trained_net:
+        config = _with_scoring(config, folder, preparation, data)
+    own = config.message.state
+    state = pb.NetState(phase=pb.TEST, level=own.level, stage=[*own.stage, *stages])
+    context = Context(Ops(create_engine(None)), next_seed(), preparation=preparation)
+    # Before `data` takes the place of a source that both phases may share.
+    original = Config(pb.NetParameter(layer=config.message.layer), config.origin.copy())
+    context.training_layers = training_layers(original, state)
+    cautions = _redirect(config, state, data, skip_bad, context) if data is not None else []
+    add_metrics(config, state)
+    try:
+        net = Model(config, state, context, pretrained=True)
+    except MissingFileError as error:
+        if folder and data is None:
+            hint = "give the data to score it on with `--data`"
+            error.diagnostics = (replace(error.diagnostics[0], span=None, hint=hint),)
+        raise
+    net.copy_from(weights)
+    layers = data_layers(net.graph.nodes)
+    try:
+        found = evaluate(net, progress=progress)
+        known = next(filter(None, (layer.preparation() for layer in layers)), None)
+    finally:
+        for layer in layers:
+            layer.close()
+    then = folder.training.get("test_samples") if folder and data is None else None
+    if then not in (None, found.samples):
+        cautions.append(
+            f"the test data has {found.samples} samples, but had {then} in training; if it is a "
+            "held-out share, it may now include some that were trained on"
+        )
+    found.warnings += cautions
+    return found, known.target if known else Target()
+
+
+def _redirect(
+    config: _Net, state: pb.NetState, data: StrPath, skip_bad: bool, context: Context
+) -> list[str]:
+    """Let the data layer read all of `data`. It gives what the reader of the scores must know."""
+    if not os.path.exists(data):
+        raise MissingFileError(f"cannot find the data `{os.fspath(data)}`")
+    active = active_layers(config, state, Report(), False)
+    readers = [(x, x.traits) for x in active if issubclass(x.traits, DataLayer)]
+    if len(readers) != 1:
+        raise UsageError(
+            f"`--data` takes the place of one data layer's source, but the net has {len(readers)}"
+        )
+    ((declared, kind),) = readers
+    index = next(i for i, x in enumerate(config.origin.fields["layer"]) if x is declared.origin)
+    changed, block = kind.reading(declared.param, os.fspath(data)), kind.blocks[0]
+    if skip_bad and hasattr(getattr(changed, block), "skip_bad"):
+        getattr(changed, block).skip_bad = True
+    config.message.layer[index].CopyFrom(changed)
+    declared.origin.child(block).fields["source"] = [Origin()]
+    if any(_reads(param, origin, block, data) for param, origin in context.training_layers):
+        return [f"the model was trained on `{os.fspath(data)}`, so these scores flatter it"]
+    return []
+
+
+def _reads(param: pb.LayerParameter, origin: Origin, block: str, data: StrPath) -> bool:
+    source = getattr(param, block).source
+    try:
+        return isinstance(source, str) and origin.find(source, block, "source").samefile(data)
+    except MissingFileError:
+        return False
+
+
+def _with_scoring(
+    config: _Net, folder: ModelFolder, preparation: Preparation | None, data: StrPath | None
+) -> _Net:
+    """An imported net has no data layer, but one that names its classes can be given one."""
+    if data is None or preparation is None or not preparation.target.classes:
+        raise UsageError(
+            f"`{folder.path}` was not trained here, so it has no test data",
+            hint="a classifier that names its classes can be scored on `--data`; to train it on "
+            f"yours, use `caffelike new classify DATA --backbone {folder.path}`",
+        )
+    deploy = derive(config)
+    batch = (declared_shape(deploy, deploy.feeds[0]) or (1,))[0]
+    gaps = {"input": deploy.feeds[0].name, "output": deploy.outputs[0], "batch": batch}
+    first, last = load_net(Source("scoring.yaml", fill("imported_scoring", gaps))).message.layer
+    layers = [first, *(layer.param for layer in deploy.layers), last]
+    origins = [Origin(), *(layer.origin for layer in deploy.layers), Origin()]
+    return Config(pb.NetParameter(layer=layers), Origin(config.origin.span, {"layer": origins}))

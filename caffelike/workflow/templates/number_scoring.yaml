@@ -1,0 +1,2 @@
+- {name: loss, type: EuclideanLoss, bottom: [<output>, label]}
+- {name: metrics, type: RegressionMetrics, bottom: [<output>, label], top: <metrics>, include: {phase: TEST}}

@@ -1,0 +1,1 @@
+{name: unused, type: Silence}  # only the old head read this
