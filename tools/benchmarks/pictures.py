@@ -46,16 +46,41 @@ solver = caffelike.get_solver("solver.prototxt")
 def epoch():
     solver.step({FILES // BATCH})
 """
+# What torchvision's ImageFolder, transforms and resnet18 do, for peers that lack it.
 PYTORCH = f"""
-import sys, torch, torchvision
-from torchvision import transforms as T
+import pathlib, random, sys, numpy, torch
+from PIL import Image
+from torch import nn
 workers, layout = int(sys.argv[1]), getattr(torch, sys.argv[2])
-steps = [T.RandomCrop(128), T.RandomHorizontalFlip(), T.ToTensor(),
-         T.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
+mean, std = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])[..., None, None]
+class Pictures(torch.utils.data.Dataset):
+    paths = sorted(pathlib.Path("set").glob("*/*.jpg"))
+    def __len__(self):
+        return len(self.paths)
+    def __getitem__(self, index):
+        path, x, y = self.paths[index], random.randint(0, 128), random.randint(0, 128)
+        picture = Image.open(path).convert("RGB").crop((x, y, x + 128, y + 128))
+        if random.random() < 0.5:
+            picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        pixels = torch.from_numpy(numpy.array(picture)).permute(2, 0, 1).contiguous()
+        return (pixels - mean) / std, int(path.parent.name.removeprefix("class"))
+def conv(before, width, kernel, stride):
+    convolution = nn.Conv2d(before, width, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(width))
+class Residual(nn.Module):
+    def __init__(self, before, width):
+        super().__init__()
+        first = conv(before, width, 3, width // before)
+        self.branch = nn.Sequential(first, nn.ReLU(True), conv(width, width, 3, 1))
+        self.shortcut = conv(before, width, 1, 2) if width > before else nn.Identity()
+    def forward(self, x):
+        return self.branch(x).add_(self.shortcut(x)).relu_()
+widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+model = nn.Sequential(
+    conv(3, 64, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1), *map(Residual, widths, widths[1:]),
+    nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, {CLASSES})).to(memory_format=layout)
 loader = torch.utils.data.DataLoader(
-    torchvision.datasets.ImageFolder("set", T.Compose(steps)), {BATCH}, shuffle=True,
-    num_workers=workers, persistent_workers=workers > 0)
-model = torchvision.models.resnet18(num_classes={CLASSES}).to(memory_format=layout)
+    Pictures(), {BATCH}, shuffle=True, num_workers=workers, persistent_workers=workers > 0)
 optimizer = torch.optim.SGD(model.parameters(), 1e-5, momentum=0.9, weight_decay=5e-4)
 def epoch():
     for images, labels in loader:
