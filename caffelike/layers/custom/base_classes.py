@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +19,7 @@ def library_bases(full_name: str, folders: Sequence[str], depth: int = 0) -> set
     if ours := re.fullmatch(r"caffe(?:like)?\.(.*)", full_name):
         return {ours[1]}
     module, _, name = full_name.rpartition(".")
-    if depth > _MOST_IMPORTS or not (found := _parsed(module, [*sys.path, *folders])):
+    if depth > _MOST_IMPORTS or not (found := _parsed(module, folders)):
         return None
     tree, package = found
     imported: dict[str, str] = {}

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
-import sys
-from types import ModuleType
 
 from caffelike.config import Origin
 from caffelike.diagnostics import did_you_mean
 from caffelike.layers.base import Builtin, Layer, ShapesUnknown
 from caffelike.layers.custom.base_classes import library_bases
 from caffelike.layers.custom.definition import Loss
+from caffelike.layers.custom.modules import import_beside, search_path
 from caffelike.layers.custom.traced import layer_class
 from caffelike.layers.registry import register
 from caffelike.layers.traits import CAFFE
@@ -53,7 +51,7 @@ class Python(Builtin):
             raise ShapesUnknown
         settings = self.layer_param.python_param
         try:
-            module = _import(settings.module, self.origin)
+            module = import_beside(settings.module, _beside_net(self.origin))
         except ModuleNotFoundError as error:
             if not f"{settings.module}.".startswith(f"{error.name}."):
                 raise  # the module was found, and one of its own imports failed
@@ -81,23 +79,19 @@ class Python(Builtin):
         settings = param.python_param
         if not param.bottom:
             return False
-        bases = library_bases(f"{settings.module}.{settings.layer}", _beside_net(origin)) or set()
+        folders = _beside_net(origin)
+        bases = library_bases(f"{settings.module}.{settings.layer}", search_path(folders)) or set()
         if not import_python or (bases and bases <= _LAYER_BASES):
             return "fast.Loss" in bases
         try:
-            return issubclass(getattr(_import(settings.module, origin), settings.layer), Loss)
+            module = import_beside(settings.module, folders)
+            return issubclass(getattr(module, settings.layer), Loss)
         except Exception:  # `load_class` meets it again, if the layer is needed
             return False
 
 
 def _beside_net(origin: Origin) -> list[str]:
     return [str(folder.resolve()) for folder in origin.folders("python_param", "module")]
-
-
-def _import(module: str, origin: Origin) -> ModuleType:
-    sys.path += [folder for folder in _beside_net(origin) if folder not in sys.path]
-    importlib.invalidate_caches()  # the file may be newer than this process
-    return importlib.import_module(module)
 
 
 def instantiate(cls: type[Layer], declaration: pb.LayerParameter) -> Layer:
