@@ -114,11 +114,12 @@ class Origin:
             return []
         places = [span, *(use.span for use in span.uses), *([self.span] if self.span else [])]
         sources = [span.home or span.source, *(place.source for place in places)]
-        return list(dict.fromkeys(Path(source.name).parent for source in sources))
+        return list(dict.fromkeys(source.folder for source in sources))
 
     def find(self, name: str, *path: str | int, what: str = "file") -> Path:
         """A path from the config: tried from the working directory, then from `folders`."""
-        folders = [Path(), *self.folders(*path)]
+        start = self.span.source.working_directory if self.span else Path()
+        folders = [start, *self.folders(*path)]
         for spelling in (name, os.path.expanduser(name.replace("\0", "")).replace("\\", "/")):
             for folder in folders:
                 if name and os.path.exists(folder / spelling):

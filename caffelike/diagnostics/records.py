@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import bisect
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from caffelike.diagnostics.wording import UNPRINTABLE, printable, shown
@@ -15,12 +17,29 @@ Severity = Literal["error", "warning"]
 _EXCERPT_WIDTH = 120
 
 
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it was deleted
+        return ""
+
+
 class Source:
     """A text file's name and content."""
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
+        self._read_from = _working_directory()
+
+    @property
+    def working_directory(self) -> Path:
+        """That of the time of reading. A copy of a net may be built elsewhere, from these files."""
+        return Path() if self._read_from == _working_directory() else Path(self._read_from)
+
+    @property
+    def folder(self) -> Path:
+        return self.working_directory / Path(self.name).parent
 
     @cached_property
     def line_starts(self) -> list[int]:

@@ -4,6 +4,7 @@ import copy
 import pickle
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -63,3 +64,18 @@ def test_a_solver_points_to_its_snapshots():
     Path("solver.prototxt").write_text(f'base_lr: 1 lr_policy: "fixed" net_param {{ {INPUT} }}')
     with pytest.raises(caffelike.UsageError, match="snapshot"):
         pickle.dumps(caffelike.get_solver("solver.prototxt"))
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+def test_a_copy_opens_the_same_files_from_another_directory(copier, monkeypatch):
+    for folder, value in (("here", 1), ("there", 2)):
+        Path(folder).mkdir()
+        with h5py.File(f"{folder}/a.h5", "w") as file:
+            file["x"] = np.full((2, 1), value, np.float32)
+        Path(folder, "list.txt").write_text(f"{Path(folder, 'a.h5').resolve()}\n")
+    monkeypatch.chdir("here")
+    settings = 'hdf5_data_param { source: "list.txt" batch_size: 1 }'
+    Path("net.prototxt").write_text(f'layer {{ name: "x" type: "HDF5Data" top: "x" {settings} }}')
+    net = caffelike.Net("net.prototxt", engine="numpy")
+    monkeypatch.chdir("../there")
+    assert copier(net).forward()["x"] == 1
