@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 from caffelike.engines.tensor import Shape
 from caffelike.layers.base import Blobs, Builtin
 
@@ -34,3 +37,8 @@ def channels_of(layer: Builtin, bottom: Blobs, expected: int | None = None) -> i
 def by(sizes: Shape) -> str:
     """A size as messages give it, such as 3x5."""
     return "x".join(map(str, sizes))
+
+
+def tap_table(space: Sequence[int], kernel: Sequence[int]) -> tuple[int, ...]:
+    """What an engine needs to list each window's taps along the worst axis, counted in floats."""
+    return max(((size, taps, 8) for size, taps in zip(space, kernel, strict=True)), key=math.prod)

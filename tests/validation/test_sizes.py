@@ -18,6 +18,8 @@ LAYERS = [
     f'type: "InnerProduct" bottom: "x" inner_product_param {{ num_output: {HUGE} }}',
     f'type: "Tile" bottom: "x" tile_param {{ tiles: {HUGE} }}',
     f'type: "LRN" bottom: "x" lrn_param {{ local_size: {HUGE + 1} }}',
+    f'type: "LRN" bottom: "x" lrn_param {{ local_size: {HUGE + 1} norm_region: WITHIN_CHANNEL }}',
+    f'type: "Pooling" bottom: "x" pooling_param {{ kernel_size: {HUGE} stride: {HUGE} }}',
     f'type: "ImageData" transform_param {{ crop_size: 2 }} image_data_param {{ source: "list.txt" '
     f"new_height: {HUGE} new_width: {HUGE} }}",
     f"{WINDOWS} batch_size: {HUGE} }} transform_param {{ crop_size: 8 }}",

@@ -8,6 +8,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Builtin, Flags, Layout
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.registry import register
+from caffelike.layers.shape_checks import tap_table
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
 
@@ -82,7 +83,10 @@ class LRN(Builtin):
                 f"needs a bottom {wanted}, but `{x.name}` is {x.shape}", "bottom"
             )
         self.batched = (1, *x.shape)[-4:]
-        if not self.within:
+        if self.within:
+            table = tap_table(x.shape[2:], (self.size, self.size))
+            self.works_on(table, "its windows listed", *self.blocks, "local_size")
+        else:
             channels = (self.batched[1] + self.size, 4)  # as the `cpu` engine's narrowest vectors
             self.works_on(channels, "its channels padded", *self.blocks, "local_size")
         top[0].reshape(x.shape)

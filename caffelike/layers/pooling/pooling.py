@@ -16,7 +16,7 @@ from caffelike.layers.pooling.onnx_pool import OnnxPool
 from caffelike.layers.pooling.stochastic_pooling import StochasticPool
 from caffelike.layers.positions import CoordMap, window_map
 from caffelike.layers.registry import register
-from caffelike.layers.shape_checks import by
+from caffelike.layers.shape_checks import by, tap_table
 from caffelike.layers.site import Site
 from caffelike.layers.traits import CAFFE, Role
 from caffelike.proto import pb
@@ -113,6 +113,7 @@ class Pooling(Builtin):
                 *(BLOCK, "kernel_size"),
                 hint="`global_pooling: true` pools over whatever size arrives",
             )
+        self.works_on(tap_table(space, kernel), "its windows listed", BLOCK, "kernel_size")
         for out in top:
             out.reshape(*x.shape[:2], *pooled)
 
