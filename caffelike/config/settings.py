@@ -63,7 +63,7 @@ def _from_text(setting: object) -> Field:
     source, name = split_setting(setting, "batch=64")
     text = source.text[len(name) + 1 :].strip()
     at = Span(source, len(name) + 1, len(source.text) - len(name) - 1)
-    value: Value = Scalar("plain", unquoted(text) if text else "null", at)
+    value: Value = Scalar("plain" if text else "empty", unquoted(text), at)
     if text.startswith(("[", "{")):
         from caffelike.config.yaml_syntax import parse_yaml_value
 
@@ -100,7 +100,12 @@ def _from_python(name: str, value: Any) -> Field:
 
 def fitted(setting: Value, declared: Value) -> Value:
     """Where the config has a list, commas separate one, and a single value is a list of one."""
-    if not (isinstance(declared, list) and isinstance(setting, Scalar)):
+    if not isinstance(setting, Scalar):
+        return setting
+    if not isinstance(declared, list):
+        if setting.kind == "empty":  # as from a shell variable that was never set
+            hint = "write `null` to leave out what it fills in, or `''` for an empty text"
+            raise ConfigError("this setting has no value", at=setting.span, hint=hint)
         return setting
     parts = [] if setting.text == "null" else [part.strip() for part in setting.text.split(",")]
     return [Scalar("plain", unquoted(part), setting.span) for part in parts if part]

@@ -59,6 +59,11 @@ def test_a_setting_may_be_a_mapping_and_is_never_expanded(variables):
     assert layer.inner_product_param.weight_filler.type == "a$b"
 
 
+def test_a_setting_without_a_value_is_not_taken_for_null():
+    with pytest.raises(caffelike.ConfigError, match="this setting has no value"):
+        load_net("net.yaml", variables=["gamma="])
+
+
 def test_python_reaches_the_variables():
     options = {"engine": "numpy", "variables": {"batch": 9}}
     solvers = [caffelike.get_solver("solver.yaml", **options)]
