@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
@@ -92,17 +92,20 @@ def tanh(e: Emitter, x: Value) -> Value:
 
 def erf(e: Emitter, x: Value) -> Value:
     b, size = e.b, e.math("fabs", x)
-    series = [
-        2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(11)
-    ]
+    series = _fitted(lambda square: math.erf(math.sqrt(square)) / math.sqrt(square), 6, 1)
     small = b.fmul(x, _polynomial(e, b.fmul(x, x), series))
-    # From 1 to 4, where erf rounds to 1, the logarithm of what it lacks is nearly a parabola.
-    log_of_rest = np.vectorize(lambda beyond: math.log(math.erfc(1 + beyond)))
-    fit = np.polynomial.Chebyshev.interpolate(log_of_rest, 8, domain=(0, 3))
+    # From 1 to 4, where erf rounds to 1, the eighth root of what it lacks is a smooth slope.
     beyond = b.fsub(_when(e, size, ">", 4, vector(4), size), vector(1))
-    powers = np.asarray(fit.convert(kind=np.polynomial.Polynomial).coef, np.float64)
-    rest = exp(e, _polynomial(e, beyond, powers.tolist()))
+    rest = _polynomial(e, beyond, _fitted(lambda beyond: math.erfc(1 + beyond) ** (1 / 8), 9, 3))
+    for _ in range(3):
+        rest = b.fmul(rest, rest)
     return _when(e, size, ">=", 1, e.math("copysign", b.fsub(vector(1), rest), x), small)
+
+
+def _fitted(function: Callable[[float], float], degree: int, end: float) -> list[float]:
+    """The coefficients of a polynomial that follows the function from 0 to `end`."""
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(function), degree, domain=(0, end))
+    return [float(power.real) for power in fit.convert(kind=np.polynomial.Polynomial).coef]
 
 
 def sin(e: Emitter, x: Value) -> Value:
