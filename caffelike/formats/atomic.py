@@ -126,6 +126,6 @@ def write_error(path: StrPath, error: OSError) -> FileError:
             code="disk-full",
             hint="files that were saved earlier are untouched",
         )
-    if error.errno == errno.ENOENT:
+    if error.errno == errno.ENOENT and not os.path.isdir(Path(path).parent):
         return FileError(f"{start}: the folder `{Path(path).parent}` does not exist")
     return FileError(f"{start}: {os.strerror(error.errno) if error.errno else error}")

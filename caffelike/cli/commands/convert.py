@@ -75,7 +75,7 @@ def _lines(source: Source, kind: str, expand: bool, overrides: tuple[str, ...]) 
     return lines_of(config.message, config.origin)
 
 
-def _nets_in(config: Config[Any]) -> list[tuple[pb.NetParameter, Origin]]:
+def _nets_in(config: Config[Any]) -> list[tuple[Any, Origin]]:
     if isinstance(config.message, pb.NetParameter):
         return [(config.message, config.origin)]
     return [
