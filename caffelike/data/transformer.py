@@ -96,7 +96,7 @@ class Transformer:
         for field, _ in settings.ListFields():
             if field.name in _FOR_SAMPLES:
                 raise ConfigError(
-                    f"`{field.name}` works only in a PictureData layer",
+                    f"`{field.name}` works only beside a `picture_data_param`",
                     at=self._origin.where(field.name),
                 )
         is_training = phase == pb.TRAIN

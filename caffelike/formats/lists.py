@@ -161,7 +161,7 @@ class ImageList:
                         "cut-to-8-bits",
                         f"the image `{self.names[number]}` has 16 bits, but only 8 are read",
                         at=self._place(number),
-                        hint="a PictureData layer keeps them all, in pictures and in depth maps",
+                        hint="`caffelike new` writes a data layer that keeps them all",
                     )
                     return
 
