@@ -1,4 +1,4 @@
-"""Decoding on several threads. The decoders and Pillow let go of Python's lock while they work."""
+"""Decoding on several threads. The decoders and Pillow release the GIL while they work."""
 
 from __future__ import annotations
 
