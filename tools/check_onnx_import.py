@@ -2,7 +2,7 @@
 
     python tools/check_onnx_import.py PEER_PYTHON FOLDER [MODEL...]
 
-PEER_PYTHON has PyTorch, timm, onnxscript and huggingface_hub. FOLDER keeps the models between runs.
+PEER_PYTHON has PyTorch, timm, transformers and onnxscript. FOLDER keeps the models between runs.
 A MODEL is `minilm`, or a name of timm's (or `tv-` and one of torchvision's) with `.script` or
 `.dynamo` for the exporter.
 
@@ -62,11 +62,11 @@ def forward(net, feeds):
 
 
 def gradient_error(net, recorded):
-    forward(net, {"image": recorded["input"]})
+    forward(net, {name: recorded[name] for name in net.inputs})
     net.blobs[net.outputs[0]].diff[...] = recorded["top_diff"]
     net.backward()
-    wanted = recorded["gradient"]
-    return np.linalg.norm(net.blobs["image"].diff - wanted) / np.linalg.norm(wanted)
+    got = net.blobs["image" if "image" in net.inputs else "embeddings.word_embeddings"].diff
+    return np.linalg.norm(got - recorded["gradient"]) / np.linalg.norm(recorded["gradient"])
 
 
 def check(path, work):
@@ -87,9 +87,8 @@ def check(path, work):
     again = onnxruntime.InferenceSession(work / "again.onnx").run(None, floats)[0]
     errors["exported"] = relative_error(again, runtime(path, feeds))
     passes = max(errors.values()) <= LIMIT and not findings
-    if path.with_suffix(".npz").exists():
-        errors["gradient"] = gradient_error(net, np.load(path.with_suffix(".npz")))
-        passes = passes and errors["gradient"] <= GRADIENT_LIMIT
+    errors["gradient"] = gradient_error(net, np.load(path.with_suffix(".npz")))
+    passes = passes and errors["gradient"] <= GRADIENT_LIMIT
     figures = ", ".join(f"{what} {error:.0e}" for what, error in errors.items())
     print(f"{'ok' if passes else 'FAILED':6} {path.stem}: {saved.layers} layers, {figures}")
     for finding in findings:

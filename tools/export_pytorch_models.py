@@ -61,26 +61,42 @@ def randomize(model, size):
     return model.eval()
 
 
+def record_gradient(path, run, leaf, **inputs):
+    exact = leaf.detach().double().requires_grad_()
+    output = run(exact)
+    top_diff = torch.randn(output.shape)
+    output.backward(top_diff.double())
+    np.savez(path.with_suffix(".npz"), top_diff=top_diff, gradient=exact.grad, **inputs)
+
+
+def fetch_minilm(path):
+    """Token ids have no gradient, so that of their embeddings is recorded."""
+    from transformers import AutoModel
+
+    shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    model = AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2").eval().double()
+    ids = torch.randint(30000, (2, 12))
+    mask = (torch.arange(12) < torch.tensor([[12], [7]])).long()
+    others = {"attention_mask": mask, "token_type_ids": ids % 2}
+    words = model.get_input_embeddings()(ids)
+    record_gradient(
+        path, lambda x: model(inputs_embeds=x, **others)[0], words, input_ids=ids, **others
+    )
+
+
 def export(path):
-    if path.stem == "minilm":
-        shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
-        return
     name, exporter = path.stem.rsplit(".", 1)
-    torch.manual_seed(0)
     model, size = create(name)
     model = randomize(model, size)
     image = torch.randn(1, 3, size, size)
     options = {"dynamo": True} if exporter == "dynamo" else {"dynamo": False, "opset_version": 17}
     torch.onnx.export(model, (image,), path, input_names=["image"], verbose=False, **options)
-    exact = image.double().requires_grad_()
-    output = model.double().requires_grad_(False)(exact)
-    top_diff = torch.randn(output.shape)
-    output.backward(top_diff.double())
-    np.savez(path.with_suffix(".npz"), input=image, top_diff=top_diff, gradient=exact.grad)
+    record_gradient(path, model.double().requires_grad_(False), image, image=image)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     for stem in sys.argv[2:]:
-        export(Path(sys.argv[1], f"{stem}.onnx"))
+        torch.manual_seed(0)
+        (fetch_minilm if stem == "minilm" else export)(Path(sys.argv[1], f"{stem}.onnx"))
         print("exported", stem, flush=True)

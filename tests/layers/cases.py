@@ -468,6 +468,7 @@ CASES = {
         "Pooling", "pooling_param { pool: AVE global_pooling: true }", IMAGE, **NEW,
     ),
     "pooling_max": Case("Pooling", "pooling_param { kernel_size: 2 stride: 2 }", IMAGE),
+    "pow": Case("Pow", "", uniform(2, 3, 2), normal(2, 1, 2)),
     "power": Case("Power", "power_param { power: -1.5 scale: 2 shift: 1 }", uniform(2, 3, 2, 2)),
     "power_affine": Case("Power", "power_param { scale: -2 shift: 1 }", SMALL),
     "power_constant": Case("Power", "power_param { power: 3 scale: 0 shift: 2 }", SMALL),

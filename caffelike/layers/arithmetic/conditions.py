@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from caffelike.engines.formula import Expr, equal, formula, where
-from caffelike.engines.tensor import Tensor
-from caffelike.layers.base import Blobs, Builtin, Flags, Layout
-from caffelike.layers.broadcast import aligned, common_shape, sum_into
+from caffelike.layers.base import Blobs, Flags
+from caffelike.layers.broadcast import OfBroadcastBottoms, sum_into
 from caffelike.layers.registry import register
 from caffelike.proto import pb
 
@@ -51,22 +50,6 @@ _RELATIONS = {
     pb.CompareParameter.LESS: is_less,
     pb.CompareParameter.LESS_OR_EQUAL: is_at_most,
 }
-
-
-class OfBroadcastBottoms(Builtin):
-    """One top of the shape that all bottoms broadcast to."""
-
-    layout = Layout.LIKE_BOTTOM
-    keeps_positions = True
-
-    def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        if (shape := common_shape(*(blob.shape for blob in bottom))) is None:
-            found = ", ".join(f"`{blob.name}` is {blob.shape}" for blob in bottom)
-            raise self.shape_error(f"needs bottoms that broadcast, but {found}", "bottom")
-        top[0].reshape(shape)
-
-    def operands(self, bottom: Blobs, top: Blobs) -> list[Tensor]:
-        return [aligned(blob.read(), top[0].ndim) for blob in bottom]
 
 
 @register("Compare", bottoms=2, tops=1)

@@ -15,7 +15,7 @@ from caffelike.interop.onnx.free_axes import BATCH
 from caffelike.interop.onnx.importer import writing
 from caffelike.interop.onnx.importer.builder import Blob, Builder
 from caffelike.interop.onnx.importer.check import Check, scores_of
-from caffelike.interop.onnx.importer.folding import Folder
+from caffelike.interop.onnx.importer.folding import ConstantFolder
 from caffelike.interop.onnx.importer.graph import FLOATS, Graph, Invalid, Node, NotFree, Unsupported
 from caffelike.interop.onnx.importer.inputs import Inputs
 from caffelike.interop.onnx.importer.library import has_body
@@ -39,12 +39,12 @@ def convert(model: onnx.ModelProto, file: str, shapes: Mapping[str, Shape]) -> I
     obstacles: dict[str, Node | None] = {}
     while True:
         try:
-            graph = Folder(model, inputs, CONVERTERS).fold()
+            graph = ConstantFolder(model, inputs, CONVERTERS).fold()
             recognize(graph)
             net, outputs = _build(graph, inputs, file)
             break
         except NotFree as stop:
-            obstacles.setdefault(inputs.retreat(stop.trials).name, stop.node)
+            obstacles[inputs.retreat(stop.trials).name] = stop.node
         except Invalid as error:
             raise _invalid(file, error, inputs.flags()) from None
     notes = _notes(inputs, obstacles)
@@ -128,4 +128,6 @@ def _notes(inputs: Inputs, obstacles: Mapping[str, Node | None]) -> list[str]:
         notes.append(f"Free sizes, to change in the file or with --set: {', '.join(names)}.")
     if whole := [shown(name) for name, kind in inputs.kinds.items() if kind not in FLOATS]:
         notes.append(f"Give the whole numbers of {', '.join(whole)} as floats.")
+    if any(len(dims) == 4 for dims in inputs.dims.values()):
+        notes.append("The file does not say how pictures are prepared: see the model's own notes.")
     return notes

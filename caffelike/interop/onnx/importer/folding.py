@@ -44,7 +44,7 @@ _NEVER_CONSTANT = (
 )
 
 
-class Folder:
+class ConstantFolder:
     """Functions, and the operators that are not `direct` but have a body, are written out."""
 
     def __init__(self, model: onnx.ModelProto, inputs: Inputs, direct: Collection[str]) -> None:
@@ -150,7 +150,7 @@ class Folder:
             if any(each and math.prod(each[1]) > _MOST_VALUES for each in declared):
                 raise Invalid("its output would be too large")
             self._evaluate(node, proto, inputs)
-        elif (node.op not in self._direct) and (body := library.body_of(proto, node.opset, inputs)):
+        elif node.op not in self._direct and (body := library.body_of(proto, node.opset, inputs)):
             return self._spell_out(body, node, proto)
         else:
             if node.op.startswith("Gather") and self._takes_all_in_order(node, proto, declared[0]):
@@ -225,6 +225,8 @@ class Folder:
             fixed([len(shape) for shape in tensor.shapes])
             if node.op in _REARRANGING and values[0].size <= node.inputs[0].values[0].size:
                 tensor.origin = node.inputs[0].origin
+            if node.op == "DequantizeLinear":
+                tensor.is_learned = looks_learned(tensor.origin, values[0])
 
     def _infer(
         self,

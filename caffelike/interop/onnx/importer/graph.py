@@ -187,6 +187,7 @@ class Graph:
         for node in reversed(self.nodes):
             if any(tensor.readers for tensor in node.outputs):
                 needed.append(node)
-                for tensor in () if node.op in ("Shape", "Size") else node.inputs:
+                needs_only_shapes = node.op in ("Shape", "Size") and node.output.values
+                for tensor in () if needs_only_shapes else node.inputs:
                     tensor.readers.append(node)
         self.nodes = needed[::-1]

@@ -17,6 +17,7 @@ from caffelike.interop.onnx.importer.graph import Invalid, Tensor
 _LONGEST_SETTING = 1024  # larger tensors are weights, on whose values no shape depends
 # Until then, these were said to keep a last window that starts in the padding. No runtime does.
 _INFERRED_AS_OF = {"MaxPool": 22, "AveragePool": 22, "LpPool": 22}
+_EVALUATED_AS_OF = {"DequantizeLinear": 19}  # it has no older one
 
 
 def schema_of(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema | None:
@@ -81,11 +82,11 @@ def _known(declared: onnx.TypeProto.Tensor) -> tuple[int, Shape] | None:
 
 def evaluate(node: onnx.NodeProto, opset: int, inputs: Mapping[str, Array]) -> list[Array]:
     graph = onnx.GraphProto(node=[node])  # of a bare node, it would assume the newest opset
+    opset = max(opset, _EVALUATED_AS_OF.get(node.op_type, 0))
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            results = ReferenceEvaluator(graph, opsets={"": opset}).run(
-                [name for name in node.output if name], dict(inputs)
-            )
+            evaluator = ReferenceEvaluator(graph, opsets={"": opset})
+            results = evaluator.run([name for name in node.output if name], dict(inputs))
         return [np.asarray(result) for result in results]
     except Exception as error:  # it passes on whatever NumPy raises
         raise Invalid(_first_line(error)) from None

@@ -10,13 +10,18 @@ from caffelike.interop.onnx.importer.builder import Layer
 
 _WORDS = {"SUM": "add", "PROD": "multiply", "DIV": "divide", "MAX": "max"}
 _OWNED_WEIGHT = re.compile(r"(.+?)[._/](weight|bias|[wb](_0)?|kernel|running_mean|gamma|beta)(:0)?")
-_MADE_UP = re.compile(r"onnx::|(val|const|view|expand|unsqueeze|_v)(_|$)|\d+$|/|.*_output_", re.I)
+_MADE_UP = re.compile(
+    r"onnx::|(val|const|view|expand|unsqueeze|_v|_to_copy)(_|$)|\d+$|/|.*_output_", re.I
+)
 
 
 def name_all(layers: Sequence[Layer]) -> None:
     """Blobs that have a name, the model's inputs and outputs, keep it."""
+    owners = Counter(_owner(layer) for layer in layers)
     for layer in layers:
-        layer.module = _clean(layer.module or _owner(layer))
+        # A convolution into which a BatchNorm was folded is said to come from that.
+        is_named = layer.type in ("Convolution", "Deconvolution") and owners[_owner(layer)] == 1
+        layer.module = _clean((is_named and _owner(layer)) or layer.module or _owner(layer))
     modules = {layer.module for layer in layers}
     parents = {module[:end] for module in modules for end, c in enumerate(module) if c == "."}
     counts = Counter(layer.module for layer in layers)

@@ -128,6 +128,8 @@ def _declaration(
 
 
 def _is_default(field: Any, value: Any) -> bool:
+    if field.name.endswith(("_d", "_h", "_w")):  # these come together or not at all
+        return False
     if isinstance(value, float):
         value = to_float32(value)
     return value is None or (field.has_default_value and value == field.default_value)

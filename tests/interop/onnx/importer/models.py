@@ -22,6 +22,22 @@ def model(text, opset=17, **weights):
     return parsed
 
 
+CLASSIFIER = """g (float[1, 3, 6, 6] image) => (float[1, 2] logits) <int64[2] flat = {1, -1}> {
+    centred = Sub(image, mean) c = Conv(centred, conv) n = BatchNormalization(c, g, b, m, v)
+    r = Relu(n) s = Mul(r, gamma) t = Add(s, grid) p = GlobalAveragePool(t) f = Reshape(p, flat)
+    logits = Gemm<transB = 1>(f, fc, bias) }"""
+SCOPES = ("", "stem/conv", "stem/bn", "stem/act", "", "", "pool", "", "heads/heads.0")
+
+
+def classifier():
+    sizes = dict.fromkeys("gbmv", (4,)) | {"mean": (3, 1, 1), "gamma": (4, 1, 1), "bias": (2,)}
+    grid = np.arange(16, dtype=np.float32).reshape(4, 4)
+    source = model(CLASSIFIER, conv=(4, 3, 3, 3), fc=(2, 4), grid=grid / 16, **sizes)
+    for node, scope in zip(source.graph.node, SCOPES, strict=True):
+        node.name = f"/{scope}/{node.op_type}".replace("//", "/")
+    return source
+
+
 class Imported:
     def __init__(self, folder, source, shapes=None, engine="numpy"):
         self.path, self.folder = folder / "model.onnx", folder / "out"

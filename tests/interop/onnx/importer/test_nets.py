@@ -10,23 +10,8 @@ from caffelike.cli import main
 from caffelike.config import load_net
 from caffelike.deploy import derive
 from caffelike.interop.onnx.export import export
-from tests.interop.onnx.importer.models import Imported, model
+from tests.interop.onnx.importer.models import Imported, classifier, model
 from tests.support import assert_close
-
-CLASSIFIER = """g (float[1, 3, 6, 6] image) => (float[1, 2] logits) <int64[2] flat = {1, -1}> {
-    centred = Sub(image, mean) c = Conv(centred, conv) n = BatchNormalization(c, g, b, m, v)
-    r = Relu(n) s = Mul(r, gamma) t = Add(s, grid) p = GlobalAveragePool(t) f = Reshape(p, flat)
-    logits = Gemm<transB = 1>(f, fc, bias) }"""
-SCOPES = ("", "stem/conv", "stem/bn", "stem/act", "", "", "pool", "", "heads/heads.0")
-
-
-def classifier():
-    sizes = dict.fromkeys("gbmv", (4,)) | {"mean": (3, 1, 1), "gamma": (4, 1, 1), "bias": (2,)}
-    grid = np.arange(16, dtype=np.float32).reshape(4, 4)
-    source = model(CLASSIFIER, conv=(4, 3, 3, 3), fc=(2, 4), grid=grid / 16, **sizes)
-    for node, scope in zip(source.graph.node, SCOPES, strict=True):
-        node.name = f"/{scope}/{node.op_type}".replace("//", "/")
-    return source
 
 
 def test_layers_are_named_after_modules_and_constants_are_frozen(tmp_path):
@@ -65,6 +50,13 @@ def test_a_matrix_that_is_used_twice_is_shared(tmp_path):
     text = """g (int64[N, 3] ids) => (float[N, 3, 7] y) {
         e = Gather(table, ids) t = Transpose(table) y = MatMul(e, t) }"""
     assert Imported(tmp_path, model(text, table=(7, 4))).saved.parameters == 7 * 4
+
+
+def test_quantized_weights_are_restored_and_learned(tmp_path):
+    text = """g (int64[N, 3] ids) => (float[N, 3, 4] y) <float step = {0.03}> {
+        table = DequantizeLinear(whole, step) y = Gather(table, ids) }"""
+    imported = Imported(tmp_path, model(text, whole=np.arange(28, dtype=np.int8).reshape(7, 4)))
+    assert (imported.types, imported.saved.parameters) == (["Embed"], 7 * 4)
 
 
 def test_it_trains_every_weight_and_no_constant(tmp_path, write, engine):

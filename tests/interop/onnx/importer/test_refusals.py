@@ -8,7 +8,7 @@ from caffelike.diagnostics import CaffelikeError, FileError
 from caffelike.engines.choice import use_cpu
 from caffelike.interop.importing import import_model
 from caffelike.interop.onnx.importer.operators import CONVERTERS
-from tests.interop.onnx.importer.models import Imported, model
+from tests.interop.onnx.importer.models import Imported, classifier, model
 
 LINEAR = "g (float[N, 3] x) => (float[N, 2] y) { p = MatMul(x, w) y = Relu(p) }"
 
@@ -35,6 +35,11 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         "  shop.Secret: the node `d`",
         "  Det: the node `y`",
     ]
+
+
+def test_a_shape_that_depends_on_values_is_traced_to_its_cause(tmp_path):
+    text = "g (float[1, 2] x) => (float[] y) { n = NonZero(x) s = Shape(n) y = Expand(x, s) }"
+    assert "NonZero: the node `n`" in refusal(tmp_path, model(text))
 
 
 def test_random_numbers_are_not_frozen_into_a_constant(tmp_path):
@@ -67,8 +72,6 @@ def test_other_files_are_named_for_what_they_are(tmp_path, content, words):
 
 
 def test_damage_never_ends_in_another_exception(tmp_path):
-    from tests.interop.onnx.importer.test_nets import classifier
-
     use_cpu("numpy")
     content, random, refused = classifier().SerializeToString(), np.random.default_rng(0), 0
     for attempt in range(150):

@@ -11,7 +11,7 @@ import numpy as np
 from caffelike.interop.onnx.importer import moves
 from caffelike.interop.onnx.importer.builder import Blob, Builder, weight_of
 from caffelike.interop.onnx.importer.graph import FLOATS, Node, Unsupported, fixed
-from caffelike.interop.onnx.importer.operators.reductions import reduced
+from caffelike.interop.onnx.importer.operators.reductions import shifted_log_sum_exp
 from caffelike.interop.onnx.importer.operators.registry import converts
 
 # The layer's type, and its settings from the node's attributes.
@@ -75,8 +75,11 @@ def prelu(net: Builder, node: Node) -> Blob:
     x, slopes = net.blob(node.inputs[0]), weight_of(node.inputs[1])
     shape = (1,) * (x.ndim - slopes.values.ndim) + slopes.values.shape
     axes = [axis for axis, size in enumerate(shape) if size > 1]
-    if x.ndim < 2 or len(axes) > 1:
-        raise Unsupported("with slopes along several axes, or without a batch")
+    if x.ndim < 2 or len(axes) > 1:  # the layer has slopes for channels only
+        below = net.map("Clip", x, min=-math.inf, max=0.0)
+        factors = net.parameter(slopes.values.reshape(shape), True, slopes.origin)
+        sloped = net.add("Eltwise", below, factors, operation="PROD")
+        return net.add("Eltwise", net.map("ReLU", x), sloped)
     slopes.values = slopes.values.reshape([fixed(x.dims[axis]) for axis in axes])
     order = list(range(x.ndim))
     for axis in axes:
@@ -96,8 +99,7 @@ def softmax(net: Builder, node: Node) -> Blob:
 
 
 def _log_softmax(net: Builder, x: Blob, axis: int) -> Blob:
-    shifted = net.add("Eltwise", x, reduced(net, x, "MAX", [axis]), dims=x.dims, coeff=[1, -1])
-    total = net.map("Log", reduced(net, net.map("Exp", shifted), "SUM", [axis]))
+    shifted, _, total = shifted_log_sum_exp(net, x, [axis])
     return net.add("Eltwise", shifted, total, dims=x.dims, coeff=[1, -1])
 
 

@@ -153,10 +153,7 @@ def power(net: Builder, node: Node) -> Blob:
         raise Unsupported("on integers")
     if exponent.scalar is not None:
         return net.add("Power", moves.aligned(net, base, node.output.ndim), power=exponent.scalar)
-    if base.scalar is not None and base.scalar > 0:
-        x = moves.aligned(net, exponent, node.output.ndim)
-        return net.add("Exp", x, scale=math.log(base.scalar))
-    raise Unsupported("with neither a fixed exponent nor a fixed base")
+    return net.add("Pow", *_operands(net, node))
 
 
 @converts("Max", "Min", "Or")

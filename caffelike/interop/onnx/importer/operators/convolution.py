@@ -17,6 +17,8 @@ from caffelike.interop.onnx.importer.operators.registry import converts
 def convolution(net: Builder, node: Node) -> Blob:
     x, weights = net.blob(node.inputs[0]), [weight_of(tensor) for tensor in node.inputs[1:]]
     fixed(x.dims[1])
+    if weights[1:] and not (weights[1].origin or weights[1].values.any()):
+        weights.pop()  # the exporter made these zeros for a layer that has no bias
     window = geometry_of(node, weights[0].values.shape[2:])
     settings = {
         "weights": weights,

@@ -51,6 +51,24 @@ def reduce(net: Builder, node: Node) -> Blob:
     return net.add("Power", y, power=0.5) if node.op == "ReduceL2" else y
 
 
+def shifted_log_sum_exp(net: Builder, x: Blob, axes: list[int]) -> tuple[Blob, Blob, Blob]:
+    """`x` less its maximum, that maximum, and the former's log-sum-exp, which cannot overflow."""
+    peak = reduced(net, x, "MAX", axes)
+    shifted = net.add("Eltwise", x, peak, dims=x.dims, coeff=[1, -1])
+    return shifted, peak, net.map("Log", reduced(net, net.map("Exp", shifted), "SUM", axes))
+
+
+@converts("ReduceLogSumExp")
+def log_sum_exp(net: Builder, node: Node) -> Blob:
+    x, axes = net.blob(node.inputs[0]), reduced_axes(node)
+    if node.output.kind not in FLOATS:
+        raise Unsupported("on integers")
+    if not axes:
+        return x
+    _, peak, rest = shifted_log_sum_exp(net, x, axes)
+    return moves.reshape(net, net.add("Eltwise", peak, rest, dims=peak.dims), node.output.dims)
+
+
 @converts("ArgMax", "ArgMin")
 def place_of_extreme(net: Builder, node: Node) -> Blob:
     """Of equal values the layer takes the last, so for the first it looks at them backwards."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from caffelike.config.writing import shortest
 from caffelike.engines.tensor import Array
 from caffelike.interop.onnx.importer import moves
 from caffelike.interop.onnx.importer.builder import Blob, Builder
@@ -52,7 +52,13 @@ def _factors(node: Node) -> dict[int, float]:
         return {}
     ndim, scales = node.output.ndim, node.setting("scales", 1 if node.opset < 11 else 2)
     pairs = zip(node.get("axes", range(ndim)), scales, strict=True)
-    return {axis % ndim: shortest(scale) for axis, scale in pairs}
+    return {axis % ndim: _as_meant(scale) for axis, scale in pairs}
+
+
+def _as_meant(scale: float) -> float:
+    """The simple fraction that a float32 stands for, since 3 cells over 0.33333334 are not 9."""
+    fraction = float(Fraction(scale).limit_denominator(1000))
+    return fraction if np.float32(fraction) == np.float32(scale) else scale
 
 
 def _check_rounding(sources: list[Size], scales: list[float], targets: list[Size]) -> None:

@@ -36,6 +36,8 @@ def _unguarded(weights: Tensor) -> Tensor:
     if not (choice := weights.made_by("Where")):
         return weights
     condition, replacement, plain = choice.inputs
+    if _is_zero(condition) and plain.dims == weights.dims:
+        return plain
     test = condition.made_by("IsNaN")
     return plain if test and test.inputs[0] is plain and replacement.scalar == 0 else weights
 
