@@ -1,7 +1,7 @@
-"""Render balls on a foggy plain into depth_train.npz and depth_test.npz.
+"""Render balls on a foggy plain into depth_scenes/train and depth_scenes/test.
 
-Like a real sensor's, the truth has holes, where it is NaN and the mask is 0: the sky, and a blind
-spot. Each scene's depth is in a unit of its own, which the loss does not mind.
+Each has images/N.png beside depths/N.png, which holds millimetres in 16 bits. Like a real sensor's,
+the depth has holes, where it is 0: the sky, and a blind spot.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 HEIGHT, WIDTH = 48, 64
 FOG = np.array([0.75, 0.82, 0.92])
@@ -37,19 +38,17 @@ def render(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return clearness * colour + (1 - clearness) * FOG, depth
 
 
-def scenes(count: int, seed: int) -> dict[str, np.ndarray]:
+def write_scenes(folder: Path, count: int, seed: int) -> None:
     random = np.random.default_rng(seed)
-    colours, depths = map(np.array, zip(*(render(random) for _ in range(count)), strict=True))
-    mask = depths < 30
-    for known in mask:
+    for kind in ("images", "depths"):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+    for index in range(count):
+        colours, metres = render(random)
+        millimetres = np.where(metres < 30, 1000 * metres, 0).astype(np.uint16)
         row, column = random.integers(HEIGHT - 6), random.integers(WIDTH - 10)
-        known[row : row + 6, column : column + 10] = False
-    log_depth = np.log(depths) + random.normal(0, 1, (count, 1, 1))
-    return {
-        "image": (255 * colours).astype(np.uint8).transpose(0, 3, 1, 2).copy(),
-        "log_depth": np.where(mask, log_depth, np.nan).astype(np.float32)[:, None],
-        "mask": mask.astype(np.uint8)[:, None],
-    }
+        millimetres[row : row + 6, column : column + 10] = 0
+        Image.fromarray((255 * colours).astype(np.uint8)).save(folder / "images" / f"{index}.png")
+        Image.fromarray(millimetres).save(folder / "depths" / f"{index}.png")
 
 
 def main() -> None:
@@ -57,10 +56,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=1000, help="how many scenes to train on")
     parser.add_argument("--folder", type=Path, default=Path(), help="where to write")
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
-    for seed, (name, count) in enumerate({"depth_train": args.count, "depth_test": 32}.items()):
-        np.savez(args.folder / f"{name}.npz", **scenes(count, seed))
-        print(f"wrote {args.folder / name}.npz")
+    for seed, (part, count) in enumerate({"train": args.count, "test": 32}.items()):
+        write_scenes(args.folder / "depth_scenes" / part, count, seed)
+        print(f"wrote {count} scenes into {args.folder / 'depth_scenes' / part}")
 
 
 if __name__ == "__main__":

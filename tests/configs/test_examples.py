@@ -50,15 +50,14 @@ def test_stereo_patches_match_at_their_position(run):
     assert np.mean(errors.argmin(1) == data["position"]) > 0.85
 
 
-def test_depth_learns_despite_holes_and_draws(run):
+def test_depth_learns_from_files_despite_holes(run):
     run("depth/make_data.py", "--count", "8")
-    solver = solver_without_tests("depth/solver.prototxt")
-    before = solver.net.forward()["loss"]
-    solver.step(8)
-    assert solver.net.forward()["loss"] < before / 2
-    solver.net.save("depth.caffemodel")
-    run("depth/picture.py", "--weights", "depth.caffemodel")
-    assert Image.open("depth.png").size == (2 * 8 * 64, 2 * 3 * 48)
+    solver = CONFIGS / "depth/solver.prototxt"
+    history = caffelike.train(solver, model_folder=Path.cwd() / "model", test_interval_epochs=8)
+    assert history.test[-1]["loss"] < history.test[0]["loss"] / 2
+    found = caffelike.evaluate("model", output="model")
+    assert found.metrics["delta1"] == pytest.approx(max(row["delta1"] for row in history.test))
+    assert Path("model/worst.png").exists()
 
 
 def test_clicks_beats_chance_on_unseen_rows(run):
