@@ -117,7 +117,9 @@ def _channels_of_first_weights(deploy: DeployConfig, weights: StrPath | None) ->
 def input_shapes(deploy: DeployConfig, weights: StrPath | None, size: Size | None) -> list[Shape]:
     """A shape for each input. `size` replaces the height and width of the first."""
     shapes = [declared_shape(deploy, feed) for feed in deploy.feeds]
-    if shapes and (size or shapes[0] is None):
+    if shapes and size and shapes[0] and len(shapes[0]) == 4:
+        shapes[0] = (*shapes[0][:2], *size)
+    elif shapes and (size or shapes[0] is None):
         image = image_input(deploy, weights)
         if image is None:
             raise ConfigError(

@@ -18,7 +18,7 @@ from caffelike.data.picture_input import PictureInput, Prepared
 from caffelike.data.table_input import TableInput
 from caffelike.data.targets import Target
 from caffelike.deploy import build_model
-from caffelike.deploy.inputs import image_input
+from caffelike.deploy.inputs import declared_shape, has_placeholder_size
 from caffelike.deploy.preparing import Overrides, declares_preparation, from_declaration
 from caffelike.deploy.trained import Trained
 from caffelike.diagnostics import MissingFileError, ShapeError, UsageError
@@ -105,19 +105,20 @@ class Runner:
     def _built(self, shape: Shape) -> Model:
         if self._model:
             return self._model
-        declared = image_input(self.deploy, self._weights) if len(shape) == 3 else None
-        batch, size = (declared.batch, declared.size) if declared else (1, None)
+        deploy = self.deploy
+        declared = declared_shape(deploy, deploy.feeds[0])
+        batch = declared[0] if declared else 1
+        whole = declared if declared and not has_placeholder_size(deploy) else (batch, *shape)
         try:
-            config = self.deploy.with_shapes([(batch, shape[0], *(size or shape[1:]))])
-            model = build_model(config, self._weights, keep=self.deploy.outputs)
+            model = build_model(deploy.with_shapes([whole]), self._weights, keep=deploy.outputs)
         except ShapeError as error:
-            if declared and size is None:
+            if whole is not declared:
                 hint = "without the training data, give the size of its pictures with `--size`"
                 error.diagnostics = tuple(replace(item, hint=hint) for item in error.diagnostics)
             raise
-        blob = model.graph.blobs[model.graph.inputs[0]]
         try:
-            blob.reshape(1 if declared else 2, *blob.shape[1:])
+            others = 2 if isinstance(self.inputs, TableInput) else 1
+            model.graph.blobs[model.graph.inputs[0]].reshape(others, *whole[1:])
             model.reshape()
         except ShapeError:  # a layer names the batch size, so the items are repeated to fill it
             self._fixed_batch = batch

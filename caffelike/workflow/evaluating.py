@@ -124,8 +124,9 @@ def _with_scoring(
         )
     deploy = derive(config)
     batch = (declared_shape(deploy, deploy.feeds[0]) or (1,))[0]
-    gaps = {"input": deploy.feeds[0].name, "output": deploy.outputs[0], "batch": batch}
-    first, last = load_net(Source("scoring.yaml", fill("imported_scoring", gaps))).message.layer
+    text = fill("imported_scoring", {"batch": batch})
+    first, last = load_net(Source("scoring.yaml", text)).message.layer
+    first.top[0], last.bottom[0] = deploy.feeds[0].name, deploy.outputs[0]
     layers = [first, *(layer.param for layer in deploy.layers), last]
     origins = [Origin(), *(layer.origin for layer in deploy.layers), Origin()]
     return Config(pb.NetParameter(layer=layers), Origin(config.origin.span, {"layer": origins}))
