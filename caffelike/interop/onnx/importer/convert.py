@@ -56,7 +56,12 @@ def convert(model: onnx.ModelProto, file: str, shapes: Mapping[str, Shape]) -> I
         outputs={name: blob.name for name, blob in zip(outputs, ends, strict=True)},
         scores={tensor: blob.name for tensor, blob in scores.items() if blob.name},
     )
-    text = writing.net_text(Path(file).stem, layers, inputs)
+    try:
+        text = writing.net_text(Path(file).stem, layers, inputs)
+    except (TypeError, ValueError) as error:  # protobuf's, for a setting that is out of range
+        raise FileError(
+            f"`{file}` is no valid model: a node has a wrong setting ({error})"
+        ) from None
     return ImportedNet(text, writing.stored_layers(layers), notes=notes, check=check)
 
 

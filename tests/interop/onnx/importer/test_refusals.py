@@ -11,6 +11,8 @@ from caffelike.interop.onnx.importer.operators import CONVERTERS
 from tests.interop.onnx.importer.models import Imported, classifier, model
 
 LINEAR = "g (float[N, 3] x) => (float[N, 2] y) { p = MatMul(x, w) y = Relu(p) }"
+MISSPELLED = """g (float[1, 1, 2] x) => (float[] y) <float[3] by = {1, 1, 2}> {
+    y = Resize<nearest_mode = "flor">(x, , by) }"""
 
 
 def refusal(folder, content):
@@ -63,6 +65,7 @@ def test_a_disagreement_with_onnx_runtime_is_an_error(tmp_path, monkeypatch):
         (model(LINEAR, w=(3, 2)).SerializeToString()[:60], "cut short"),
         (model(LINEAR, 6, w=(3, 2)), "opset 6"),
         (model(LINEAR, 999, w=(3, 2)), "opset 999"),
+        (model(MISSPELLED), "a node has a wrong setting"),
         (model(LINEAR), "`w` is read before anything writes it"),
         (model(LINEAR, w=(4, 2)), "is no valid model: the `MatMul` node `p`"),
     ],
