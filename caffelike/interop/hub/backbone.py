@@ -116,7 +116,7 @@ class Backbone:
 def misfit(source: str, cause: str) -> FileError:
     return FileError(
         f"the weights of `{source}` are not those of the net that its config.json names: {cause}",
-        code="unsupported-model",
+        code="not-importable",
         hint="if it is a variant of that net, export it to ONNX, and import that",
     )
 

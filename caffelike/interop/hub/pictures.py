@@ -125,7 +125,7 @@ def _deviations(
 def _colors(settings: Settings, channels: int) -> str:
     if channels not in _COLORS:
         message = f"`{settings.name}` is for pictures of {channels} channels, not for RGB or grey"
-        raise FileError(message, code="unsupported-model")
+        raise FileError(message, code="not-importable")
     return _COLORS[channels]
 
 

@@ -97,7 +97,7 @@ class Settings:
     def unsupported(self, key: str, what_works: str) -> FileError:
         return FileError(
             f"`{self.name}` has {self.quoted(key)}, which cannot be imported",
-            code="unsupported-model",
+            code="not-importable",
             hint=f"{what_works}; export any other model to ONNX, and import that",
         )
 
