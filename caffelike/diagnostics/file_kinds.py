@@ -36,6 +36,9 @@ class Kind(enum.Enum):
     SAFETENSORS = "a safetensors file", "it goes with `--weights`; `import` takes a model's folder"
     TENSORFLOW = "a TensorFlow file", f"with tf2onnx, {_BY_ONNX}"
     KERAS = "a Keras file", f"in Keras, {_BY_ONNX}"
+    MXNET = "an MXNet file", f"in MXNet, {_BY_ONNX}"
+    CORE_ML = "a Core ML model", f"in the program that it came from, {_BY_ONNX}"
+    ORT = "a model in ONNX Runtime's own format", "`caffelike import` takes the `.onnx` file"
     GGUF = "a GGUF model", "such models run in llama.cpp; look for an ONNX version"
     DARKNET = "a Darknet weights file", f"with a converter for Darknet, {_BY_ONNX}"
     TORCH7 = "a Torch7 file", "as weights, its name must end in `.t7`; `io.load_t7` reads any"
@@ -65,8 +68,12 @@ _SIGNATURES = {
     rb"\x93NUMPY": Kind.NPY,
     rb"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": Kind.PYTORCH,
     rb"\x80[\x02\x03][c(}\]X]|\x80[\x04\x05]\x95": Kind.PICKLE,
+    rb"(\([dl]p\d\n|[}\]]q[\0\x01][(XUc]|c(collections|copy_?reg|numpy[\w.]*)\n\w+\n)": Kind.PICKLE,
     SAFETENSORS_START: Kind.SAFETENSORS,
     rb".{4}TFL3": Kind.TENSORFLOW,
+    rb".{4}ET\d\d": Kind.PYTORCH,
+    rb".{4}ORTM": Kind.ORT,
+    rb"\x12\x01\0{14}": Kind.MXNET,
     rb"GGUF": Kind.GGUF,
     rb"MATLAB \d": Kind.MATLAB,
     rb"[\x03\x04]\0\0\0\x01\0\0\0.\0\0\0|4\n1\n3\nV \d\n": Kind.TORCH7,
@@ -184,6 +191,8 @@ def _kind_of_message(content: bytes) -> Kind | None:
     if 1 in numbers:  # ONNX's version, an iteration, or a SavedModel's version
         if 7 in parts:  # a graph
             return Kind.ONNX
+        if any(200 <= number < 4000 for number in parts):  # one of the types of model
+            return Kind.CORE_ML
         is_state = 4 in numbers or 3 in parts or b".caffemodel" in parts.get(2, b"")[-20:]
         return Kind.SOLVER_STATE if is_state else Kind.TENSORFLOW if 2 in parts else None
     if re.match(rb"\n.[ -~]+\x12.[A-Z_]", parts.get(1, b""), re.DOTALL):  # a node's name and op

@@ -66,6 +66,11 @@ FILES = [
     ("a PyTorch file", zipped("model/data.pkl", "model/data/0")),
     ("a PyTorch file", pickle.dumps(0x1950A86A20F9469CFC6C, 2) + pickle.dumps(1001, 2)),
     ("a Python pickle", pickle.dumps({"w": [1.0]})),
+    ("a Python pickle", pickle.dumps({"w": VALUES}, 1)),
+    ("a Python pickle", pickle.dumps([VALUES], 1)),
+    ("an MXNet file", struct.pack("<QQQI", 0x112, 0, 1, 0xF993FAC9) + VALUES.tobytes()),
+    ("a Core ML model", b"\x08\x04" + field(2, field(1, b"\0")) + field(500, field(1, b"\0"))),
+    ("a model in ONNX Runtime's own format", b"\x14\0\0\0ORTM" + bytes(20)),
     ("a safetensors file", struct.pack("<Q", len(TABLE)) + TABLE + bytes(4)),
     ("a TensorFlow file", field(1, field(1, b"x"), field(2, b"Placeholder")) + field(4, b"\x08\1")),
     ("a TensorFlow file", b"\x08\x01" + field(2, field(2, b"\0"))),
@@ -116,3 +121,9 @@ def test_the_content_counts_and_not_the_name(name):
     Path("n.prototxt").write_text('input: "x" input_shape { dim: 1 }')
     with pytest.raises(caffelike.FileError, match="is a PyTorch file"):
         caffelike.Net("n.prototxt", caffelike.TEST).copy_from(name)
+
+
+def test_a_pickle_in_the_text_form_of_python_2_is_named():
+    Path("w.pkl").write_bytes(pickle.dumps({"w": VALUES}, 0))
+    with pytest.raises(caffelike.FileError, match="is a Python pickle"):
+        read_weights("w.pkl")
