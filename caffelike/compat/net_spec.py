@@ -10,6 +10,7 @@ Settings are looked up in the schema, so every layer type has the same form.
 
 from __future__ import annotations
 
+import json
 import os
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,6 +22,7 @@ from google.protobuf.message import Message
 from caffelike.config.binding import is_repeated
 from caffelike.config.free_fields import FREE_FIELD, python_as_json
 from caffelike.diagnostics import ConfigError, did_you_mean
+from caffelike.layers.custom.traced import Traced
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 
@@ -193,6 +195,11 @@ def _assign_setting(layer: pb.LayerParameter, type_name: str, key: str, value: A
         if key in known:
             assign_proto(home, key, value)
             return
+    kind = layer_types().get(type_name)
+    if kind and issubclass(kind.cls, Traced):  # which checks its own settings
+        given = json.loads(layer.python_param.settings or "{}")
+        assign_proto(layer.python_param, "settings", given | {key: value})
+        return
     raise _NoSuchField(
         f"`{layer.name}` is a {type_name} layer, which has no setting `{key}`",
         hint=did_you_mean(key, known),

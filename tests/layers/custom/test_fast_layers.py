@@ -275,6 +275,22 @@ def test_parameters_come_in_order_and_are_filled(engine):
     caffelike.check_gradients(Gated, [x], settings={"units": 4})
 
 
+def test_a_net_spec_takes_settings_as_keywords():
+    @caffelike.register("Line")
+    class Line(fast.Layer):
+        slope: float
+        offsets: list[float]
+
+        def forward(self, x):
+            return self.slope * x + np.array(self.offsets)
+
+    spec = caffelike.NetSpec()
+    spec.x = caffelike.layers.Input(shape={"dim": [2]})
+    spec.y = caffelike.layers.Line(spec.x, slope=3, offsets=[10, 20])
+    net = caffelike.Net(spec.to_proto(), engine="numpy")
+    assert net.forward(x=np.array([1, 2]))["y"].tolist() == [13, 26]
+
+
 def test_a_net_can_be_copied():
     caffelike.register("Gated")(Gated)
     case = LayerCase("numpy", GATED, [normal(2, 3, 5)])
