@@ -1,4 +1,4 @@
-"""Python's garbage collector, while many small objects are built."""
+"""The garbage collector, while many small objects are built."""
 
 from __future__ import annotations
 

@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Write a trained model as ONNX, with a free batch size and the net's own names.
 
-    Data, loss and accuracy layers are left out. Every step that prepares the input is stated, or
+    The data, loss and metric layers are cut off. Every step that prepares the input is stated, or
     with --prepare built in.
     """
     from caffelike.deploy.trained import Trained
