@@ -21,7 +21,7 @@ log = logging.getLogger("caffelike")
 _ALL = "all"
 
 
-def _iterations(context: click.Context, option: object, text: str) -> int | None:
+def _iterations(context: click.Context, option: click.Option, text: str) -> int | None:
     return None if text == _ALL else click.IntRange(1)(text, option, context)
 
 

@@ -14,16 +14,12 @@ from caffelike.config.expansion.definitions import (
     Entry,
     Namespace,
     is_required,
+    named_values,
 )
+from caffelike.config.expansion.forecast import Forecast
 from caffelike.config.expansion.frame import Frame
 from caffelike.config.expansion.scope import Scope
-from caffelike.config.expansion.sizes import (
-    Forecast,
-    LeastSizes,
-    arguments_given,
-    cycle_error,
-    too_deep,
-)
+from caffelike.config.expansion.sizes import LeastSizes, cycle_error, too_deep
 from caffelike.config.expansion.values import (
     BlobName,
     as_text,
@@ -295,7 +291,9 @@ class LayerWriter:
         return block
 
     def _arguments(self, one: _Round, block: Definition, frame: Frame) -> Scope:
-        given = arguments_given(one.entry, one.scope)
+        written = one.entry.keys.get("with")
+        filled = [Field("with", written.span, one.scope.value(written.value))] if written else []
+        given = named_values(filled)
         for name, argument in given.items():
             if name not in block.arguments:
                 known = ", ".join(block.arguments) or "none"

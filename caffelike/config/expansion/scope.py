@@ -34,10 +34,10 @@ class Scope:
         self._declared: Mapping[str, Field] = {}
         self._open: list[str] = []  # the variables being worked out, each for the one before
 
-    def declare(self, declared: Mapping[str, Field]) -> None:
+    def declare(self, declared: Mapping[str, Field], is_lazy: bool = False) -> None:
         """Work out those that have no value yet. They may read each other, in any order."""
         self._declared = declared
-        for name, field in declared.items():
+        for name, field in () if is_lazy else declared.items():
             self.look_up(name, field.span)
 
     def look_up(self, name: str, at: Span) -> Value:

@@ -247,6 +247,8 @@ def test_too_large_a_net_is_refused_before_it_is_written(text, monkeypatch):
     "entries",
     [
         "{name: x, if: $on, use: bN}, {name: y, if: $(depth > 0), use: bN}",
+        "{repeat: $two, use: bN, with: {depth: $(2 * depth + i)}}",
+        "{repeat: $two, use: bN, with: {depth: $previous}}",
         "{repeat: $two, use: bN, with: {depth: $(depth + 1)}}",
         "{repeat: [1, 2], use: $('bN'), with: {depth: $item}}",
         "{if: $on, layer: [{name: x, use: bN}, {name: y, use: bN}]}",
@@ -271,3 +273,14 @@ def test_a_repeat_is_refused_once_its_first_rounds_show_that_it_cannot_fit(monke
     text = net_of("{repeat: $(30000), layer: [{type: A, if: true}, {if: true, layer: {type: B}}]}")
     assert only_error(text).code == "too-large"
     assert len(written) < 2000
+
+
+def test_the_count_of_one_use_is_not_taken_for_that_of_a_smaller_one(monkeypatch):
+    monkeypatch.setattr("caffelike.config.expansion.budget.MAX_ENTRIES", 150)
+    head = """
+    block:
+    - {name: inner, arguments: {n: 0}, layer: [{repeat: $n, layer: [{type: ReLU}]}]}
+    - {name: outer, arguments: {m: 0}, layer: [{use: inner, with: {n: $m}}]}
+    """
+    uses = "{name: u, repeat: [30, 1, 1, 1], use: outer, with: {m: $item}}"
+    assert len(expanded(net_of(uses, head=head)).layer) == 1 + 33
