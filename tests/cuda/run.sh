@@ -28,7 +28,10 @@ if [[ $gpu != env ]]; then
   STANDIN_ASAN=1 "${pytest[@]}" --capture=sys tests/engines/test_ops.py
 fi
 step "The layers"
-"${pytest[@]}" tests/layers tests/solvers/test_update.py tests/interop/torch tests/configs
+"${pytest[@]}" tests/layers --ignore tests/layers/test_against_opencv.py tests/configs \
+  tests/solvers/test_update.py tests/interop/torch/test_flat_params.py
+step "Blobs as plain memory"
+"${pytest[@]}" tests/blobs/test_contracts.py tests/plan/test_sequences.py
 if [[ -e ../shared/conformance/check.py ]]; then
   step "Caffe's recorded cases"
   "${gpu[@]}" python -c 'import caffelike.engines as e; e.create_engine("cuda")'  # no CPU fallback

@@ -226,9 +226,12 @@ CASES = {
     "bn_segnet_inference": Case("BN", "bn_param { bn_mode: INFERENCE }", SCORES),
     "bnll": Case("BNLL", "", normal(2, 3, 2, 2, scale=5)),
     "clip": Case("Clip", "clip_param { min: -0.5 max: 0.75 }", SMALL, **NEW),
-    "compare_equal": Case("Compare", "", given([[1, 2], [3, 2]]), given([[1], [2]]), smooth=False),
+    "compare_equal": Case(
+        "EltwiseCompare", "", given([[1, 2], [3, 2]]), given([[1], [2]]), smooth=False,
+    ),
     "compare_less": Case(
-        "Compare", "compare_param { relation: LESS }", SMALL, normal(2, 1, 1, 1), smooth=False,
+        "EltwiseCompare", "compare_param { relation: LESS }", SMALL, normal(2, 1, 1, 1),
+        smooth=False,
     ),
     "concat": Case("Concat", "", SMALL, normal(2, 1, 2, 2)),
     "contrastive": Case(
@@ -638,7 +641,7 @@ CASES = {
         "Upsample", "", normal(1, 2, 1, 3), given([[[[0, 9, 4]], [[7, 2, 11]]]]),
     ),
     "where": Case(
-        "Where", "", given([[[1, 0, 2]], [[0, 0, -1]]]), normal(2, 2, 3), normal(2, 2, 1),
+        "IfElse", "", given([[[1, 0, 2]], [[0, 0, -1]]]), normal(2, 2, 3), normal(2, 2, 1),
     ),
     "window_data": Case(
         "WindowData",

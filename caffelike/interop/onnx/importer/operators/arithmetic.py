@@ -183,18 +183,18 @@ _RELATIONS = {
 @converts(*_RELATIONS)
 def compare(net: Builder, node: Node) -> Blob:
     blobs = _operands(net, node)[:: -1 if node.op.startswith("Greater") else 1]
-    return net.add("Compare", *blobs, relation=_RELATIONS[node.op])
+    return net.add("EltwiseCompare", *blobs, relation=_RELATIONS[node.op])
 
 
 @converts("IsNaN")
 def is_nan(net: Builder, node: Node) -> Blob:
     x = net.blob(node.inputs[0])
-    return net.add("Compare", x, x, relation="NOT_EQUAL")
+    return net.add("EltwiseCompare", x, x, relation="NOT_EQUAL")
 
 
 @converts("Where")
 def where(net: Builder, node: Node) -> Blob:
-    return net.add("Where", *_operands(net, node))
+    return net.add("IfElse", *_operands(net, node))
 
 
 @converts("Cast")
@@ -204,7 +204,9 @@ def cast(net: Builder, node: Node) -> Blob:
     if target in FLOATS or source == TensorProto.BOOL:
         return x
     if target == TensorProto.BOOL:
-        return net.add("Compare", x, net.parameter(np.zeros([1] * x.ndim)), relation="NOT_EQUAL")
+        return net.add(
+            "EltwiseCompare", x, net.parameter(np.zeros([1] * x.ndim)), relation="NOT_EQUAL"
+        )
     if source in FLOATS:
         return net.add("Unary", x, function="TRUNC")
     _refuse_wrapping(node)

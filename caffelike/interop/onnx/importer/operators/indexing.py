@@ -94,7 +94,7 @@ def _places(node: Node, sources: list[Tensor], trial: int, is_by_item: bool) -> 
 def triangle(net: Builder, node: Node) -> Blob:
     x, offset = net.blob(node.inputs[0]), int(np.ravel(node.setting("k", 1, 0))[0])
     kept = _triangle(net, x.ndim, x.dims[-2:], offset, bool(node.get("upper", 1)))
-    return net.add("Where", kept, x, net.parameter(np.zeros([1] * x.ndim)))
+    return net.add("IfElse", kept, x, net.parameter(np.zeros([1] * x.ndim)))
 
 
 def _triangle(
@@ -105,7 +105,7 @@ def _triangle(
     rows = moves.reshape(net, moves.count(net, height, start=offset), [*ones[1:], height, ones[0]])
     columns = moves.reshape(net, moves.count(net, width), [*ones, width])
     pair = (rows, columns) if upper else (columns, rows)
-    return net.add("Compare", *pair, dims=[*ones[1:], *dims], relation="LESS_OR_EQUAL")
+    return net.add("EltwiseCompare", *pair, dims=[*ones[1:], *dims], relation="LESS_OR_EQUAL")
 
 
 @converts("CumSum")
