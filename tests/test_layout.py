@@ -61,9 +61,8 @@ def test_the_tests_mirror_the_package():
 def test_few_files_outside_the_layers_name_a_layer_type():
     """Ask the layer's class instead. A comment counts too, since it goes stale in the same way."""
     types = [name for name, kind in layer_types().items() if "caffelike." in kind.cls.__module__]
-    opens_a_sentence = r"(Where|Compare)\s"  # as a plain word, not in quotes
-    names = re.compile(rf"\b(?!{opens_a_sentence})({'|'.join(types)})\b")
-    homes = [PACKAGE / folder for folder in ("layers", "config", "interop/hub", "interop/onnx")]
+    names = re.compile(rf"\b({'|'.join(types)})\b")
+    homes = [PACKAGE / folder for folder in ("layers", "config", "interop/onnx")]
     naming = {
         path.relative_to(PACKAGE).as_posix(): found[0]
         for path in PACKAGE.rglob("*")

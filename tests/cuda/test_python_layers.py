@@ -65,7 +65,8 @@ def test_the_example_trains_from_the_command_line(has_nvcc):
 import shutil, caffelike.cli
 real = shutil.which
 shutil.which = lambda name: real(name) if {has_nvcc} or name != "nvcc" else None
-caffelike.cli.main(["train", "--solver", "{EXAMPLE}/solver.prototxt", "--gpu", "0"])
+caffelike.cli.main(["train", "--solver", "{EXAMPLE}/solver.prototxt", "--gpu", "0",
+                    "--set", "snapshot_prefix=run"])
 """
     result = run("-c", script)
     assert result.returncode == 0, result.stderr

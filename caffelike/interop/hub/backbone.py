@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import yaml
+from typing import NamedTuple
 
 from caffelike.config import StrPath, load_net
+from caffelike.config.entries import input_entry
 from caffelike.data.preparation import Preparation
 from caffelike.diagnostics import FileError, ShapeError, Source, printable
 from caffelike.engines import create_engine
@@ -78,13 +76,12 @@ class Backbone:
         write_caffemodel(path, "", (pair for pair in self._weights() if pair[0].name in body))
 
     def _net(self, batch: int, head: Sequence[str]) -> str:
-        shape = {"shape": {"dim": ["$batch", *self.shape]}}
         lines = [
             f"# Imported from {printable(ascii(self.source)[1:-1])}",
             f"import: {self.layers.library}",
             f"variables: {{batch: {batch}}}",
             "layer:",
-            f"  - {entry(INPUT, 'Input', input_param=shape)}",
+            f"  - {input_entry(INPUT, ['$batch', *self.shape])}",
             *(f"  - {line}" for line in self.layers.body),
             *["  # The head. A layer that is to start afresh needs a new name."] * bool(head),
             *(f"  - {line}" for line in head),
@@ -119,18 +116,3 @@ def misfit(source: str, cause: str) -> FileError:
         code="not-importable",
         hint="if it is a variant of that net, export it to ONNX, and import that",
     )
-
-
-def entry(name: str | None, kind: str | None = None, **fields: Any) -> str:
-    """A layer on one line. What is None is left out."""
-    stated = _stated({"name": name, "type": kind, **fields})
-    return yaml.safe_dump(stated, default_flow_style=True, sort_keys=False, width=math.inf).strip()
-
-
-def use(name: str | None, block: str, repeat: int | None = None, **arguments: Any) -> str:
-    """The use of a block on one line, likewise."""
-    return entry(name, None, repeat=repeat, use=block, **{"with": _stated(arguments) or None})
-
-
-def _stated(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}

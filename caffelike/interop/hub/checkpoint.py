@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from caffelike.config.entries import linear_entry
 from caffelike.engines.tensor import Shape
-from caffelike.interop.hub.backbone import entry, misfit
+from caffelike.interop.hub.backbone import misfit
 from caffelike.interop.hub.repository import Repository
 
 
@@ -36,5 +37,4 @@ class Checkpoint:
         """The layer for a linear module, if there is one of that name."""
         if f"{module}.weight" not in self:
             return []
-        settings = {"num_output": self.outputs(module, 2), "weight_filler": {"type": "xavier"}}
-        return [entry(module, "InnerProduct", inner_product_param=settings)]
+        return [linear_entry(module, self.outputs(module, 2))]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from caffelike.config.entries import channel_means, use
 from caffelike.data.geometry import Size
-from caffelike.interop.hub.backbone import FeatureMap, Layers, entry, use
+from caffelike.interop.hub.backbone import FeatureMap, Layers
 from caffelike.interop.hub.checkpoint import Checkpoint
 from caffelike.interop.hub.settings import Settings
 
@@ -56,10 +57,7 @@ def _resnet(checkpoint: Checkpoint, first_stride: int) -> Layers:
         line, width = _stage(checkpoint, name, first_stride if len(maps) == 1 else 2)
         body.append(line)
         maps.append(FeatureMap(name, width, first_stride * 2 ** (len(maps) + 1)))
-    to_vector = [
-        entry("global_pool", "Pooling", pooling_param={"pool": "AVE", "global_pooling": True}),
-        entry("features", "Flatten"),
-    ]
+    to_vector = channel_means("global_pool", "features")
     return Layers("resnet", body, to_vector + checkpoint.linear("fc"), to_vector, [], maps)
 
 

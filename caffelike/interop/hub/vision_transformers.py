@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from caffelike.config.entries import entry, use
 from caffelike.data.geometry import Size, View
 from caffelike.diagnostics import UsageError
 from caffelike.engines.tensor import Array
-from caffelike.interop.hub.backbone import FeatureMap, Layers, entry, misfit, use
+from caffelike.interop.hub.backbone import FeatureMap, Layers, misfit
 from caffelike.interop.hub.checkpoint import Checkpoint
 from caffelike.interop.hub.settings import Settings
 from caffelike.layers.resampling.separable import Taps
