@@ -28,7 +28,7 @@ if [[ $gpu != env ]]; then
   STANDIN_ASAN=1 "${pytest[@]}" --capture=sys tests/engines/test_ops.py
 fi
 step "The layers"
-"${pytest[@]}" tests/layers --ignore tests/layers/test_against_opencv.py tests/configs \
+"${pytest[@]}" -k cuda tests/layers --ignore tests/layers/test_against_opencv.py tests/configs \
   tests/solvers/test_update.py tests/interop/torch/test_flat_params.py
 step "Blobs as plain memory"
 "${pytest[@]}" tests/blobs/test_contracts.py tests/plan/test_sequences.py

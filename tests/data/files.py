@@ -6,11 +6,11 @@ import os
 import sys
 from pathlib import Path
 
-import cv2
 import h5py
 import lmdb
 import numpy as np
 import pytest
+from PIL import Image
 
 import caffelike
 from caffelike.compat.net import net_of
@@ -67,7 +67,7 @@ def read_database(path, backend="LMDB"):
 
 def write_image(path, image):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(cv2.imencode(Path(path).suffix, image.transpose(1, 2, 0))[1].tobytes())
+    Image.fromarray(image[0] if len(image) == 1 else image[::-1].transpose(1, 2, 0)).save(path)
 
 
 def write_image_list(images, suffix=".png"):
