@@ -118,7 +118,8 @@ def _common(survey: Survey, held_out: int) -> Settings:
     assert task is not None
     weights = class_weights(counts)
     is_listed = weights or len(counts) <= _MOST_NAMES_LISTED
-    is_steady = held_out >= _STEADY_SCORE or task != "classify"
+    is_steady = held_out >= _STEADY_SCORE or task in ("segment", "depth")
+    by_loss = Yaml("loss  # steadier than an accuracy over so few samples")
     return {
         "task": task.upper(),
         "skip_bad": bool(survey.problems) or None,
@@ -129,9 +130,9 @@ def _common(survey: Survey, held_out: int) -> Settings:
         "output": _OUTPUTS[task],
         "outputs": Yaml("$classes") if counts else 1,
         "metrics": _METRICS[task],
-        "monitor": _METRICS[task][0]
-        if is_steady
-        else Yaml("loss  # steadier than an accuracy over so few samples"),
+        "monitor": by_loss if task == "classify" and not is_steady else _METRICS[task][0],
+        # The best of many tests on few samples is mostly the luckiest, from before the rate fell.
+        "tests": 20 if is_steady else 4,
     }
 
 
@@ -143,8 +144,8 @@ def _completed(survey: Survey, settings: Settings) -> Settings:
     return settings | {
         "scoring": fill(f"{kind}_scoring", settings),
         "display": _rounded(_clamped(steps / 50, 10, 500)),
-        "test_every": max(1, settings["epochs"] // 20),
-        "snapshot_every": max(1, settings["epochs"] // 5),
+        "test_every": math.ceil(settings["epochs"] / settings["tests"]),
+        "snapshot_every": math.ceil(settings["epochs"] / 4),
     }
 
 
@@ -219,7 +220,7 @@ def _fine_tuning(survey: PictureSurvey, pretrained: Pretrained, settings: Settin
         "colors": inputs.colors.upper(),
         "mean": list(inputs.mean) or None,
         "std": deviations,
-        "epochs": _rounded(_clamped((400 if is_dense else 380) / math.sqrt(survey.count), 3, 40)),
+        "epochs": _rounded(_clamped((400 if is_dense else 630) / math.sqrt(survey.count), 3, 40)),
         "rate": 0.001 if pretrained.has_batch_statistics else 0.0001,
         "decay": 0.05,
     }
