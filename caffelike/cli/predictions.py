@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,9 @@ from caffelike.deploy.predictor import Prediction, Runner, pictures_in
 from caffelike.deploy.reading import Finding, Findings, Reader
 from caffelike.deploy.saving import Saver
 from caffelike.deploy.spreadsheet import refuse_replacing, write_predictions
-from caffelike.diagnostics import MAX_ERRORS, CaffelikeError, Report, UsageError, counted
+from caffelike.diagnostics import MAX_ERRORS, CaffelikeError, Report, Source, UsageError, counted
 from caffelike.engines.tensor import Array
-from caffelike.formats.tables import read_table
+from caffelike.formats.tables import Table, read_table
 
 _VALUES_IN_A_ROW = 10
 Record = dict[str, Any]
@@ -56,7 +56,11 @@ class Job:
         return {"error": error.diagnostics[0].message}
 
     def _pictures(self, inputs: PictureInput, paths: list[Path]) -> Iterator[Record]:
-        saver = Saver(self.output, paths) if self.output else None
+        listing = self.output if self._lists_classes() else None
+        saver = Saver(self.output, paths) if self.output and not listing else None
+        best: dict[Path, Prediction] = {}
+        if listing:
+            refuse_replacing(listing, paths)
         for path in paths:
             try:
                 prepared = inputs(path)
@@ -64,6 +68,8 @@ class Job:
                 yield {"image": str(path)} | self._fail(error)
                 continue
             prediction, target = self.runner.picture(str(path), prepared), self.runner.target
+            if listing:
+                best[path] = replace(prediction, scores=_best_score(prediction), outputs={})
             if self.reader and isinstance(prediction.value, np.ndarray):
                 files = saver.save_map(path, prediction.value, target) if saver else []
                 record = {"prediction": _about_map(prediction.value, target)}
@@ -80,10 +86,17 @@ class Job:
             else:
                 lines += [f"  saved {file}" for file in files]
                 echo("\n".join([str(path), *lines]), bold=str(path))
+        if listing:
+            _write_classes(paths, best, listing)
+            echo(f"Wrote {listing}", err=self.as_json)
+
+    def _lists_classes(self) -> bool:
+        is_table = self.output is not None and self.output.suffix.lower() in (".csv", ".tsv")
+        return is_table and self.runner.target.task == "classify"
 
     def _table(self, inputs: TableInput, path: Path) -> Iterator[Record]:
         if self.output:
-            refuse_replacing(self.output, path)
+            refuse_replacing(self.output, [path])
         table, report = read_table(path), Report()
         values, errors = inputs.encode(table, report)
         report.settle()
@@ -107,6 +120,17 @@ class Job:
             )
         else:
             _print_rows(list(found.values()))
+
+
+def _best_score(prediction: Prediction) -> dict[str, float]:
+    return {name: x for name, x in prediction.scores.items() if name == prediction.value}
+
+
+def _write_classes(paths: list[Path], best: dict[Path, Prediction], output: Path) -> None:
+    found = [best.get(path, Prediction(str(path))) for path in paths]
+    rows = [[x.source, "".join(f"{score:.6f}" for score in x.scores.values())] for x in found]
+    table = Table(Source("", ""), ["image", "score"], rows)
+    write_predictions(table, {row: x.value for row, x in enumerate(found)}, output)
 
 
 def _row_record(prediction: Prediction, as_arrays: bool) -> Record:

@@ -57,12 +57,20 @@ class Publisher:
             if graph.config.origin.span and (name := self._name_inside(graph.config))
         }
 
-    def files_in_the_way(self, run: str, iteration: int) -> list[Path]:
-        """What `publish` would replace although it is another run's, or from further on."""
+    def _published_at(self, run: str) -> object:
+        """The iteration of the model in the folder, if it is that run's."""
         with contextlib.suppress(FileError):
             training = ModelFolder.read(self.folder).training
-            if training.get("run") == run and training.get("iteration") in range(iteration + 1):
-                return []
+            return training.get("iteration") if training.get("run") == run else None
+        return None
+
+    def holds(self, run: str, iteration: int) -> bool:
+        return self._published_at(run) == iteration
+
+    def files_in_the_way(self, run: str, iteration: int) -> list[Path]:
+        """What `publish` would replace although it is another run's, or from further on."""
+        if isinstance(then := self._published_at(run), int) and then <= iteration:
+            return []
         return list(filter(os.path.lexists, (self.folder / DESCRIPTION, self.folder / _TRAINED)))
 
     def publish(self, weights: Path, run: str, iteration: int) -> None:

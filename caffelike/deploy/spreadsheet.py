@@ -7,7 +7,7 @@ import itertools
 import logging
 import os
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from caffelike.diagnostics import CaffelikeError, FileError
@@ -18,14 +18,14 @@ from caffelike.formats.tables import Table, read_table, tidy
 COLUMN = "prediction"
 
 
-def refuse_replacing(path: Path, source: Path) -> None:
+def refuse_replacing(path: Path, inputs: Sequence[Path]) -> None:
     """Only an earlier table of predictions may be replaced."""
     if path.is_dir():
         raise FileError(f"`{path}` is a folder", hint="a table's predictions go into a .csv file")
     if not os.path.isfile(path) or not path.stat().st_size:
         return
-    if source.exists() and path.samefile(source):
-        raise FileError(f"`{path}` is the input, which is never replaced", hint="name a new file")
+    if any(source.exists() and path.samefile(source) for source in inputs):
+        raise FileError(f"`{path}` is an input, which is never replaced", hint="name a new file")
     try:
         is_earlier = read_table(path).names[-1].startswith(COLUMN)
     except CaffelikeError:
@@ -52,9 +52,10 @@ def write_predictions(table: Table, values: Mapping[int, str | float | None], pa
         rows.append([*row[:width], cell, *row[width:]])
     # Without the mark of UTF-8, Excel takes other letters for those of its own code page.
     is_ascii = all(cell.isascii() for row in rows for cell in row)
+    encoding = "utf-8" if is_ascii else "utf-8-sig"
     with (
         atomic_write(path) as temporary,
-        temporary.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file,
+        temporary.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         csv.writer(file, delimiter=delimiter).writerows(map(_as_text, row) for row in rows)
 

@@ -24,7 +24,7 @@ from caffelike.model.weights import StoredWeights
 from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
 from caffelike.solvers.ledger import checksum, set_aside
-from caffelike.solvers.monitor import Monitor
+from caffelike.solvers.monitor import Monitor, Standing
 from caffelike.solvers.position import Position
 from caffelike.solvers.schedule import Schedule
 from caffelike.solvers.scores import Scores
@@ -117,12 +117,20 @@ class Run:
 
     def publish(self, tag: int | str) -> None:
         """The `model_folder` takes the best snapshot, or the latest while there is no best."""
-        standing = self.monitor.standing if self.monitor else None
-        has_best = self.config.message.snapshot_best and standing and standing.best is not None
-        if self._publisher and (tag == BEST or not has_best):
-            if others := self._publisher.files_in_the_way(self.name, self.iter):
-                set_aside(others, self._publisher.folder / "earlier")
-            self._publisher.publish(self.snapshots.weights_path(tag), self.name, self.iter)
+        publisher, iteration = self._publisher, self.iter
+        if publisher is None:
+            return
+        standing = self.monitor.standing if self.monitor else Standing()
+        if tag != BEST and self.config.message.snapshot_best and standing.best is not None:
+            # It has the best already, unless a kill or the user came between.
+            tag, iteration = BEST, standing.best_iter
+            if publisher.holds(self.name, iteration):
+                return
+            if not self.snapshots.ledger.vouches_for(self.snapshots.weights_path(BEST)):
+                return
+        if others := publisher.files_in_the_way(self.name, iteration):
+            set_aside(others, publisher.folder / "earlier")
+        publisher.publish(self.snapshots.weights_path(tag), self.name, iteration)
 
     def load_weights(self) -> None:
         """Load the solver's `weights`, and start all workers from the same ones."""

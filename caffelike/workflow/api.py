@@ -53,6 +53,7 @@ def new(
     output: StrPath = "model",
     *,
     target: str | None = None,
+    target_kind: str | None = None,
     size: int | Sequence[int] | None = None,
     backbone: StrPath | None = None,
     decimal: str | None = None,
@@ -61,7 +62,7 @@ def new(
 
     `task` is "classify", "segment", "depth" or "table". What is found goes to the log.
     """
-    project = create(task, data, output, target, _size(size), backbone, decimal)
+    project = create(task, data, output, target, _size(size), backbone, decimal, target_kind)
     log.info("%s", "\n".join([*project.found, *project.chosen]))
     for finding in project.warnings:
         log.warning("%s", finding)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from caffelike.workflow.pretrained import BODY, WEIGHTS, Pretrained, read_pretra
 from caffelike.workflow.templating import fill
 
 TASKS = ("classify", "segment", "depth", "table")
+_TARGET_KINDS = {"classes": "CLASSIFY", "numbers": "REGRESS"}
 _VALIDATION_FOLDERS = ("val", "valid", "validation")
 
 
@@ -55,12 +57,13 @@ def create(
     size: Size | None = None,
     backbone: StrPath | None = None,
     decimal: str | None = None,
+    target_kind: str | None = None,
 ) -> Project:
     """Unless all succeeds, nothing is written. No file is ever replaced."""
-    _check_request(task, data, folder, target, size or backbone, decimal)
+    _check_request(task, data, folder, target, size or backbone, decimal or target_kind)
     refuse_overwriting(folder, [NET, SOLVER, DESCRIPTION, *[BODY, WEIGHTS] * bool(backbone)])
     if target is not None:
-        draft = _for_table(Path(data), Path(folder), target, decimal)
+        draft = _for_table(Path(data), Path(folder), _table_settings(target, decimal, target_kind))
     else:
         draft = _for_pictures(task, Path(data), Path(folder), size, backbone)
     _write(draft)
@@ -68,7 +71,12 @@ def create(
 
 
 def _check_request(
-    task: str, data: StrPath, folder: StrPath, target: object, of_pictures: object, decimal: object
+    task: str,
+    data: StrPath,
+    folder: StrPath,
+    target: object,
+    of_pictures: object,
+    of_tables: object,
 ) -> None:
     if task not in TASKS:
         hint = did_you_mean(task, TASKS) or f"the tasks are {', '.join(TASKS)}"
@@ -77,8 +85,8 @@ def _check_request(
         raise UsageError("a table needs `--target`, the column to predict")
     if task == "table" and of_pictures:
         raise UsageError("`--size` and `--backbone` are for pictures, not for a table")
-    if task != "table" and (target is not None or decimal):
-        raise UsageError("`--target` and `--decimal` are for a table, not for pictures")
+    if task != "table" and (target is not None or of_tables):
+        raise UsageError("`--target`, `--target-kind` and `--decimal` are for a table")
     if UNDECODED.search(os.path.abspath(data)):
         raise UsageError(f"a config cannot name `{os.path.abspath(data)}`, which is not UTF-8")
     if task == "classify" and Path(folder).resolve().parent == Path(data).resolve():
@@ -88,13 +96,37 @@ def _check_request(
         )
 
 
-def _for_table(data: Path, folder: Path, target: str, decimal: str | None) -> _Draft:
-    settings = pb.TableDataParameter(target=target, decimal=decimal)
-    survey = survey_table(data, settings)
+def _table_settings(target: str, decimal: str | None, kind: str | None) -> pb.TableDataParameter:
+    if decimal not in (None, ".", ","):
+        raise UsageError(f"the decimal mark is `.` or `,`, not {decimal!r}")
+    if kind is not None and kind not in _TARGET_KINDS:
+        raise UsageError(f"a target holds `classes` or `numbers`, not {kind!r}")
+    task = _TARGET_KINDS[kind] if kind else None
+    return pb.TableDataParameter(target=target, decimal=decimal, task=task)
+
+
+def _in_options(text: str) -> str:
+    """A survey speaks of the fields of a net, which is yet to be written."""
+    for kind, task in _TARGET_KINDS.items():
+        text = text.replace(f"`task: {task}`", f"`--target-kind {kind}`")
+    return re.sub(r'`decimal: "([.,])"`', r"`--decimal \1`", text)
+
+
+def _for_table(data: Path, folder: Path, settings: pb.TableDataParameter) -> _Draft:
+    try:
+        survey = survey_table(data, settings)
+    except DataError as error:
+        found = [replace(x, hint=x.hint and _in_options(x.hint)) for x in error.diagnostics]
+        raise DataError.of(found) from None
+    survey.notes = list(map(_in_options, survey.notes))
     share = recipes.held_out_share(survey.count)
     project = _project(folder, survey, list(findings.about_table(survey)))
     chosen = recipes.table_settings(survey, round(share * survey.count))
-    chosen |= {"data": os.path.abspath(data), "fraction": share, "decimal": decimal}
+    chosen |= {
+        "data": os.path.abspath(data),
+        "fraction": share,
+        "decimal": settings.decimal or None,
+    }
     project.chosen.append(f"{share:.0%} of the rows are held out to test on.")
     return _Draft(project, "table", chosen)
 

@@ -108,7 +108,7 @@ def table_settings(survey: TableSurvey, held_out: int) -> Settings:
         "smoothing": 0.02 if survey.class_counts else None,
         "epochs": _rounded(_clamped(3000 / math.sqrt(count), 10, 200) * (1 + is_regression)),
         "rate": 0.003,
-        "decay": 0.3 if is_small else 0.05,
+        "decay": 0.5 if is_small else 0.05,
     }
     return _completed(survey, settings)
 

@@ -118,3 +118,11 @@ def test_test_finds_the_data_from_any_working_directory(trained, capsys, monkeyp
 def test_validate_reports_lost_weights(trained):
     ModelFolder.read(trained).weights_file.unlink()
     assert [item.code for item in caffelike.validate(trained)] == ["missing-file"]
+
+
+def test_resuming_makes_up_for_a_kill_before_the_description(trained):
+    best = ModelFolder.read(trained).weights_file.read_bytes()
+    (trained / "model.json").unlink()
+    # So large a `min_delta` lets no later test be the best.
+    caffelike.train(trained / "solver.prototxt", resume=True, max_iter=21, min_delta=1)
+    assert ModelFolder.open(trained).weights_file.read_bytes() == best

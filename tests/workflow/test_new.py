@@ -103,3 +103,12 @@ def test_class_weights_favour_the_rare_and_keep_the_size_of_the_loss():
     common, rare, absent = class_weights([3200, 100, 0])
     assert rare / common == pytest.approx(4, rel=0.05) and absent < 10 * common
     assert (3200 * common + 100 * rare) / 3300 == pytest.approx(1, rel=0.05)
+
+
+def test_what_is_ambiguous_in_a_table_names_the_option_that_settles_it(shell):
+    rows = [f"{n % 7},{n:03};{n % 4}" for n in range(1, 40)]
+    Path("rows.csv").write_text("\n".join(["weight;rooms", *(f"1{row}" for row in rows)]))
+    assert "`--decimal ,`" in shell("new table rows.csv --target rooms", status=1)
+    assert "`--target-kind numbers`" in shell("new table rows.csv --target rooms --decimal ,")
+    shell("new table rows.csv --target rooms --decimal , --target-kind numbers --output other")
+    assert "rmse" in caffelike.train("other", epochs=1).test[-1]

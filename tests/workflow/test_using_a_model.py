@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +138,29 @@ def test_an_imported_classifier_is_scored_on_a_folder_of_its_classes(random, cap
     file.write_text(json.dumps(description | {"preparation": None}))
     caffelike.predict("model", "other")
     assert "does not say how its input was prepared" in caplog.text
+
+
+def test_classified_pictures_go_into_a_table(shell, random):
+    quick_model("classify", random)
+    Path("data/red/bad.png").write_text("no picture")
+    records = shell("predict --model model --json --output out.csv data/red", status=1)
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [(row["image"], row["prediction"]) for row in rows] == [
+        (record["image"], record.get("prediction", "")) for record in records
+    ]
+
+
+def test_a_python_layer_moves_with_the_folder(random):
+    sets.table("data", random)
+    net = caffelike.new("table", "data", target="answer") / "net.yaml"
+    layer = "  - {type: Python, python_param: {module: beside_the_model, layer: Same}}\n"
+    net.write_text(net.read_text().replace("  - name: hidden", f"{layer}  - name: hidden"))
+    Path("model/beside_the_model.py").write_text(
+        "import caffelike\n"
+        "class Same(caffelike.Layer):\n"
+        "    def reshape(self, bottom, top): top[0].reshape(*bottom[0].shape)\n"
+        "    def forward(self, bottom, top): top[0].data[...] = bottom[0].data\n"
+    )
+    caffelike.train("model", epochs=1)
+    del sys.modules["beside_the_model"]
+    assert len(caffelike.predict(Path("model").rename("moved"), "data")) == 60

@@ -34,6 +34,11 @@ _PROBLEMS_SHOWN = 50
 )
 @click.option("--target", metavar="COLUMN", help="The table's column to predict.")
 @click.option(
+    "--target-kind",
+    type=click.Choice(["classes", "numbers"]),
+    help="What that column holds; by default its cells tell.",
+)
+@click.option(
     "--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, if it is in doubt."
 )
 def command(
@@ -43,6 +48,7 @@ def command(
     size: str | None,
     backbone: str | None,
     target: str | None,
+    target_kind: str | None,
     decimal: str | None,
 ) -> None:
     """Look at your data, and write a net and a solver for it, which are yours to edit.
@@ -56,7 +62,7 @@ def command(
     from caffelike.workflow.creating import create
 
     space = None if size is None else parse_size(size)
-    project = create(task, data, output, target, space, backbone, decimal)
+    project = create(task, data, output, target, space, backbone, decimal, target_kind)
     echo("\n".join(project.found), bold=project.found[0])
     if problems := project.problems:
         echo(f"\n{counted(len(problems), 'sample')} cannot be used, and will be left out:")

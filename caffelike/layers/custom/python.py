@@ -91,7 +91,10 @@ class Python(Builtin):
 
 
 def _beside_net(origin: Origin) -> list[str]:
-    return [str(folder.resolve()) for folder in origin.folders("python_param", "module")]
+    """Training keeps its copies of a net one level down in the model's folder."""
+    folders = [folder.resolve() for folder in origin.folders("python_param", "module")]
+    models = [folder.parent for folder in folders if (folder.parent / "model.json").is_file()]
+    return list(map(str, folders + models))
 
 
 def instantiate(cls: type[Layer], declaration: pb.LayerParameter) -> Layer:

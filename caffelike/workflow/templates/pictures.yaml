@@ -21,7 +21,6 @@ layer:
       batch_size: $batch
       height: $(size[0])
       width: $(size[1])
-      fit: <fit>  # keeps the aspect
       colors: <colors>
       class_name: <class_names>
       label_value: <label_values>  # each class's number in the label maps
