@@ -6,6 +6,7 @@ import functools
 import hashlib
 import logging
 import math
+import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -20,6 +21,7 @@ from caffelike.engines import Engine
 from caffelike.engines.recorder import Ops
 from caffelike.layers.base import Context
 from caffelike.model import Model
+from caffelike.model.folder import SOLVER
 from caffelike.model.weights import StoredWeights
 from caffelike.process.seeds import next_seed, set_random_seed
 from caffelike.proto import pb
@@ -200,7 +202,8 @@ def read_solver(
 ) -> Config[pb.SolverParameter]:
     """The command line's settings go in first, since they decide which errors the nets have."""
     report = Report()
-    config = load_solver(path, overrides, report, variables)
+    file = Path(path, SOLVER) if os.path.isdir(path) else path
+    config = load_solver(file, overrides, report, variables)
     param = config.message
     if stages:  # even an empty `extend` would mark `train_state` as set
         param.train_state.stage.extend(stages)

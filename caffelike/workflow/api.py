@@ -15,7 +15,6 @@ from caffelike.config import StrPath
 from caffelike.deploy.predictor import Prediction, Predictor
 from caffelike.deploy.trained import Trained
 from caffelike.diagnostics import UsageError
-from caffelike.model.folder import SOLVER
 from caffelike.proto import pb
 from caffelike.solvers.evaluation import Evaluation
 from caffelike.solvers.metrics import Event, scalars_of
@@ -93,8 +92,7 @@ def train(solver: StrPath, *, resume: bool = False, **overrides: Any) -> History
         for name, x in overrides.items()
         if name not in fields
     }
-    file = Path(solver, SOLVER) if os.path.isdir(solver) else solver
-    config, history = read_solver(file, settings, variables=variables), History()
+    config, history = read_solver(solver, settings, variables=variables), History()
     keep = None if config.message.debug_info else ()
     trainer = Trainer(config, keep=keep, pretrained=bool(config.message.weights))
     trainer.journal.listeners.append(history._add)

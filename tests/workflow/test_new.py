@@ -112,3 +112,14 @@ def test_what_is_ambiguous_in_a_table_names_the_option_that_settles_it(shell):
     assert "`--target-kind numbers`" in shell("new table rows.csv --target rooms --decimal ,")
     shell("new table rows.csv --target rooms --decimal , --target-kind numbers --output other")
     assert "rmse" in caffelike.train("other", epochs=1).test[-1]
+
+
+@pytest.mark.parametrize("task", ["classify", "segment"])
+def test_a_large_set_gets_a_larger_net_that_trains(random, monkeypatch, task):
+    getattr(sets, task)("data", random)
+    small = caffelike.Net(caffelike.new(task, "data", "small", size=16) / "net.yaml")
+    monkeypatch.setattr("caffelike.workflow.recipes.LARGE_SET", 10)
+    large = caffelike.Net(caffelike.new(task, "data", size=16) / "net.yaml")
+    assert large.get_flat_params().size > small.get_flat_params().size
+    assert caffelike.validate("model") == []
+    assert np.isfinite(caffelike.train("model", epochs=1).test[-1]["loss"])
