@@ -88,6 +88,9 @@ def picture_settings(
     settings |= _augmentation(task, is_grey, size)
     if pretrained:
         settings |= _fine_tuning(survey, pretrained, settings)
+        if is_grey and not is_dense:  # far from what it knows, so it must change more
+            more = {"rate": 2 * settings["rate"], "min_area": 0.7, "stretch": 1.2, "jitter": 0.3}
+            settings |= more
     else:
         settings |= (_unet if is_dense else _stages)(survey, size, settings)
     return _completed(survey, settings)
@@ -132,7 +135,7 @@ def _common(survey: Survey, held_out: int) -> Settings:
         "metrics": _METRICS[task],
         "monitor": by_loss if task == "classify" and not is_steady else _METRICS[task][0],
         # The best of many tests on few samples is mostly the luckiest, from before the rate fell.
-        "tests": 20 if is_steady else 4,
+        "tests": 20 if is_steady else 3,
     }
 
 
