@@ -1,6 +1,6 @@
 """From files to a scored model with the four commands and no edit, for each task.
 
-python tools/check_own_data.py --make MAKE.py [--seed N] [--keep FOLDER] [CASE ...]
+python tools/check_own_data.py --make MAKE.py [--peers PYTHON] [--seed N] [--keep FOLDER] [CASE ...]
 
 MAKE.py writes a set's `train` and `test` parts, when run as `MAKE.py TASK FOLDER SEED`. Run nothing
 else meanwhile. The exit status is 1 if a score or the time falls short.
@@ -45,13 +45,13 @@ def caffelike(*arguments: object) -> str:
     return process.stdout
 
 
-def check(name: str, folder: Path, make: Path, seed: int) -> bool:
+def check(name: str, folder: Path, make: list[str], seed: int) -> bool:
     case = CASES[name]
     data, model = folder / f"{case.task}-data", folder / name
     if not data.exists() and case.task == "segment":
         streets.write(data, seed)
     elif not data.exists():
-        subprocess.run([sys.executable, make, case.task, data, str(seed)], check=True)
+        subprocess.run([*make, case.task, data, str(seed)], check=True)
     train, test = (data / (part + ".csv" * (case.task == "table")) for part in ("train", "test"))
     caffelike("new", case.task, train, "--output", model, *case.options.split())
     caffelike("validate", "--strict", model)
@@ -69,7 +69,8 @@ def check(name: str, folder: Path, make: Path, seed: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; all by default")
-    parser.add_argument("--make", required=True, type=Path, help="the script that writes the sets")
+    parser.add_argument("--make", required=True, help="the script that writes the sets")
+    parser.add_argument("--peers", default=sys.executable, help="a python that can run it")
     parser.add_argument("--seed", type=int, default=0, help="of the sets")
     parser.add_argument("--keep", type=Path, help="leave the sets and the models in this folder")
     args = parser.parse_args()
@@ -77,7 +78,8 @@ def main() -> None:
         parser.error(f"there is no case {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as temporary:
         folder = args.keep or Path(temporary)
-        results = [check(name, folder, args.make, args.seed) for name in args.cases or CASES]
+        make = [args.peers, args.make]
+        results = [check(name, folder, make, args.seed) for name in args.cases or CASES]
     sys.exit(not all(results))
 
 
