@@ -65,7 +65,7 @@ def picture_settings(
     task = survey.target.task
     assert task is not None
     is_dense, is_grey = task != "classify", survey.grey_count == survey.count
-    settings = _common(survey, held_out) | {
+    settings: Settings = _common(survey, held_out) | {
         "purpose": Yaml(_PURPOSES[task]),
         "tops": ["data", "label", "mask"][: 2 + (task == "depth")],
         "size": list(size),
@@ -101,7 +101,7 @@ def table_settings(survey: TableSurvey, held_out: int) -> Settings:
     count, is_regression = survey.count, survey.target.task == "regress"
     is_small = count < 2000
     batch = _batch(count, 32) if count < 50_000 else 256
-    settings = _common(survey, held_out) | {
+    settings: Settings = _common(survey, held_out) | {
         "purpose": Yaml(f"a {'number' if is_regression else 'class'} for each row of a table"),
         "target": survey.target.column,
         "ignore": list(survey.left_out) or None,
