@@ -66,7 +66,7 @@ def test_few_files_outside_the_layers_name_a_layer_type():
     naming = {
         path.relative_to(PACKAGE).as_posix(): found[0]
         for path in PACKAGE.rglob("*")
-        if path.suffix in (".py", ".pyi", ".cu", ".cuh", ".hpp", ".prototxt")
+        if path.suffix in (".py", ".pyi", ".cu", ".cuh", ".hpp", ".prototxt", ".yaml")
         and not any(map(path.is_relative_to, homes))
         and (found := names.search(path.read_text(encoding="utf-8")))
     }

@@ -1,4 +1,4 @@
-"""Filling in the YAML files of `templates/`, whose gaps are written `<name>`."""
+"""Filling in the YAML files of `config/templates/`, whose gaps are written `<name>`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,9 @@ class Yaml(str):
 
 def fill(template: str, values: Mapping[str, Any]) -> Yaml:
     """A line is left out if one of its gaps has no value."""
-    text = (resources.files(__package__) / "templates" / f"{template}.yaml").read_text("utf-8")
+    text = (resources.files("caffelike.config") / "templates" / f"{template}.yaml").read_text(
+        "utf-8"
+    )
     lines = (
         _filled(line, values)
         for line in text.splitlines()
