@@ -33,10 +33,11 @@ FORMATS = pytest.mark.parametrize(("format", "end"), [("BINARYPROTO", ""), ("HDF
 UNBROKEN = ("--set", "snapshot_prefix=unbroken/run")
 
 
-def freeze_in_a_snapshot(process):
+def freeze_in_a_snapshot(process, chance):
     """However late this process gets its turn, the other one stands still while it looks."""
     while True:
         wait_for(process, "Snapshotting solver state")
+        time.sleep(chance.random() * 0.003)  # a fixed delay may miss the write every time
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         if any(Path("out").glob(".*_iter_*.partial")):
@@ -57,7 +58,7 @@ def test_fifty_kills_end_in_the_weights_and_metrics_of_an_unbroken_run(capsys):
                 if attempt % 5:
                     time.sleep(chance.random() * 0.02)  # any moment will do
                 else:
-                    freeze_in_a_snapshot(process)
+                    freeze_in_a_snapshot(process, chance)
             finally:
                 process.kill()
         assert process.returncode == -signal.SIGKILL
