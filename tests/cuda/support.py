@@ -28,8 +28,9 @@ def real_library(file_name):
 
 
 def run(*command, **variables):
-    """Python in a process of its own."""
-    environment = os.environ | variables
+    """Python in a process of its own, which can import the tests' helpers."""
+    path = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path} | variables
     return subprocess.run(
         [sys.executable, *map(str, command)], env=environment, capture_output=True, text=True
     )
