@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from caffelike.engines.calls import Call, Composite
-from caffelike.engines.tensor import Array, Memory, Shape, Tensor
+from caffelike.engines.memory import Memory
+from caffelike.engines.tensor import Array, Shape, Tensor
 
 
 class Engine(ABC):

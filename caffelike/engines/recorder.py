@@ -13,7 +13,8 @@ from caffelike.engines import calls
 from caffelike.engines.base import Engine
 from caffelike.engines.calls import Call, Combine, Operand, Result, Sweep
 from caffelike.engines.formula import Expr, Formula, equal, identity, number, where
-from caffelike.engines.tensor import Array, Memory, Shape, Tensor
+from caffelike.engines.memory import Memory
+from caffelike.engines.tensor import Array, Shape, Tensor
 
 Outputs = Tensor | Sequence[Tensor]
 

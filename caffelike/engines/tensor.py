@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from caffelike.engines.memory import Memory as Memory
+from caffelike.engines.memory import Memory
 
 Shape = tuple[int, ...]
 Array = NDArray[Any]

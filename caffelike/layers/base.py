@@ -16,9 +16,9 @@ from caffelike.blobs.value import Value
 from caffelike.config import Origin
 from caffelike.diagnostics import ConfigError, Report, ShapeError, Span
 from caffelike.engines.calls import Random
-from caffelike.engines.memory import Producer
+from caffelike.engines.memory import Memory, Producer
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, Memory, Shape, Tensor
+from caffelike.engines.tensor import Array, Shape, Tensor
 from caffelike.layers.onnx_builder import OnnxBuilder
 from caffelike.layers.traits import Traits
 from caffelike.proto import pb

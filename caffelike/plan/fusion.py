@@ -13,9 +13,10 @@ from dataclasses import dataclass, field, replace
 
 from caffelike.engines.calls import Call, Operand, Result, Sweep
 from caffelike.engines.formula import Expr, nodes, operand, substitute
+from caffelike.engines.memory import Memory
 from caffelike.engines.primitives import PRIMITIVES
 from caffelike.engines.recorder import Recording
-from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.engines.tensor import Shape, Tensor
 
 _MOST_NODES_TO_REPEAT = 24
 _MOST_STREAMS_TO_REPEAT = 2

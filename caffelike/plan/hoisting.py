@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from caffelike.engines.calls import Call
-from caffelike.engines.tensor import Memory
+from caffelike.engines.memory import Memory
 
 
 def hoist(calls: list[Call], scratch: set[Memory]) -> tuple[list[Call], list[Call]]:

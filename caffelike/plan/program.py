@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from caffelike.engines.base import Engine
 from caffelike.engines.calls import Call
-from caffelike.engines.memory import Access, Producer
+from caffelike.engines.memory import Access, Memory, Producer
 from caffelike.engines.recorder import Ops, Recording
-from caffelike.engines.tensor import Memory, Tensor
+from caffelike.engines.tensor import Tensor
 from caffelike.plan import fusion
 from caffelike.plan.hoisting import hoist
 from caffelike.plan.workspace import Workspace

@@ -10,7 +10,7 @@ import numpy as np
 
 from caffelike.engines.base import Engine
 from caffelike.engines.calls import Call
-from caffelike.engines.tensor import Memory
+from caffelike.engines.memory import Memory
 
 _ALIGNMENT = 256
 

@@ -13,9 +13,9 @@ from caffelike.diagnostics import ConfigError, did_you_mean
 from caffelike.engines import Engine
 from caffelike.engines.calls import Operand
 from caffelike.engines.formula import Expr, formula, sqrt, where
-from caffelike.engines.memory import Producer
+from caffelike.engines.memory import Memory, Producer
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, Memory, Tensor
+from caffelike.engines.tensor import Array, Tensor
 from caffelike.graph import LearnableParam
 from caffelike.graph.touched import TouchedSlices
 from caffelike.layers.linear.indexed import gathered, negated, replace_rows

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from caffelike.engines import create_engine
 from caffelike.engines.calls import Window
-from caffelike.engines.tensor import Memory, Tensor
+from caffelike.engines.memory import Memory
+from caffelike.engines.tensor import Tensor
 from caffelike.plan.program import record
 
 SENTINEL = -7777  # around outputs; NaN would hide a stray addition

@@ -23,7 +23,8 @@ from caffelike.engines.cuda.cudnn import cudnn_of
 from caffelike.engines.cuda.device import open_device
 from caffelike.engines.cuda.lowering import HostCall, Lowered, Lowering
 from caffelike.engines.cuda.memory import STAYS_ON_HOST, Block, Placed, span
-from caffelike.engines.tensor import Array, Memory, Tensor
+from caffelike.engines.memory import Memory
+from caffelike.engines.tensor import Array, Tensor
 
 _MAX_COUNT = 2**31 - 1  # kernels count in 32 bits
 

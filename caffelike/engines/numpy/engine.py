@@ -10,8 +10,9 @@ import numpy as np
 from caffelike.diagnostics import EngineError
 from caffelike.engines.base import Engine
 from caffelike.engines.calls import Call
+from caffelike.engines.memory import Memory
 from caffelike.engines.numpy.reference import execute
-from caffelike.engines.tensor import Array, Memory, Tensor
+from caffelike.engines.tensor import Array, Tensor
 
 _ALIGNMENT = 64
 

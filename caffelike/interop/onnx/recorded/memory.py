@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from caffelike.engines.tensor import Memory, Shape, Tensor
+from caffelike.engines.memory import Memory
+from caffelike.engines.tensor import Shape, Tensor
 from caffelike.interop.onnx.recorded.fragment import Fragment
 
 _END = 2**31 - 1  # as the end of a slice: past any blob, yet exact as a double

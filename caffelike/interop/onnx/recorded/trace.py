@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from caffelike.blobs.value import Value
+from caffelike.engines.memory import Memory
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Array, Memory, Shape, Tensor
+from caffelike.engines.tensor import Array, Shape, Tensor
 from caffelike.interop.onnx.recorded.fragment import Fragment, Given, Obstacle
 from caffelike.interop.onnx.recorded.memory import Memories
 from caffelike.interop.onnx.recorded.operators import Translator, has_operator
