@@ -21,6 +21,19 @@ def image_shape(layer: Builtin, bottom: Blobs, index: int = 0) -> tuple[int, int
     return batch, channels, height, width
 
 
+def check_alike(layer: Builtin, bottom: Blobs, hint: str | None = None) -> None:
+    """The bottoms must pair up value by value, in flat order."""
+    first = bottom[0]
+    for index, blob in enumerate(bottom):
+        if blob.batch != first.batch or blob.count != first.count:
+            raise layer.shape_error(
+                f"needs bottoms of equal batch and item size, but `{blob.name}` is {blob.shape} "
+                f"and `{first.name}` is {first.shape}",
+                *("bottom", index),
+                hint=hint,
+            )
+
+
 def check_mask(layer: Builtin, bottom: Blobs, index: int) -> None:
     """That bottom must be like the images in the first, or have one channel for all of theirs."""
     images, mask = bottom[0], bottom[index]

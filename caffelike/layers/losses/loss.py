@@ -6,6 +6,7 @@ from caffelike.engines.formula import Expr, formula, identity, where
 from caffelike.engines.tensor import Array, Tensor
 from caffelike.layers.base import Blobs, Builtin
 from caffelike.layers.losses.labels import is_counted
+from caffelike.layers.shape_checks import check_alike
 from caffelike.layers.site import Site
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
@@ -30,29 +31,10 @@ class Loss(Builtin):
 
     role = Role.LOSS
 
-    def check_alike(self, bottom: Blobs) -> None:
-        """All bottoms must pair up value by value, in flat order."""
-        x = bottom[0]
-        for index, blob in enumerate(bottom):
-            if blob.batch != x.batch or blob.count != x.count:
-                raise self.shape_error(
-                    f"needs bottoms of equal batch and item size, but `{blob.name}` is "
-                    f"{blob.shape} and `{x.name}` is {x.shape}",
-                    *("bottom", index),
-                )
-
     def check_paired(self, bottom: Blobs) -> None:
         """The first two bottoms must pair up value by value, in flat order."""
-        x, y = bottom[:2]
-        if x.batch != y.batch or x.count != y.count:
-            raise self.shape_error(
-                f"needs bottoms of equal batch and item size, but `{y.name}` is {y.shape} and "
-                f"`{x.name}` is {x.shape}",
-                *("bottom", 1),
-                hint=f"a label of class numbers goes with `{CLASSIFIER_LOSS}`"
-                if y.count == x.batch
-                else None,
-            )
+        hint = f"a label of class numbers goes with `{CLASSIFIER_LOSS}`"
+        check_alike(self, bottom[:2], hint if bottom[1].count == bottom[0].batch else None)
 
     def lint(self, site: Site) -> None:
         super().lint(site)

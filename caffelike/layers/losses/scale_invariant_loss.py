@@ -10,6 +10,7 @@ from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.losses.loss import Loss
 from caffelike.layers.registry import register
+from caffelike.layers.shape_checks import check_alike
 from caffelike.proto import pb
 
 BLOCK = "scale_invariant_loss_param"
@@ -79,7 +80,7 @@ class ScaleInvariantLoss(Loss):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         pred = bottom[0]
-        self.check_alike(bottom)
+        check_alike(self, bottom)
         self.shape = pred.shape or (1,)
         self.per_sample = (pred.batch,) + (1,) * (len(self.shape) - 1)
         self.scalars = self.invariance, 1 / max(1, pred.batch)

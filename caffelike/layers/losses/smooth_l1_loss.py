@@ -9,6 +9,7 @@ from caffelike.engines.formula import Expr, formula, identity, sign, where
 from caffelike.layers.base import Blobs, Flags, Layer
 from caffelike.layers.losses.loss import Loss, NormalizedLoss
 from caffelike.layers.registry import register
+from caffelike.layers.shape_checks import check_alike
 from caffelike.layers.site import Site
 from caffelike.proto import pb
 
@@ -60,7 +61,7 @@ class SmoothL1Loss(Loss):
         return index < 2
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        self.check_alike(bottom)
+        check_alike(self, bottom)
         top[0].reshape(())
 
     def _operands(self, bottom: Blobs) -> list[Operand]:
@@ -116,7 +117,7 @@ class SmoothL1LossOHEM(NormalizedLoss):
         return index < 2
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        self.check_alike(bottom)
+        check_alike(self, bottom)
         x, settings = bottom[0], self.layer_param.loss_param
         self.shape = x.shape + (1,) * (4 - x.ndim)
         self.each_shape = (x.batch, 1, *self.shape[2:])

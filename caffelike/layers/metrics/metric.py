@@ -14,6 +14,7 @@ from caffelike.data.targets import Target
 from caffelike.diagnostics import counted, did_you_mean, shown
 from caffelike.engines.tensor import Array, Shape
 from caffelike.layers.base import Blobs, Builtin
+from caffelike.layers.shape_checks import check_alike
 from caffelike.layers.site import Site
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
@@ -150,15 +151,7 @@ class PooledMetrics(Metric):
             blob.reshape(self.shape_of(metric))
 
     def match_bottoms(self, bottom: Blobs) -> None:
-        """They pair up value by value."""
-        first = bottom[0]
-        for index, other in enumerate(bottom):
-            if other.batch != first.batch or other.count != first.count:
-                raise self.shape_error(
-                    f"needs bottoms of equal batch and item size, but `{other.name}` is "
-                    f"{other.shape} and `{first.name}` is {first.shape}",
-                    *("bottom", index),
-                )
+        check_alike(self, bottom)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         self.last = self.compare_batch(*(np.atleast_1d(blob.tensor().fetch()) for blob in bottom))
