@@ -15,12 +15,12 @@ from caffelike.engines import Engine, create_engine
 from caffelike.process.interrupts import uninterrupted
 from caffelike.proto import pb
 from caffelike.solvers import debug_info
-from caffelike.solvers.divergence import DivergenceError, check_weights, explain_loss
-from caffelike.solvers.metrics import Event, Journal, Start
-from caffelike.solvers.newest import Found
+from caffelike.solvers.divergence import check_weights, explain_loss
+from caffelike.solvers.metrics import Event, Journal
 from caffelike.solvers.position import LayerStates, Position
-from caffelike.solvers.resume import capture, restore, restore_newest
+from caffelike.solvers.resume import restore, restore_newest
 from caffelike.solvers.run import Run
+from caffelike.solvers.saver import Saver
 from caffelike.solvers.scores import Scores
 from caffelike.solvers.signals import Requests
 from caffelike.solvers.snapshots import BEST
@@ -54,12 +54,11 @@ class Trainer:
         self.workers = workers or Workers()
         self.run = Run(config, create_engine(engine), self.workers, keep, pretrained)
         self.journal = Journal()
+        self._saver = Saver(self.run, self.journal)
         self.requests = Requests()
         self.on_start: list[Callable[[], object]] = []
         self.on_gradients_ready: list[Callable[[], object]] = []
         self.own_update: Callable[[], object] | None = None  # in place of `apply_update`
-        self._saves = False  # whether the snapshot folder has been made ready
-        self._unpruned: int | None = None  # a snapshot that older ones have yet to make way for
         self._reported_at: int | None = None  # an iteration that is repeated reports only once
         self._cautions: set[str] = set()  # that tests have given, each once
 
@@ -78,7 +77,7 @@ class Trainer:
         if self.writes_on_the_way:
             self.prepare()
         self._train_until(self.run.iter + operator.index(iters), may_give_up=False)
-        self._prune()
+        self._saver.prune()
 
     def solve(self) -> None:
         """Train until `max_iter` or an early stop."""
@@ -90,12 +89,12 @@ class Trainer:
         try:
             is_complete = self._train_until(self.run.timetable.max_iter, may_give_up=True)
             if param.snapshot_after_train or self.requests.stop:
-                self._save_once()
+                self._saver.save_once()
             else:
                 self._check_weights()
             if is_complete:
                 self._finish()
-            self._prune()
+            self._saver.prune()
         finally:
             self.close()
         log.info("Optimization Done." if is_complete else "Optimization stopped early.")
@@ -109,28 +108,20 @@ class Trainer:
 
     def snapshot(self) -> None:
         """Save the weights and the solver state of this iteration."""
-        try:
-            if not self._saves:
-                with self.workers.together():
-                    self.run.snapshots.prepare()
-            self._save(self.run.iter)
-            self._prune()
-        finally:
-            if not self._saves:
-                self.run.snapshots.unlock()
+        self._saver.snapshot()
 
     def restore(self, state_file: StrPath) -> None:
         """Continue from a solver state and the weights that belong to it."""
         with uninterrupted():
             restore(self.run, Path(state_file))
             self._close_files()
-            self._unpruned = None
+            self._saver.unpruned = None
 
     def resume(self) -> bool:
         """Restore the newest whole snapshot, if there is one."""
         self._close_files()
         is_restored = restore_newest(self.run)
-        self._unpruned = self.run.saved_at  # the run may have been killed before it pruned
+        self._saver.unpruned = self.run.saved_at  # the run may have been killed before it pruned
         self.run.is_continued = True  # or before its first snapshot
         return is_restored
 
@@ -140,8 +131,8 @@ class Trainer:
         self.run.snapshots.unlock()
 
     def _close_files(self) -> None:
-        self.journal.close()
-        self._saves, self._reported_at = False, None
+        self._saver.close_files()
+        self._reported_at = None
 
     @property
     def writes_on_the_way(self) -> bool:
@@ -149,32 +140,7 @@ class Trainer:
         return any((param.snapshot, param.snapshot_epochs, param.snapshot_best, param.tensorboard))
 
     def prepare(self) -> None:
-        if self._saves:
-            return
-        with self.workers.together(), uninterrupted():
-            if self.workers.rank == 0:
-                self.run.snapshots.prepare()
-                self._open_journal()
-        self._saves = True
-
-    def _open_journal(self) -> None:
-        run, snapshots = self.run, self.run.snapshots
-        parent = run.name if run.is_continued else None
-        further = [path for number, path in snapshots.saved() if number > run.iter]
-        if run.is_continued:
-            further = [path for path in further if Found.at(path).may_be_of(run.name)]
-        if further:
-            log.warning(
-                "%s, though there are snapshots up to %s. Any that this run may overwrite is first "
-                "moved to %s",
-                f"Going back to iteration {run.iter}" if run.is_continued else "Starting afresh",
-                *(further[0], snapshots.earlier_folder),
-            )
-            run.branch_off()
-        is_tested = run.tested_at == run.iter
-        start = Start(snapshots.prefix, run.name, run.iter, is_tested, parent, repeats=not further)
-        self.journal.open(start, tensorboard=self.param.tensorboard)
-        run.is_continued = True
+        self._saver.prepare()
 
     def _train_until(self, end: int, may_give_up: bool) -> bool:
         """Whether the end was reached."""
@@ -214,7 +180,7 @@ class Trainer:
             if run.iter == iteration:
                 run.losses = losses
                 _rewind(run.positions[:1])
-                self._rescue(error)
+                self._saver.rescue(error)
             raise
         return stop > 0
 
@@ -239,9 +205,9 @@ class Trainer:
         is_saved = wants_snapshot or run.timetable.is_due("snapshot", run.iter + 1)
         with uninterrupted() if is_saved else contextlib.nullcontext():
             (self.own_update or self.apply_update)()
-            self._prune()  # only now is the newest snapshot known to give a finite loss
+            self._saver.prune()  # only now is the newest snapshot known to give a finite loss
             if is_saved:
-                self._save(run.iter)
+                self._saver.save(run.iter)
         if not is_saved and _is_due(_CHECK_INTERVAL, run.iter):
             self._check_weights(tables=False)
 
@@ -325,7 +291,7 @@ class Trainer:
         except BaseException as error:
             if run.tested_at != iteration:
                 _rewind(positions)
-                self._rescue(error)
+                self._saver.rescue(error)
             raise
         _rewind(positions)
         log.info("Test interrupted.")
@@ -358,7 +324,7 @@ class Trainer:
             run.tested_at = run.iter
             events = [self._record("test", scores, net=net) for net, scores in enumerate(results)]
             if is_best and self.param.snapshot_best and not only_scores:
-                self._save(BEST)
+                self._saver.save(BEST)
         return events
 
     def _gives_up(self) -> bool:
@@ -369,36 +335,6 @@ class Trainer:
     def _check_weights(self, tables: bool = True) -> None:
         with self.workers.together():
             check_weights(self.run.graph, self.run.iter, tables)
-
-    def _save(self, tag: int | str) -> None:
-        run = self.run
-        with uninterrupted():
-            state = capture(run, tag)
-            with self.workers.together():
-                if self.workers.rank == 0:
-                    check_weights(run.graph, run.iter)
-                    run.snapshots.write(tag, state)
-                    run.publish(tag)
-            if tag != BEST:
-                run.saved_at = self._unpruned = run.iter
-
-    def _prune(self) -> None:
-        if self._unpruned is not None and self.workers.rank == 0:
-            self.run.snapshots.prune(self._unpruned)
-        self._unpruned = None
-
-    def _save_once(self) -> None:
-        if self.run.saved_at != self.run.iter:
-            self._save(self.run.iter)
-
-    def _rescue(self, cause: BaseException) -> None:
-        """Save what was learned before an error ends the run. That error is the one to raise."""
-        is_fault = isinstance(cause, Exception) and not isinstance(cause, DivergenceError)
-        if is_fault and self._saves and self.run.iter and self.workers.all_know_of(cause):
-            try:
-                self._save_once()
-            except CaffelikeError as error:
-                log.warning("No snapshot was saved: %s", error.diagnostics[0].message)
 
 
 def _rewind(positions: list[Position]) -> None:
