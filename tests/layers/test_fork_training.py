@@ -72,12 +72,26 @@ layer { name: "loss" type: "SoftmaxWithLoss" bottom: "score" bottom: "label" top
 """
 
 
-def test_lambda_goes_on_falling_after_a_resume(engine):
+def write_sphere():
     Path("net.prototxt").write_text(SPHERE)
     Path("solver.prototxt").write_text(
         'net: "net.prototxt" base_lr: 0.1 lr_policy: "fixed" random_seed: 1 snapshot_prefix: "run" '
         "test_iter: 2 test_interval: 2"
     )
+
+
+def test_a_stored_snapshot_keeps_the_count_of_passes():
+    """The files are those of `write_sphere` after three steps, and never change."""
+    write_sphere()
+    solver = caffelike.get_solver("solver.prototxt", engine="numpy")
+    solver.restore(Path(__file__).parent / "stored" / "v2_margin_iter_3.solverstate")
+    solver.step(3)
+    for net in (solver.net, *solver.test_nets):
+        assert_close(net.blobs["lambda"].data, [9 / (1 + 2 + 6)])
+
+
+def test_lambda_goes_on_falling_after_a_resume(engine):
+    write_sphere()
     unbroken, resumed = (caffelike.get_solver("solver.prototxt", engine=engine) for _ in range(2))
     unbroken.step(3)
     unbroken.snapshot()
