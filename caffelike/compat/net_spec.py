@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from caffelike.compat.declaring import describe_type
@@ -39,6 +40,10 @@ __all__ = [
     "params",
     "to_proto",
 ]
+_INTEGERS = (
+    FieldDescriptor.CPPTYPE_INT32, FieldDescriptor.CPPTYPE_UINT32,
+    FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64,
+)  # fmt: skip
 
 
 class _NoSuchField(ConfigError, AttributeError):
@@ -233,13 +238,13 @@ def assign_proto(proto: Any, name: str, val: Any) -> None:
         elif not is_repeated(field) and field.message_type:
             _fill(target, val)
         elif not is_repeated(field):
-            setattr(proto, name, _plain(val))
+            setattr(proto, name, _plain(val, field))
         else:
             for item in val if is_list else [val]:
                 if field.message_type:
                     _fill(target.add(), item)
                 else:
-                    target.append(_plain(item))
+                    target.append(_plain(item, field))
     except ConfigError:
         raise
     except (TypeError, ValueError) as error:
@@ -258,9 +263,11 @@ def _fill(message: Message, values: Any) -> None:
         raise TypeError("it takes a dict")
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, field: FieldDescriptor) -> Any:
     if isinstance(value, np.generic):
-        return value.item()
+        value = value.item()
+    if isinstance(value, float) and value.is_integer() and field.cpp_type in _INTEGERS:
+        return int(value)  # as from `pad = (kernel - 1) / 2`, which Python 2 left an integer
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

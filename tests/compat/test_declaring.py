@@ -1,4 +1,6 @@
-"""What an editor or a notebook shows of `caffelike.layers`."""
+"""What an editor or a notebook shows of `caffelike.layers`, and the values that it takes."""
+
+import pytest
 
 import caffelike
 from caffelike import layers as L
@@ -25,3 +27,10 @@ def test_a_registered_type_tells_its_own_docstring(monkeypatch):
         """Does nothing."""
 
     assert "Documented" in dir(L) and L.Documented.__doc__.startswith("Does nothing.")
+
+
+def test_a_whole_float_from_a_division_is_taken_for_an_integer():
+    layer = L.Convolution(num_output=4 / 2, pad=[(3 - 1) / 2]).to_proto().layer[0]
+    assert (layer.convolution_param.num_output, layer.convolution_param.pad) == (2, [1])
+    with pytest.raises(TypeError, match=r"1\.5 is not a value for `pad`"):
+        L.Convolution(pad=3 / 2).to_proto()
