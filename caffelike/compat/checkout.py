@@ -132,7 +132,7 @@ def _wanted() -> dict[str, bytes]:
                 notice=_NOTICE,
                 python=shlex.quote(python),
                 root="/".join([".."] * (2 + folder.count("/"))),
-                command="" if name == "caffe" else f" {name}",
+                command=".cli.linked_caffe" if name == "caffe" else f" {name}",
             )
             texts |= {f"{BUILD}/{folder}/{name}{ending}": text for ending in ("", ".bin")}
     texts[f"{PACKAGE}/__init__.py"] = _INIT.format(notice=_NOTICE, python=ascii(python))

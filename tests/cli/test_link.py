@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from caffelike.cli import main
+from caffelike.cli import linked_caffe, main
 from caffelike.compat.checkout import ASIDE, PROGRAMS, RECORD
+from caffelike.engines.cuda.device import NoGpuError
 from caffelike.formats.databases import Database
 from caffelike.formats.datums import read_datums
 from tests.platforms.marks import needs_sh, needs_symlinks
@@ -101,6 +102,20 @@ def test_the_scripts_of_an_example_run_in_a_checkout_that_has_moved(run, checkou
     log = output_of(["sh", "train.sh", "--engine", "numpy"], moved)
     assert "Test net output #0: accuracy = 1\n" in log
     assert (moved / "examples/net_iter_20.caffemodel").exists()
+
+
+@pytest.mark.parametrize("flag", [["-gpu", "0,1"], ["--gpu=0,1"]])
+def test_a_scripts_gpus_are_left_out_only_where_there_is_none(monkeypatch, capsys, flag):
+    def no_gpu():
+        raise NoGpuError("there is no driver")
+
+    given = ["train", *flag, "-solver=s"]
+    monkeypatch.setattr(linked_caffe, "device_count", lambda: 1)
+    assert linked_caffe.without_absent_gpus(given) == given
+    monkeypatch.setattr(linked_caffe, "device_count", no_gpu)
+    assert linked_caffe.without_absent_gpus(given) == ["train", "-solver=s"]
+    assert "multiply `iter_size` by 2" in capsys.readouterr().err
+    assert linked_caffe.without_absent_gpus(["device_query", *flag]) == ["device_query", *flag]
 
 
 SCRIPT = """
