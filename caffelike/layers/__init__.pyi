@@ -554,7 +554,7 @@ def DepthwiseConvolution(*bottoms: Any, num_output: Any = ..., bias_term: Any = 
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
     """
 
-def DetectionEvaluate(*bottoms: Any, num_classes: Any = ..., background_label_id: Any = ..., overlap_threshold: Any = ..., evaluate_difficult_gt: Any = ..., name_size_file: Any = ..., resize_param: Any = ..., ap_version: Any = ..., **others: Any) -> Any:
+def DetectionEvaluate(*bottoms: Any, num_classes: Any = ..., background_label_id: Any = ..., overlap_threshold: Any = ..., evaluate_difficult_gt: Any = ..., name_size_file: Any = ..., resize_param: Any = ..., ap_version: Any = ..., difficult_is_crowd: Any = ..., **others: Any) -> Any:
     r"""Holds the rows of `DetectionOutput` against the labels of `AnnotatedData`.
 
     The top is (1, 1, rows, 5): a row (-1, class, true boxes, -1, -1) for each class but the
@@ -569,6 +569,7 @@ def DetectionEvaluate(*bottoms: Any, num_classes: Any = ..., background_label_id
         name_size_file
         resize_param (a dict)
         ap_version=Integral
+        difficult_is_crowd=False
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.

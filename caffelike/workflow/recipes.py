@@ -251,6 +251,7 @@ def _detector(
         parts |= {"stages": _entries(pretrained, True), "source": _source(pretrained)}
         variables, chosen = [], {}
     objects = [entry.objects for entry in survey.entries if entry.objects]
+    is_coco = survey.first_pixel is None
     most_found = max(50, 2 * max(len(x.names) for x in objects))
     return chosen | {
         "variables": Yaml("\n".join([*variables, "decoder: 64  # the width of the merged maps"])),
@@ -259,7 +260,8 @@ def _detector(
         "classes": Yaml(f"{len(survey.class_counts) + 1}  # with the background"),
         "class_names": list(survey.class_counts),
         "first_pixel": survey.first_pixel,
-        "learns_difficult": survey.first_pixel is not None,  # in COCO's JSON those are crowds
+        "learns_difficult": not is_coco,  # whose difficult objects are crowds
+        "has_crowds": is_coco or None,
         "most_found": most_found,
         "candidates": 2 * most_found,
         "decay": 0.05,

@@ -38,6 +38,20 @@ def test_each_box_is_claimed_once_and_a_difficult_one_counts_for_nothing():
     np.testing.assert_allclose(verdicts("evaluate_difficult_gt: false"), expected, 1e-6)
 
 
+def test_a_crowd_excuses_what_lies_within_it_and_takes_no_true_box_away():
+    labels = [[0, 1, 0, 0, 0, 0.5, 0.6, 1], [0, 1, 1, *A, 0]]
+    found = [
+        [0, 1, 0.9, 0, 0, 0.5, 0.6],  # more like the crowd than like the box
+        [0, 1, 0.8, 0.1, 0.1, 0.2, 0.2],
+        [0, 1, 0.7, 0.45, 0.1, 0.6, 0.2],  # a third of it is within
+        [0, 2, 0.6, 0.1, 0.1, 0.2, 0.2],
+    ]
+    rows = verdicts("evaluate_difficult_gt: false difficult_is_crowd: true", found, labels)
+    assert rows[2:, 3:].tolist() == [[1, 0], [0, 0], [0, 1], [0, 1]]
+    with pytest.raises(caffelike.ConfigError, match="evaluate_difficult_gt: false"):
+        verdicts("difficult_is_crowd: true")
+
+
 def test_a_detection_of_an_unknown_class_is_refused():
     with pytest.raises(caffelike.DataError, match="detection of class 3"):
         verdicts(found=[[0, 3, 0.5, *A]])

@@ -30,4 +30,9 @@
       type: DetectionEvaluate
       bottom: [detections, label]
       # The mean average precision of Pascal VOC since 2010.
-      detection_evaluate_param: {num_classes: $classes, overlap_threshold: 0.5, ap_version: MaxIntegral, evaluate_difficult_gt: false}
+      detection_evaluate_param:
+        num_classes: $classes
+        overlap_threshold: 0.5
+        ap_version: MaxIntegral
+        evaluate_difficult_gt: false
+        difficult_is_crowd: <has_crowds>  # as in COCO, what is found within a crowd does not count

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from caffelike.data.boxes import LABEL_ROW
+from caffelike.data.boxes import LABEL_ROW, areas, intersections
 from caffelike.diagnostics import DataError, MissingFileError, counted, printable, shown
 from caffelike.diagnostics.wording import listed
 from caffelike.engines.tensor import Array, Shape
@@ -73,6 +73,9 @@ class DetectionEvaluate(PooledMetrics):
         if self.ap_version not in AP_VERSIONS:
             message = f"knows no `ap_version` {shown(self.ap_version)}"
             raise self.error(message, BLOCK, "ap_version", hint=f"choose {', '.join(AP_VERSIONS)}")
+        if settings.difficult_is_crowd and settings.evaluate_difficult_gt:
+            message = "needs `evaluate_difficult_gt: false`, since a crowd cannot be found"
+            raise self.error(message, BLOCK, "difficult_is_crowd")
         resize = settings.resize_param
         self._is_padded = resize.resize_mode == pb.ResizeParameter.FIT_LARGE_SIZE_AND_PAD
         if self._is_padded and not (resize.height and resize.width):
@@ -167,12 +170,20 @@ class DetectionEvaluate(PooledMetrics):
         if len(truth):
             ours, true = (self._in_pixels(x, number) for x in (found[:, 3:], truth.corners))
             table = overlaps(ours, true, extra=int(len(self._sizes) > 0))
-            table[found[:, 1:2] != truth.classes] = 0
+            is_crowd = truth.is_difficult & self.settings.difficult_is_crowd
+            table[(found[:, 1:2] != truth.classes) | is_crowd] = 0
             nearest, hits = table.argmax(1), table.max(1) >= self.settings.overlap_threshold
             is_excused = hits & ~self._counts(truth)[nearest]
             claims = np.flatnonzero(hits & ~is_excused)
             is_true[claims[np.unique(nearest[claims], return_index=True)[1]]] = True
+            is_excused |= ~is_true & self._lies_in(found, truth[is_crowd])
         return np.column_stack([found[:, :3], is_true, ~is_true & ~is_excused])
+
+    def _lies_in(self, found: Array, crowds: Truth) -> Array:
+        corners = found[:, None, 3:]
+        common = intersections(corners, crowds.corners) * (found[:, 1:2] == crowds.classes)
+        is_within = (common > 0) & (common >= self.settings.overlap_threshold * areas(corners))
+        return np.asarray(is_within.any(1))
 
     def _in_pixels(self, corners: Array, number: int) -> Array:
         if not len(self._sizes):
@@ -214,9 +225,10 @@ class DetectionEvaluate(PooledMetrics):
             f"the mean over {len(self.foreground)} classes of the average precision at an IoU of "
             f"{self.settings.overlap_threshold:g}, {_AP_WORDS[self.ap_version]}"
         )
-        words += "; difficult objects and crowds do not count" * (
-            not self.settings.evaluate_difficult_gt
-        )
+        if self.settings.difficult_is_crowd:
+            words += "; crowds, and the detections within them, do not count"
+        elif not self.settings.evaluate_difficult_gt:
+            words += "; difficult objects do not count"
         return {"map": words, "precision and recall": f"from a score of {CONFIDENT}"}
 
     def class_table(self, totals: Totals) -> dict[int, list[str]]:
