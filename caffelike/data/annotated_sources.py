@@ -31,7 +31,7 @@ _EMPTY = "a picture without objects needs an annotation too, which may be `<anno
 
 
 def list_annotated(path: Path, folders: Sequence[Path], first_pixel: int | None) -> Listing:
-    """Without a `first_pixel`, XML counts from 1 unless one of its corners is below that."""
+    """Without a `first_pixel`, XML counts from 1 unless a corner lies in the pixel before that."""
     listing = Listing()
     if path.is_dir():
         _read_folder(path, listing)
@@ -45,14 +45,27 @@ def list_annotated(path: Path, folders: Sequence[Path], first_pixel: int | None)
         _read_list(path, folders, listing)
     objects = [x.objects for x in listing.entries if x.objects and _is_xml(x.target)]
     if objects:
+        at_zero = next(filter(None, map(_object_at_zero, objects)), None)
         if first_pixel is None:
-            first_pixel = int(all((x.corners >= 1).all() for x in objects))
+            first_pixel = int(at_zero is None)
+        elif first_pixel and at_zero:
+            listing.report.warn(
+                "first-pixel",
+                f"{at_zero} has a corner at 0, but `first_pixel` is 1",
+                hint="if this set counts from 0, each box is taken a pixel too wide and too high",
+            )
         listing.first_pixel = first_pixel
         listing.entries = [
             replace(x, objects=x.objects and replace(x.objects, first_pixel=first_pixel))
             for x in listing.entries
         ]
     return listing
+
+
+def _object_at_zero(objects: Objects) -> str | None:
+    """A corner further out is a flaw of its own box, and says nothing of the set."""
+    is_at_zero = ((objects.corners >= 0) & (objects.corners < 1)).any(axis=1)
+    return objects.describe(int(is_at_zero.argmax())) if is_at_zero.any() else None
 
 
 def _is_xml(path: str) -> bool:

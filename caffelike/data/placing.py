@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,26 @@ from caffelike.formats.annotations import Objects
 _SLACK = 1.5  # pixels; tools disagree on whether the first is 0 or 1
 
 
+class Misfit(NamedTuple):
+    code: str
+    words: str
+    effect: str
+
+
+_EMPTY = Misfit("empty-box", "has no area", "it will not count")
+_OUTSIDE = Misfit("box-outside", "lies outside its picture", "it will not count")
+_PARTLY_OUTSIDE = Misfit(
+    "box-outside", "reaches outside its picture", "only the part inside counts"
+)
+
+
 def shares(objects: Objects, size: Size, orientation: int, is_as_stored: bool | None) -> Array:
     """The corners over the size that is stated, or else over the picture's. They are not clipped.
 
     Whether they ignore an EXIF tag is told by the stated size, or failing that by `is_as_stored`.
     """
     stored = size[::-1] if orientation >= 5 else size
-    if size_tells(objects, size, orientation):
+    if _size_tells(objects, size, orientation):
         is_as_stored = objects.size == stored
     height, width = objects.size or (stored if is_as_stored else size)
     shift = (objects.first_pixel, objects.first_pixel, 0, 0)
@@ -28,8 +42,14 @@ def shares(objects: Objects, size: Size, orientation: int, is_as_stored: bool | 
     return _upright(corners, orientation) if is_as_stored else corners
 
 
-def size_tells(objects: Objects, size: Size, orientation: int) -> bool:
+def _size_tells(objects: Objects, size: Size, orientation: int) -> bool:
     return orientation >= 5 and size[0] != size[1] and objects.size in (size, size[::-1])
+
+
+def is_turn_open(objects: Objects, size: Size, orientation: int) -> bool:
+    """Whether an EXIF tag turns the picture, and nothing tells if the boxes were drawn before."""
+    is_turned = 2 <= orientation <= 8 and bool(objects.names)
+    return is_turned and not _size_tells(objects, size, orientation)
 
 
 def _upright(corners: Array, orientation: int) -> Array:
@@ -60,17 +80,22 @@ def doubts(
             raise DataError(message, code="bad-annotation", hint="mend the size, or delete it")
         hint = "the boxes are scaled by the ratio, which is right if the picture was resized"
         yield Diagnostic("warning", "other-size", message, hint=hint)
+    for index, misfit in misfits(corners, size):
+        box = f"{objects.describe(index)}, from {objects.spelled(index)}, {misfit.words}"
+        message = box if misfit is _EMPTY else f"{box}, which is {sides}"
+        if misfit is _OUTSIDE:
+            raise DataError(message, code="bad-annotation")
+        yield Diagnostic("warning", misfit.code, message, hint=misfit.effect)
+
+
+def misfits(corners: Array, size: Size) -> Iterator[tuple[int, Misfit]]:
+    """The boxes, given in shares, that are not a proper part of a picture of that size."""
     is_outside = np.asarray(((corners[:, :2] >= 1) | (corners[:, 2:] <= 0)).any(axis=1))
     is_empty = np.asarray((corners[:, 2:] <= corners[:, :2]).any(axis=1))
-    beyond = np.maximum(-corners, corners - 1).reshape(-1, 2, 2) * (width, height)
-    reach = beyond.max(axis=(1, 2), initial=0)
-    for index in np.flatnonzero(is_empty | is_outside | (reach > _SLACK)).tolist():
-        box = f"{objects.describe(index)}, from {objects.spelled(index)},"
-        if is_empty[index] and reach[index] <= _SLACK:
-            yield Diagnostic("warning", "empty-box", f"{box} has no area", hint="it will not count")
-        elif is_outside[index]:
-            message = f"{box} lies outside its picture, which is {sides}"
-            raise DataError(message, code="bad-annotation")
+    beyond = np.maximum(-corners, corners - 1).reshape(-1, 2, 2) * size[::-1]
+    reaches_out = beyond.max(axis=(1, 2), initial=0) > _SLACK
+    for index in np.flatnonzero(is_empty | is_outside | reaches_out).tolist():
+        if is_empty[index] and not reaches_out[index]:
+            yield index, _EMPTY
         else:
-            message = f"{box} reaches outside its picture, which is {sides}"
-            yield Diagnostic("warning", "box-outside", message, hint="only the part inside counts")
+            yield index, _OUTSIDE if is_outside[index] else _PARTLY_OUTSIDE

@@ -68,8 +68,7 @@ class SampleReader:
 
     def _with_boxes(self, photo: Photo, objects: Objects) -> Sample:
         facts = objects, photo.size, photo.orientation
-        is_turned = 2 <= photo.orientation <= 8 and bool(objects.names)
-        is_guessed = is_turned and self._turns_maps is None and not placing.size_tells(*facts)
+        is_guessed = self._turns_maps is None and placing.is_turn_open(*facts)
         numbers = [self._numbers.get(name, 0) for name in objects.names]
         boxes = Boxes.of(placing.shares(*facts, self._turns_maps), numbers, objects.difficult)
         return Sample(photo, is_turn_guessed=is_guessed, boxes=boxes)

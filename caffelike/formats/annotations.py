@@ -76,6 +76,9 @@ def _gathered(file: str, found: list[_Object], size: Size | None, picture: str =
         size,
         picture,
     )
+    if (objects.corners <= 1).all() and (objects.corners % 1).any():
+        message = f"{objects.describe(0)} is in shares of its picture, as YOLO has them"
+        raise _error(message, hint="give its corners in pixels")
     for index, (_, _, (left, top, right, bottom), _) in enumerate(found):
         if right < left or bottom < top:
             raise _error(
@@ -303,8 +306,5 @@ def read_box_lines(path: StrPath) -> Objects:
             corners = [_number(x, side, owner) for x, side in zip(words[1:], _SIDES, strict=True)]
         except DataError as error:
             raise error.located(at) from None
-        if max(corners) <= 1 and any(corner % 1 for corner in corners):
-            message = f"{owner} is in shares of its picture, as YOLO has them"
-            raise _error(message, at, hint="give xmin, ymin, xmax and ymax in pixels")
         found.append(_Object(title, name, corners))
     return _gathered(file, found, None)

@@ -44,6 +44,12 @@ def read_image(
     return resize(image, *size) if size else image
 
 
+def read_orientation(path: str | os.PathLike[str]) -> int:
+    """EXIF's, which the header tells."""
+    with _opened(path) as content, _decoding(content) as picture:
+        return picture.orientation
+
+
 def read_photo(path: str | os.PathLike[str]) -> Photo:
     with _opened(path) as content:
         return decode_photo(content)

@@ -165,6 +165,12 @@ def _for_pictures(
     size = pretrained.size if pretrained else size or recipes.input_size(survey)
     chosen = recipes.picture_settings(survey, size, pretrained, held_out)
     project.chosen += [split, f"Pictures are resized to {size[0]}x{size[1]}."]
+    if "orientation" in chosen:  # with which the net itself no longer warns
+        hint = (
+            f"`{NET}` takes them to be; if they are not, write `map_orientation: AS_STORED` there"
+        )
+        turned = (x for x in survey.warnings if x.code == "turned-picture")
+        project.warnings += [replace(x, hint=hint) for x in turned]
     if "test" in parts:
         project.chosen.insert(1, f"`{parts['test']}` is left for `evaluate --data`.")
     if pretrained and pretrained.is_guessed:
@@ -212,7 +218,7 @@ def _write(draft: _Draft) -> None:
         if errors := [x for x in validate(partial / SOLVER) if x.severity == "error"]:
             # They must not point into files that are about to go.
             raise DataError.of([_outside(partial, error) for error in errors])
-    project.warnings = validate(project.folder / SOLVER)
+    project.warnings += validate(project.folder / SOLVER)
 
 
 def _outside(folder: Path, found: Diagnostic) -> Diagnostic:

@@ -51,7 +51,7 @@ def _about_boxes(survey: PictureSurvey) -> Iterator[str]:
     small, typical, large = np.percentile(sides, [5, 50, 95])
     yield f"  Their sides: mostly {small:.0%} to {large:.0%} of the picture's, median {typical:.0%}"
     if survey.first_pixel is not None:
-        why = "as in Pascal VOC" if survey.first_pixel else "since some are below 1"
+        why = "as in Pascal VOC" if survey.first_pixel else "since some are 0"
         yield f"  Corners count from {survey.first_pixel}, {why}"
 
 

@@ -104,6 +104,16 @@ def test_boxes_turn_with_a_picture_whose_stored_size_they_give(convert):
     assert_allclose(stored()[2], [[2, 0, 0.5, 0.1, 0.9, 0.5125, 0]], atol=1e-7)
 
 
+def test_a_turn_that_the_size_does_not_settle_is_pointed_out(convert):
+    save("turned.png", IMAGE.transpose(1, 2, 0), orientation=3)
+    assert "warning[turned-picture]" in convert(XML, picture="turned.png")
+
+
+def test_an_object_with_the_number_of_the_background_is_pointed_out(convert):
+    write_text("map.txt", 'item { name: "café" label: 0 } item { name: "dog" label: 1 }')
+    assert "warning[background-object]: object 2 (`café`) of" in convert(XML)
+
+
 def test_a_box_that_reaches_outside_is_kept_with_a_warning(convert):
     output = convert(voc([("dog", 4, 2, 50, 10)]))
     assert "object 1 (`dog`) of" in output and "reaches outside its picture" in output

@@ -1,5 +1,7 @@
 """AnnotatedData: SSD's steps, against OpenCV and against boxes that are painted into pictures."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from caffelike.data.distortion import distorted
 from caffelike.diagnostics import CaffelikeError
 from caffelike.formats.resizing import resize_with
 from caffelike.proto import pb
-from tests.data.annotated import lit_box, record, write_records
+from tests.data.annotated import lit_box, record, write_records, write_text
 from tests.data.files import make_net, pixels, raw_datum, write_database
 
 BOX = (0.25, 0.2, 0.625, 0.7)
@@ -44,6 +46,25 @@ def test_labels_are_rows_of_boxes_or_one_row_of_minus_one():
     assert_allclose(first["data"], (images[:2] - np.array([1, 2, 3])[:, None, None]) / 2)
     assert_allclose(first["label"], [[[[1, 2, 0, *BOX, 0], [1, 1, 0, 0, 0, 0.5, 1, 0]]]])
     assert net.forward()["label"].tolist() == [[[[-1] * 8]]]
+
+
+@pytest.mark.parametrize(
+    ("box", "words"),
+    [
+        ((1, 1.5, 0, 2, 1), "lies outside its picture"),
+        ((1, 0.5, 0, 2, 1), "reaches outside its picture"),
+        ((1, 0, 0, 0, 1), "has no area"),
+        ((2, *BOX), "the label map lacks"),
+    ],
+)
+def test_a_stored_box_that_is_amiss_is_pointed_out_once(caplog, box, words):
+    write_records(pixels(2, 3, 9, 9), [[(1, *BOX)], [(1, *BOX), box]], encoded=False)
+    write_text("map.txt", 'item { name: "dog" label: 1 }')
+    net = make_net(declare(samplers='label_map_file: "map.txt"'))
+    net.forward()
+    net.forward()
+    (warning,) = caplog.messages
+    assert re.search(rf"record `key0001` of `db` has object 2 \(class {box[0]}\).*{words}", warning)
 
 
 def test_records_without_a_type_give_their_labels():

@@ -95,6 +95,11 @@ def test_xml_counts_from_one_unless_a_corner_is_zero():
     wanted = [[0, 2, 0, *SHARES, 0], [0, 1, 0, 0, 0, 0.1, 0.2, 1], [0, 2, 1, 0.1, 0.2, 0.2, 0.4, 0]]
     assert_allclose(labels(), wanted, atol=1e-6)
     assert labels("first_pixel: 1")[0, 3] == pytest.approx(19 / 80)
+    assert "object 2 (`cat`) of `set/a.xml` has a corner at 0" in findings(
+        declare(f"{DETECT} first_pixel: 1")
+    )
+    write_one(voc([DOG, ("cat", -9, 2, 8, 8)]))
+    assert_allclose(labels()[0, 3:7], SHARES)
 
 
 def test_crowds_are_difficult_and_pictures_may_be_empty():
@@ -156,6 +161,7 @@ def test_a_flaw_in_voc_gives_the_file_and_the_object(name, text, words):
         ('"category_id": 0', '"category_id": 5', "id 100 of `.*` has the `category_id` `5`"),
         ('"image_id": 0', '"image_id": 9', "id 100 of `.*` has the `image_id` `9`"),
         ("24, 20]", "-24, 20]", r"id 100 \(`dog`\) of `.*` ends before it starts"),
+        ("20, 10, 24, 20", "0.25, 0.25, 0.3, 0.5", r"id 100 \(`dog`\) of `.*` is in shares"),
         ("24, 20]", "NaN, 20]", "has `nan` for `bbox`"),
         ("a.png", "lost.png", "cannot find the picture `lost.png`"),
         ('"id": 1,', '"id": 0,', "entry 2 of `images` .* of an earlier one"),

@@ -12,7 +12,9 @@ from PIL import Image
 import caffelike
 from caffelike.data.picture_survey import PictureSurvey
 from caffelike.workflow import priors
-from tests.data.annotated import voc, write_text
+from caffelike.workflow.creating import create
+from tests.data.annotated import coco, voc, write_text
+from tests.data.test_picture_data import save as save_turned
 from tests.workflow.sets import classify, save
 
 SMALL = {"widths": [4, 8, 8, 8], "depth": 1, "decoder": 8, "batch": 4}
@@ -61,6 +63,15 @@ def test_a_detector_is_trained_scored_used_and_exported(shell, random):
     pixels = np.asarray(Image.open(picture))[None]
     rows = onnxruntime.InferenceSession("model.onnx").run(None, {"picture": pixels})[0]
     assert_allclose(rows[rows[:, 2].argmax()], [0, best.index, best.score, *best.box], atol=0.1)
+
+
+def test_what_new_guesses_of_turns_and_crowds_is_said_and_written():
+    for name in range(5):
+        save_turned(f"set/{name}.png", np.zeros((40, 56, 3), np.uint8), orientation=3)
+    write_text("set/boxes.json", coco({f"{x}.png": [("dog", 4, 4, 20, 20)] for x in range(5)}))
+    (warning,) = create("detect", "set", "model").warnings
+    assert warning.code == "turned-picture" and "AS_STORED" in warning.hint
+    assert "difficult_is_crowd: true" in Path("model/net.yaml").read_text()
 
 
 def test_a_detector_resumes_exactly(random):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from caffelike.cli.image_sets import Converter, image_set_parameters
 from caffelike.cli.output import echo
 from caffelike.data import placing
 from caffelike.data.sources import names_in
-from caffelike.diagnostics import DataError, FileError, Source, Span, did_you_mean
+from caffelike.diagnostics import DataError, Diagnostic, FileError, Source, Span, did_you_mean
 from caffelike.formats import images
 from caffelike.formats.annotations import Objects, Size, read_box_lines, read_picture_json, read_voc
 from caffelike.formats.label_maps import read_label_map
@@ -42,12 +43,18 @@ class _Annotator:
         try:
             objects = _READERS[self.label_type](self.listed.locator.require(name, "annotation", at))
             labels = [self._label(objects, index) for index in range(len(objects.names))]
-            corners = self._corners(objects, number, size)
+            facts = objects, size, images.read_orientation(self.listed.path(number))
+            corners = placing.shares(*facts, None)
+            doubts = [*placing.doubts(*facts, corners, may_stretch=True), *_doubts(*facts, labels)]
         except (FileError, DataError) as error:
             raise DataError.of(error.located(at).diagnostics) from None
+        for doubt in doubts:
+            self.warnings[doubt.code] += 1
+            if self.warnings[doubt.code] <= _WARNINGS_SHOWN:
+                echo(str(replace(doubt, span=at)), err=True)
         groups: dict[int, pb.AnnotationGroup] = {}
         for label, (xmin, ymin, xmax, ymax), difficult in zip(
-            labels, corners, objects.difficult.tolist(), strict=True
+            labels, corners.tolist(), objects.difficult.tolist(), strict=True
         ):
             box = pb.NormalizedBBox(xmin=xmin, ymin=ymin, xmax=xmax, ymax=ymax, difficult=difficult)
             group = groups.setdefault(label, pb.AnnotationGroup(group_label=label))
@@ -66,15 +73,21 @@ class _Annotator:
             )
         return self.numbers[name]
 
-    def _corners(self, objects: Objects, number: int, size: Size) -> list[list[float]]:
-        is_turned = objects.size == size[::-1] != size
-        orientation = images.read_photo(self.listed.path(number)).orientation if is_turned else 1
-        corners = placing.shares(objects, size, orientation, None)
-        for doubt in list(placing.doubts(objects, size, orientation, corners, may_stretch=True)):
-            self.warnings[doubt.code] += 1
-            if self.warnings[doubt.code] <= _WARNINGS_SHOWN:
-                echo(str(replace(doubt, span=self.files[number][1])), err=True)
-        return list(corners.tolist())
+
+def _doubts(
+    objects: Objects, size: Size, orientation: int, labels: list[int]
+) -> Iterator[Diagnostic]:
+    if placing.is_turn_open(objects, size, orientation):
+        message = (
+            f"an EXIF tag turns the picture of `{objects.file}`, and the sizes do not tell if the "
+            "boxes are turned already"
+        )
+        hint = "they are taken to be; if they are not, remove the tag"
+        yield Diagnostic("warning", "turned-picture", message, hint=hint)
+    if 0 in labels:
+        message = f"{objects.describe(labels.index(0))} has the number 0, which is SSD's background"
+        hint = "number the classes from 1, unless the net has another `background_label_id`"
+        yield Diagnostic("warning", "background-object", message, hint=hint)
 
 
 def _read_pairs(path: Path, locator: Locator) -> tuple[ImageList, list[tuple[str, Span]]]:

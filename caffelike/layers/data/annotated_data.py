@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from caffelike.config import Origin
+from caffelike.data import placing
 from caffelike.data.boxes import Boxes, label_rows
 from caffelike.data.chance import generator
 from caffelike.data.parallel import default_threads, in_parallel
@@ -20,7 +22,7 @@ from caffelike.data.ssd_framing import SsdFraming
 from caffelike.data.survey import Numbers
 from caffelike.data.targets import Target
 from caffelike.data.transformer import Transformer
-from caffelike.diagnostics import CaffelikeError, DataError, ShapeError
+from caffelike.diagnostics import CaffelikeError, DataError, Diagnostic, ShapeError
 from caffelike.engines.tensor import Array, Shape
 from caffelike.formats.datums import read_annotated
 from caffelike.formats.images import Photo
@@ -31,6 +33,13 @@ from caffelike.proto import pb
 
 _BLOCK = "annotated_data_param"
 _MOST_CLASSES = 2**16
+_DOUBTS_SHOWN = 20
+_UNLISTED = placing.Misfit(
+    "unseen-class",
+    "is of a class that the label map lacks",
+    "the database may have been made with another one",
+)
+logger = logging.getLogger("caffelike")
 
 
 @register("AnnotatedData", bottoms=0, tops=(1, 2))
@@ -49,6 +58,7 @@ class AnnotatedData(Data):
         super().configure()
         self._augmentation = SsdAugmentation(self.layer_param, self.origin)
         self._threads = default_threads(self.context.workers)
+        self._doubts: set[str] = set()  # that have been logged
         is_resized = self.layer_param.transform_param.HasField("resize_param")
         if is_resized and self.batch_size > 1 and not self._framing.has_one_size:
             message = "needs a `batch_size` of 1, since FIT_SMALL_SIZE keeps each picture's aspect"
@@ -117,6 +127,7 @@ class AnnotatedData(Data):
         boxes = Boxes.of_record(record)
         if not np.isfinite(boxes.corners).all():
             raise blame("has a box whose corners are not numbers")
+        self._point_out(boxes, planes.shape, blame)
         if random and self._augmentation.is_random:
             photo = Photo(_red_first(planes).transpose(1, 2, 0), (planes.shape[1], planes.shape[2]))
             changed = self._augmentation(Sample(photo, boxes=boxes), self._canvas, random)
@@ -127,6 +138,27 @@ class AnnotatedData(Data):
         except ShapeError as error:
             raise blame(f"does not fit: {error.diagnostics[0].message}") from None
 
+    def _point_out(self, boxes: Boxes, shape: Shape, blame: Callable[[str], DataError]) -> None:
+        """Only a warning, since the fork trains on such a database and nobody can edit one."""
+        if len(self._doubts) >= _DOUBTS_SHOWN or self.context.probing:
+            return
+        for index, misfit in self._misfits(boxes, shape):
+            corners = "({:.3g}, {:.3g}) to ({:.3g}, {:.3g})".format(*boxes.corners[index])
+            box = f"object {index + 1} (class {boxes.classes[index]:g}), from {corners}"
+            message = blame(f"has {box}, which {misfit.words}").diagnostics[0].message
+            if message not in self._doubts:
+                self._doubts.add(message)
+                hint = misfit.effect + "; no more are shown" * (len(self._doubts) == _DOUBTS_SHOWN)
+                logger.warning("%s", Diagnostic("warning", misfit.code, message, hint=hint))
+            if len(self._doubts) >= _DOUBTS_SHOWN:
+                return
+
+    def _misfits(self, boxes: Boxes, shape: Shape) -> Iterator[tuple[int, placing.Misfit]]:
+        yield from placing.misfits(boxes.corners, (shape[1], shape[2]))
+        for index, label in enumerate(boxes.classes.tolist()):
+            if self._label_map and label not in self._label_map:
+                yield index, _UNLISTED
+
     def pixels(self, number: int) -> Array:
         self._read_ahead.stop()
         blame = functools.partial(self._database.bad_record, number)
@@ -135,18 +167,19 @@ class AnnotatedData(Data):
 
     def preparation(self) -> Preparation | None:
         inputs = self._framing.picture_input(self._record_shape)
-        target = Target("detect", self._class_names) if self.gives_boxes else Target()
+        count = min(max(self._label_map, default=-1) + 1, _MOST_CLASSES)
+        names = tuple(self._label_map.get(label, str(label)) for label in range(count))
+        target = Target("detect", names) if self.gives_boxes else Target()
         return Preparation(inputs, target) if inputs else None
 
     @functools.cached_property
-    def _class_names(self) -> tuple[str, ...]:
+    def _label_map(self) -> dict[int, str]:
         """The fork never opens the label map, so nets name one that is not there."""
         name = self.layer_param.annotated_data_param.label_map_file
         try:
-            names = names_by_label(read_label_map(self.origin.find(name, _BLOCK, "label_map_file")))
+            return names_by_label(read_label_map(self.origin.find(name, _BLOCK, "label_map_file")))
         except CaffelikeError:
-            return ()
-        return tuple(names.get(k, str(k)) for k in range(min(max(names) + 1, _MOST_CLASSES)))
+            return {}
 
     def moves_alone(self, top: int) -> str | None:
         return None
