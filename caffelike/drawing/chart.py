@@ -134,7 +134,9 @@ def _look_of(fold: Fold, layers: list[pb.LayerParameter], rates: bool) -> tuple[
         return [fold.name, fold.kind, f"{len(fold.positions)} layers"], _BLOCK
     layer = layers[fold.positions[0]]
     lines = describe(layer)
-    if rates and layer.param:
+    if rates and layer.frozen:
+        lines.append("frozen")
+    elif rates and layer.param:
         lines.append("lr_mult " + ", ".join(f"{spec.lr_mult:g}" for spec in layer.param))
     is_in_place = bool(layer.top) and layer.top == layer.bottom
     return lines, _IN_PLACE if is_in_place else choose_color_by_layertype(layer.type)

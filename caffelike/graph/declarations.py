@@ -83,7 +83,7 @@ def active_layers(
             param = pb.LayerParameter()
             param.CopyFrom(layer)
             if not param.HasField("phase"):
-                param.phase = state.phase
+                param.phase = pb.TEST if param.frozen and param.bottom else state.phase
             is_guessed = resolve_type(param, origin, report)
             names_loss = traits_of(param.type).names_loss(param, origin, import_python)
             declared = Declaration(

@@ -61,8 +61,12 @@ class LearnableParam:
 
 
 def spec_of(node: Node, index: int) -> pb.ParamSpec:
-    specs = node.declaration.param.param
-    return specs[index] if index < len(specs) else pb.ParamSpec()
+    declared, spec = node.declaration.param, pb.ParamSpec()
+    if index < len(declared.param):
+        spec.CopyFrom(declared.param[index])
+    if declared.frozen:
+        spec.lr_mult = 0
+    return spec
 
 
 def is_state(node: Node, index: int) -> bool:

@@ -133,7 +133,7 @@ def _losses(view: NetView) -> None:
     weighted = [node for node in view.nodes if node.traits.weight_block()]
     may_learn = (learns(n) or n.traits.runs_user_code for n in view.nodes)
     if weighted and not any(may_learn):
-        message = "and every other layer have `lr_mult: 0`, so nothing is learned"
+        message = "and every other layer are frozen or have `lr_mult: 0`, so nothing is learned"
         view.warn(weighted[-1], "nothing-learns", message, "param")
     idle = [node for node in weighted if learns(node) and node not in view.under_loss]
     if idle:

@@ -49,6 +49,8 @@ def has_parameters(node: Node) -> bool:
 def learns(node: Node) -> bool:
     """Whether a solver may change one of the layer's parameters."""
     specs = node.declaration.param.param
+    if node.declaration.param.frozen:
+        return False
     if node.is_ready:
         state = node.builtin.state_params if node.builtin else set()
         learned = [index for index in range(len(node.params)) if index not in state]

@@ -60,6 +60,12 @@ NETS = [
         31,
         "use_global_stats",
     ),
+    (
+        changed(after_gate("BatchNorm", "frozen: true"), "ReLU", "Bias"),
+        "frozen-statistics",
+        31,
+        "frozen",
+    ),
     (after_gate("BatchNorm"), "unsafe-in-place", 31, "gradient of `gate`"),
     (changed(after_gate("Dropout"), "ReLU", "Sigmoid"), "unsafe-in-place", 31, "`gate`"),
     (changed(NET, "ReLU", "Power"), "unsafe-in-place", 29, "Power"),

@@ -16,7 +16,7 @@ from caffelike.diagnostics import ConfigError, Source, Span, closest, did_you_me
 
 RULES = ("include", "exclude")
 _LISTS = ("layer", "bottom", "top", "input", "output", *RULES)  # which prototxt may repeat
-_USE_KEYS = ("name", "bottom", "top", *RULES, *ENTRY_KEYS)
+_USE_KEYS = ("name", "bottom", "top", "frozen", *RULES, *ENTRY_KEYS)
 
 
 class Repeat(NamedTuple):

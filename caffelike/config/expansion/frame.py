@@ -32,6 +32,7 @@ class Frame:
     inputs: dict[str, Blob] = field(default_factory=dict)
     previous: list[Blob] = field(default_factory=list)
     rules: list[Field] = field(default_factory=list)
+    frozen: Span | None = None  # where it says so
     rounds: int = 1
 
     def outwards(self) -> Iterator[Frame]:

@@ -44,6 +44,7 @@ class _Round(NamedTuple):
     bottoms: list[_Wire] | None
     tops: list[Scalar] | None
     rules: list[Field]
+    frozen: Span | None  # where it, or what is around it, says so
     use: Use  # how what is inside it is reached
     rounds: int = 1
 
@@ -152,7 +153,8 @@ class LayerWriter:
         """What all the rounds of a repeat have in common."""
         assert entry.repeat is not None
         varying = entry.repeat.varying
-        whole = self._round(entry, frame, frame.scope, without={*varying, "bottom", *RULES})
+        each_round = {*varying, "bottom", "frozen", *RULES}
+        whole = self._round(entry, frame, frame.scope, without=each_round)
         if "bottom" in entry.keys and "bottom" not in varying:
             first = self._wires(items_of(entry.keys["bottom"].value)[:1], frame, frame.scope)
             frame.previous = [blob for blob, _ in first or ()] or frame.previous
@@ -192,8 +194,12 @@ class LayerWriter:
                 at=rules[0].span,
                 hint="keep one of the two",
             )
+        frozen = frame.frozen
+        if "frozen" in keys and not is_null(value := scope.value(keys["frozen"].value)):
+            at = scope.place(keys["frozen"].span)
+            frozen = at if as_truth(value, "`frozen`", at) else None
         use = Use(scope.place(entry.site), full_name)
-        return _Round(entry, scope, name, bottoms, tops, rules or frame.rules, use)
+        return _Round(entry, scope, name, bottoms, tops, rules or frame.rules, frozen, use)
 
     def _wires(self, written: Value, frame: Frame, scope: Scope) -> list[_Wire] | None:
         names = _blob_names(written, scope)
@@ -245,6 +251,8 @@ class LayerWriter:
         first = [Field("name", name_at, Scalar("plain", name, name_at))]
         first += [field for field in others if field.name == "type"]
         rest = [field for field in others if field.name != "type"]
+        if one.frozen:
+            rest.append(Field("frozen", one.frozen, scalar_of(True, one.frozen)))
         self.layers.append(Block([*first, *wiring, *one.rules, *rest], at))
         frame.previous = [blob for blob, _ in tops] or frame.previous
 
@@ -272,7 +280,7 @@ class LayerWriter:
             block, scope = None, Scope(self.budget, one.scope, one.use)
         namespace = block.namespace if block else frame.namespace
         inner = Frame(namespace, scope, one.use.name, frame, entry, block, frame.depth + 1)
-        inner.rules, inner.rounds = one.rules, frame.rounds * one.rounds
+        inner.rules, inner.frozen, inner.rounds = one.rules, one.frozen, frame.rounds * one.rounds
         self._connect(one, frame, inner)
         return inner
 

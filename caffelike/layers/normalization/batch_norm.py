@@ -240,6 +240,9 @@ class BatchNorm(Elementwise):
                 hint="delete the field: by default training uses the batch and testing the stored "
                 "statistics",
             )
+        elif site.is_fresh and self.layer_param.frozen and self.uses_stored:
+            message = "is frozen, so unless weights are loaded it divides by a stored variance of 0"
+            site.warn("frozen-statistics", message, "frozen", hint="train with `--weights`")
 
     def to_onnx(self, onnx: OnnxBuilder, x: str) -> str:
         eps, is_flat = self.eps, onnx.bottom[0].ndim < 2

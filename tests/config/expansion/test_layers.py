@@ -122,6 +122,13 @@ def test_entries_are_named_and_wired(entries, lines):
     assert wiring(net_of(*entries, head=BLOCKS)) == lines
 
 
+def test_the_nearest_frozen_decides():
+    inner = "[{type: A}, {type: B, frozen: false}, {type: C, frozen: null}]"
+    entries = f"{{repeat: 2, frozen: $(i < 1), layer: {inner}}}", "{type: D, frozen: yes}"
+    frozen = [layer.name for layer in expanded(net_of(*entries)).layer if layer.HasField("frozen")]
+    assert frozen == ["0.a", "0.c", "d"]
+
+
 def test_the_rule_of_a_use_goes_to_all_its_layers():
     net = expanded(net_of("{name: p, use: pair, exclude: {stage: fast}}", head=BLOCKS))
     assert [layer.exclude[0].stage for layer in net.layer[1:]] == [["fast"]] * 4
@@ -182,6 +189,7 @@ def test_the_rule_for_default_wiring_agrees_with_the_layers():
         ("{type: A, repeat: -1}", "bad-value", "negative"),
         ("{type: A, repeat: 1.5}", "bad-value", "whole number"),
         ("{type: A, if: flase}", "bad-value", "`true` or `false`"),
+        ("{layer: {type: A}, frozen: ture}", "bad-value", "`true` or `false`"),
         ("{type: A, name: a$item, repeat: 2}", "unknown-variable", "over a list"),
         ("{include: {phase: TEST}, layer: {type: A, exclude: {stage: s}}}", "bad-value", "rule"),
         ("{use: twice, with: {unit: $(max(1, 2))}}", "bad-expression", "needs quotes"),
