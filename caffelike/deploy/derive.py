@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -46,12 +47,19 @@ class DeployConfig:
         for feed, shape in zip(self.feeds, shapes, strict=True):
             net.layer.append(declare_input(feed.name, [feed.name], [shape]))
             origins.append(Origin(feed.source.origin.where("top", feed.index)))
-        for declaration in self.layers:
-            net.layer.append(declaration.param)
-            for rules in ("include", "exclude", "loss_weight"):
-                net.layer[-1].ClearField(rules)
-            origins.append(declaration.origin)
+        origins += [declaration.origin for declaration in self.layers]
+        net.layer.extend(self.plain_layers())
         return Config(net, Origin(self.whole.origin.span, {"layer": origins}))
+
+    def plain_layers(self) -> list[pb.LayerParameter]:
+        """Copies that take the phase of whichever net they join, and so can train again."""
+        copies = [copy.copy(declaration.param) for declaration in self.layers]
+        for layer in copies:
+            for field in ("include", "exclude", "loss_weight", "frozen"):
+                layer.ClearField(field)
+            if layer.phase == pb.TEST:
+                layer.ClearField("phase")
+        return copies
 
 
 def derive(

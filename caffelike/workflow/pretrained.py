@@ -102,7 +102,7 @@ def _of_folder(name: str, folder: ModelFolder, size_for: SizeRule) -> Pretrained
         Layers(BODY, ["{use: backbone}"], (), to_vector, to_maps, maps),
         size,
         *_inputs(folder.prepared_by(), channels),
-        any(not item.lr_mult for item in graph.parameters),
+        any(not item.is_learned for item in graph.parameters),
         lambda path: write_caffemodel(path, "", weights),
         {BODY: _as_block(body)},
     )
@@ -146,7 +146,7 @@ def _maps(graph: Graph, size: Size) -> list[FeatureMap]:
 
 
 def _as_block(body: DeployConfig) -> str:
-    net: Config[pb.NetParameter] = Config(pb.NetParameter(layer=[x.param for x in body.layers]))
+    net: Config[pb.NetParameter] = Config(pb.NetParameter(layer=body.plain_layers()))
     words = {"name": "backbone", "input": body.feeds[0].name, "output": body.outputs[0]}
     block = [Line(key, [spelling_of_text(word)], False) for key, word in words.items()]
     lines = [Line("block", [block + lines_of(net.message, Origin())], True, is_long=True)]

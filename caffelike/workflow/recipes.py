@@ -60,7 +60,7 @@ def input_size(survey: PictureSurvey, pretrained: Size | None = None) -> Size:
         most = (
             math.prod(pretrained) if pretrained else (64 if survey.count < LARGE_SET else 96) ** 2
         )
-    least = 64**2 if pretrained else 0
+    least = min(64**2, most) if pretrained else 0
     if least <= math.prod(own) <= most and (survey.sizes == own).all():
         return own
     aspect = 1 if 0.8 < own[1] / own[0] < 1.25 else own[1] / own[0]
@@ -248,7 +248,7 @@ def _detector(
         "rate": 0.004,
     }
     if pretrained:
-        parts |= {"stages": _entries(pretrained, True), "source": _source(pretrained)}
+        parts["stages"] = _backbone(pretrained, True)
         variables, chosen = [], {}
     objects = [entry.objects for entry in survey.entries if entry.objects]
     is_coco = survey.first_pixel is None
@@ -269,14 +269,11 @@ def _detector(
     }
 
 
-def _entries(pretrained: Pretrained, needs_maps: bool) -> Yaml:
+def _backbone(pretrained: Pretrained, needs_maps: bool) -> Yaml:
     layers = pretrained.layers
     entries = [*layers.body, *(layers.to_maps if needs_maps else layers.to_vector)]
-    return Yaml("\n".join(f"- {entry}" for entry in entries))
-
-
-def _source(pretrained: Pretrained) -> Yaml:
-    return Yaml(ascii(pretrained.name)[1:-1])
+    listed = Yaml("\n".join(f"- {entry}" for entry in entries))
+    return fill("backbone", {"source": Yaml(ascii(pretrained.name)[1:-1]), "entries": listed})
 
 
 def _fine_tuning(survey: PictureSurvey, pretrained: Pretrained, settings: Settings) -> Settings:
@@ -287,14 +284,14 @@ def _fine_tuning(survey: PictureSurvey, pretrained: Pretrained, settings: Settin
     )
     maps = [found.blob for found in layers.maps]
     parts = settings | {
-        "source": _source(pretrained),
-        "pretrained": _entries(pretrained, is_dense),
+        "pretrained": _backbone(pretrained, is_dense),
         "coarsest": maps[-1] if maps else None,
         "finer": maps[-2::-1] or None,
     }
     deviations = [value / inputs.scale for value in inputs.std or [1]]
     return {
         "imports": list(dict.fromkeys([layers.library, *["conv"] * is_dense])),
+        "freeze": False,
         "variables": Yaml("decoder: 48  # its width") if is_dense else None,
         "blocks": fill("merge", {}) if is_dense and maps[1:] else None,
         "body": fill("decoder" if is_dense else "new_head", parts),

@@ -2,14 +2,16 @@ import csv
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import caffelike
-from caffelike.workflow.recipes import class_weights
+from caffelike.workflow.recipes import class_weights, input_size
 from tests.workflow import sets
 
+STORED = Path(__file__).parent / "stored"
 AWKWARD = ["$price", "$(1 + 1)", 'say "hi"', "a: b # c", "007", "null", "[x, y]", "é\\n", "<task>"]
 
 
@@ -96,6 +98,34 @@ def test_a_backbone_keeps_its_weights_under_a_new_head(random, task, source):
     caffelike.train("model", epochs=1)
     (found,) = caffelike.predict("model", np.zeros((9, 11, 3), np.uint8))
     assert found.value in sets.CLASSES if task == "classify" else found.value.shape == (9, 11)
+
+
+@pytest.mark.parametrize("source", ["first", STORED / "v1_pictures"], ids=["fresh", "stored"])
+def test_a_backbone_from_a_folder_is_in_the_phase_of_its_new_net(random, source):
+    sets.classify("photos", random, 6)
+    caffelike.train(caffelike.new("classify", "photos", "first", size=8), epochs=1)
+    caffelike.new("classify", "photos", backbone=source)
+    net = caffelike.get_solver("model/solver.yaml").net
+    assert {layer.phase for layer in net.layers} == {caffelike.TRAIN}
+    assert "phase" not in Path("first/trained/deploy.prototxt").read_text()
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_freezing_holds_the_whole_backbone_with_its_statistics(random, freeze):
+    sets.classify("photos", random, 6)
+    caffelike.train(caffelike.new("classify", "photos", "first", size=8), epochs=1)
+    caffelike.train(caffelike.new("classify", "photos", backbone="first"), epochs=2, freeze=freeze)
+    old, new = caffelike.Net("first").params, caffelike.Net("model").params
+    kept = {name for name in new if np.array_equal(old[name][0].data, new[name][0].data)}
+    assert kept == (set(new) - {"scores"} if freeze else set())
+    assert "frozen" not in Path("model/trained/deploy.prototxt").read_text()
+
+
+def test_pictures_of_a_small_backbones_own_size_keep_it():
+    survey = SimpleNamespace(target=SimpleNamespace(task="classify"), typical_size=(28, 28))
+    survey.sizes = np.full((5, 2), 28)
+    assert input_size(survey, pretrained=(28, 28)) == (28, 28)
+    assert input_size(survey, pretrained=(224, 224)) == (64, 64)
 
 
 def test_class_weights_favour_the_rare_and_keep_the_size_of_the_loss():

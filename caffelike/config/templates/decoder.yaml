@@ -1,4 +1,3 @@
-# The pretrained layers of <source>. Their weights are found by these names.
 <pretrained>
 # The new decoder goes from the coarsest map to the finest.
 - {name: coarse, use: conv_norm_act, bottom: <coarsest>, with: {width: $decoder, kernel: 1}}

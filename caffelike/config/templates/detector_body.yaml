@@ -1,4 +1,3 @@
-# The pretrained layers of <source>. Their weights are found by these names.
 <stages>
 # From the coarsest map to the finest. The priors' sizes are those of the data's boxes, in pixels.
 <levels>

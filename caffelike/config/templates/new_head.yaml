@@ -1,4 +1,3 @@
-# The pretrained layers of <source>. Their weights are found by these names.
 <pretrained>
 # The new head.
 - name: <output>

@@ -6,6 +6,7 @@ variables:
   batch: <batch>
   size: <size>  # height and width
   classes: <classes>
+  freeze: <freeze>  # true leaves the pretrained layers as they are
   <variables>
 <blocks>
 layer:
