@@ -40,6 +40,7 @@ class Detector(NetOnImages):
         self.configure_crop(context_pad)
 
     def configure_crop(self, context_pad: int | None) -> None:
+        """Choose another `context_pad`."""
         name = self.inputs[0]
         _, channels, height, width = self.blobs[name].shape
         if context_pad and not 0 < 2 * context_pad < min(height, width):

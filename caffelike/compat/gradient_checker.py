@@ -25,8 +25,9 @@ _WEIGHT = 2  # of the top's value in the objective, so that a layer that ignores
 class GradientChecker:
     """Compares `Backward` with central differences in float32, and raises an AssertionError.
 
-    An error may be `threshold` times the gradient, or times 1 if that is more. Values whose size
-    is within `kink_range` of `kink` are left out. `check_gradients` is more exact.
+    Values move by `stepsize`, and each pass draws from `seed`. An error may be `threshold` times
+    the gradient, or times 1 if that is more. Values whose size is within `kink_range` of `kink`
+    are left out. `check_gradients` is more exact.
     """
 
     stepsize: float

@@ -125,6 +125,7 @@ class NetSpec:
         return iter(self.tops)
 
     def keys(self) -> list[str]:
+        """The names of the assigned tops, in order."""
         return list(self.tops)
 
     def to_proto(self) -> pb.NetParameter:

@@ -56,10 +56,12 @@ class Timer:
         self._seconds = 0.0
 
     def start(self) -> None:
+        """Begin a run, unless one is under way."""
         if self._started is None:
             self._started = self._now()
 
     def stop(self) -> None:
+        """End the run."""
         if self._started is not None:
             self._seconds, self._started = self._now() - self._started, None
 
@@ -80,6 +82,7 @@ def has_nccl() -> bool:
 
 
 def _no_nccl(*arguments: object) -> NoReturn:
+    """Raises an `EngineError`."""
     raise EngineError(
         "caffelike does not use NCCL",
         hint="train on several GPUs with `caffelike train --gpu all`, or under `mpiexec`",

@@ -117,7 +117,11 @@ class Span:
 
 @dataclass(frozen=True, repr=False)
 class Diagnostic:
-    """One finding. `code` is stable, `label` stands under the caret and `hint` offers a fix."""
+    """One finding, whose `severity` is "error" or "warning" and whose `code` is stable.
+
+    `message` says what is wrong, `span` is the text that it points at, `label` stands under the
+    caret and `hint` offers a fix.
+    """
 
     severity: Severity
     code: str
@@ -128,14 +132,17 @@ class Diagnostic:
 
     @property
     def file(self) -> str | None:
+        """The name of the file that it is about, or None."""
         return self.span.source.name if self.span else None
 
     @property
     def line(self) -> int | None:
+        """Its line there, from 1, or None."""
         return self.span.line if self.span else None
 
     @property
     def column(self) -> int | None:
+        """Its column there, from 1, or None."""
         return self.span.column if self.span else None
 
     @property

@@ -47,6 +47,8 @@ class Sample:
 class Evaluation:
     """What a test of the whole set found. A figure that is undefined is None.
 
+    `samples` is how many were scored, and `metrics` has the figures by name. `definitions` spells
+    out those whose name leaves a doubt, and `warnings` say where one may mislead.
     `classes` has each class's precision, recall, f1 and support (its number of labels), and for
     label maps its iou; a detector has ap in place of f1.
     `confusion[label, prediction]` counts in the order of `class_names`.
@@ -64,6 +66,7 @@ class Evaluation:
     definitions: dict[str, str] = field(default_factory=dict, repr=False)
 
     def to_json(self) -> dict[str, Any]:
+        """The figures as `evaluate --json` prints them."""
         found = {"samples": self.samples, "metrics": self.metrics, "classes": self.classes}
         return found | ({"definitions": self.definitions} if self.definitions else {})
 

@@ -30,9 +30,10 @@ log = logging.getLogger("caffelike")
 
 @dataclass
 class History:
-    """A dict for each report of training and each test, with `iter`, `epoch`, `loss` and so on.
+    """What a run reported, as dicts with `iter`, `epoch`, `loss` and so on.
 
-    The tests are those of the first test net, and hold its outputs that are single numbers.
+    `train` has one for each report of training. `test` has one for each test of the first test
+    net, with its outputs that are single numbers.
     """
 
     train: list[dict[str, float]] = field(default_factory=list)

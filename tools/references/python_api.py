@@ -32,6 +32,7 @@ MODULES = (
 )  # fmt: skip
 RESULTS = (History, Evaluation, Prediction)  # public functions return them
 INTERNAL = {"CaffelikeError.of", "CaffelikeError.located", "Role.is_scoring"}
+HANDED_OUT = {"fast.Array", "dnn.Layer", *(kind.__name__ for kind in RESULTS)}  # users make none
 VALUES = {
     "TRAIN": "The phase 0.",
     "TEST": "The phase 1.",
@@ -71,6 +72,23 @@ def gaps() -> Iterable[str]:
             is_told = it.__doc__ if _is_code(it) else name in VALUES or isinstance(it, int)
             if not is_told:
                 yield f"{module.__name__}.{name} has no description"
+    for name, cls in _classes().items():
+        untold = [member for member, it in _class_members(cls).items() if not it.__doc__]
+        if dataclasses.is_dataclass(cls):  # its docstring tells of its fields
+            fields = (it.name for it in dataclasses.fields(cls) if not it.name.startswith("_"))
+            untold += [field for field in fields if not re.search(rf"`{field}\b", cls.__doc__)]
+        yield from (f"{name}.{member} has no description" for member in untold)
+
+
+@functools.cache
+def _classes() -> dict[str, type]:
+    named = {
+        f"{module.__name__}.{name}": it
+        for module in (caffelike, *map(_module, MODULES))
+        for name, it in _members(module).items()
+    }
+    named |= {kind.__name__: kind for kind in RESULTS}
+    return {name: it for name, it in named.items() if inspect.isclass(it)}
 
 
 def _module(name: str) -> Any:
@@ -116,7 +134,7 @@ def _describe_all(named: dict[str, Any], prefix: str) -> list[str]:
 
 def _describe_class(name: str, cls: type) -> list[str]:
     paragraphs = [f"### {name}"]
-    makes_itself = "__init__" in vars(cls) and cls not in RESULTS
+    makes_itself = "__init__" in vars(cls) and name not in HANDED_OUT
     if makes_itself and not issubclass(cls, Exception | enum.Enum):
         paragraphs.append(f"`{name}{_signature(cls)}`")
     paragraphs.append(inspect.getdoc(cls) or "")
@@ -125,23 +143,28 @@ def _describe_class(name: str, cls: type) -> list[str]:
         paragraphs[-1] += f"\n\nIt derives from `{'` and `'.join(bases)}`."
     if issubclass(cls, enum.Enum):
         paragraphs.append(f"Values: `{'`, `'.join(cls.__members__)}`.")
-    elif cls in RESULTS:
-        paragraphs.append(f"Fields: `{'`, `'.join(it.name for it in dataclasses.fields(cls))}`.")
-    plain = []
-    for member, it in vars(cls).items():
-        is_property = isinstance(it, property | functools.cached_property)
-        is_public = not member.startswith("_") or member == "__call__"
-        if (
-            is_public
-            and f"{name}.{member}" not in INTERNAL
-            and (is_property or inspect.isroutine(it))
-        ):
-            title = member + ("" if is_property else _signature(getattr(cls, member)))
-            if it.__doc__:
-                paragraphs.append(_item(title, inspect.getdoc(it)))
-            else:
-                plain.append(f"`{title}`")
-    return paragraphs + [f"It also has {', '.join(plain)}."] * bool(plain)
+    for member, it in _class_members(cls).items():
+        signature = "" if _is_property(it) else _signature(getattr(cls, member))
+        paragraphs.append(_item(member + signature, inspect.getdoc(it)))
+    return paragraphs
+
+
+def _class_members(cls: type) -> dict[str, Any]:
+    """Its methods and properties, with those of the bases that have no entry of their own."""
+    known = {base for at in cls.__mro__[1:] if at in _classes().values() for base in at.__mro__}
+    owners = [it for it in cls.__mro__ if it not in known and "caffelike" in it.__module__]
+    return {
+        name: it
+        for owner in reversed(owners)
+        for name, it in vars(owner).items()
+        if (not name.startswith("_") or name == "__call__")
+        and f"{owner.__name__}.{name}" not in INTERNAL
+        and (_is_property(it) or inspect.isroutine(it))
+    }
+
+
+def _is_property(it: Any) -> bool:
+    return isinstance(it, property | functools.cached_property)
 
 
 def _is_known(base: type, cls: type) -> bool:

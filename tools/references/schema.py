@@ -9,6 +9,7 @@ from generate_proto import run_protoc
 from google.protobuf import descriptor_pb2
 from google.protobuf.descriptor import Descriptor
 
+from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
 from references import anchor_of, cell, table
 
@@ -20,8 +21,6 @@ BLOCKS = {
     if field.name.endswith("_param")
 }
 FIRST_NEW_FIELD = 20000
-# Their fields mean what those of the same name do today.
-OLD_SYNTAXES = ("V0LayerParameter", "V1LayerParameter")
 
 
 class Schema:
@@ -60,10 +59,16 @@ class Schema:
                 name = f"`{written.name}`" + r" \*" * (written.number >= FIRST_NEW_FIELD)
                 default = "required" if written.label == written.LABEL_REQUIRED else ""
                 default = f"`{written.default_value}`" if written.default_value else default
-                rows.append([name, _type_of(written, message), default, cell(comment)])
-        header = ["Field", "Type", "Default", "Meaning"]
-        columns = 4 if any(row[3] for row in rows) else 3
-        return table(header[:columns], [row[:columns] for row in rows])
+                meaning = self._meaning(written, comment)
+                rows.append([name, _type_of(written, message), default, meaning])
+        return table(["Field", "Type", "Default", "Meaning"], rows)
+
+    def _meaning(self, written: Written, comment: str) -> str:
+        """A block of settings that has no comment is told by the layers that read it."""
+        readers = [kind.name for kind in layer_types().values() if written.name in kind.cls.blocks]
+        if comment or not readers:
+            return cell(comment)
+        return f"The settings of {', '.join(sorted(readers))}."
 
     def is_shown(self, message: Descriptor) -> bool:
         return message.name in self._places
@@ -77,10 +82,9 @@ class Schema:
     def gaps(self) -> Iterable[str]:
         for message, fields in self._fields.items():
             for field, comment in fields:
-                is_block = message == "LayerParameter" and field.name in BLOCKS
                 if (message, field.name) not in self._shown:
                     yield f"the field {message}.{field.name} is on no page"
-                elif not (comment or is_block or message in OLD_SYNTAXES):
+                elif not self._meaning(field, comment):
                     yield f"the field {message}.{field.name} has no comment"
 
 

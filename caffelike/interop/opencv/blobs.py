@@ -40,7 +40,12 @@ def per_channel(value: ArrayLike | None, channels: int, what: str) -> Array:
 
 @dataclass
 class Image2BlobParams:
-    """The settings of `blobFromImageWithParams`. A lone `scalefactor` is for channel 0."""
+    """The settings of `blobFromImageWithParams`.
+
+    `size`, `mean`, `swapRB` and `ddepth` are those of `blobFromImages`, but a lone `scalefactor` is
+    for channel 0. `datalayout` is a `DNN_LAYOUT_` constant, and `mode` a `DNN_PMODE_` one.
+    `borderValue` fills a letterbox.
+    """
 
     scalefactor: ArrayLike = (1.0, 1.0, 1.0, 1.0)
     size: Sequence[int] = (0, 0)
@@ -57,6 +62,7 @@ class Image2BlobParams:
 
     @property
     def paddingmode(self) -> int:
+        """Another name for `mode`."""
         return self.mode
 
     @paddingmode.setter
@@ -80,6 +86,7 @@ class Image2BlobParams:
     def blobRectsToImageRects(
         self, rBlob: Iterable[Sequence[int]], size: Sequence[int]
     ) -> Array | tuple[()]:
+        """`blobRectToImageRect` for each of them."""
         found = [self.blobRectToImageRect(rectangle, size) for rectangle in rBlob]
         return np.array(found, np.int32) if found else ()
 

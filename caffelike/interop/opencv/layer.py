@@ -34,10 +34,12 @@ class Layer:
 
     @property
     def type(self) -> str:
+        """The name of its type, as OpenCV spells it."""
         return self._node.type
 
     @property
     def blobs(self) -> tuple[Array, ...]:
+        """Its parameters, as arrays."""
         vector = (1, -1) if self.type in BIAS_IS_A_ROW else (-1, 1)
         return tuple(x if x.ndim > 1 else x.reshape(vector) for x in self._parameters())
 
@@ -56,6 +58,7 @@ class Layer:
         return 0
 
     def empty(self) -> bool:
+        """Always false."""
         return False
 
 

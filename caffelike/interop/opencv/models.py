@@ -60,6 +60,7 @@ class Model:
         return self
 
     def setInputMean(self, mean: ArrayLike | None) -> Self:
+        """What is subtracted, for each channel."""
         self._params.mean = mean
         return self
 
@@ -70,24 +71,30 @@ class Model:
         return self
 
     def setInputCrop(self, crop: bool) -> Self:
+        """Whether to cut off what overhangs, in place of stretching the image."""
         self._params.paddingmode = DNN_PMODE_CROP_CENTER if crop else DNN_PMODE_NULL
         return self
 
     def setInputSwapRB(self, swapRB: bool) -> Self:
+        """Whether to exchange red and blue."""
         self._params.swapRB = swapRB
         return self
 
     def setOutputNames(self, outNames: Sequence[str]) -> Self:
+        """The layers whose tops `predict` gives."""
         self._outputs = tuple(outNames)
         return self
 
     def setPreferableBackend(self, backendId: int) -> Self:
+        """Accepted, and changes nothing."""
         return self
 
     def setPreferableTarget(self, targetId: int) -> Self:
+        """Accepted, and changes nothing."""
         return self
 
     def enableWinograd(self, useWinograd: bool) -> Self:
+        """Accepted, and changes nothing."""
         return self
 
     def predict(self, frame: ArrayLike, outs: object = None) -> tuple[Array, ...]:
@@ -119,10 +126,12 @@ class ClassificationModel(Model):
     _applies_softmax = False
 
     def setEnableSoftmaxPostProcessing(self, enable: bool) -> Self:
+        """Whether `classify` turns the score into a probability."""
         self._applies_softmax = bool(enable)
         return self
 
     def getEnableSoftmaxPostProcessing(self) -> bool:
+        """What was set; at first false."""
         return self._applies_softmax
 
     def classify(self, frame: ArrayLike) -> tuple[int, float]:
@@ -140,10 +149,12 @@ class DetectionModel(Model):
     _across_classes = False
 
     def setNmsAcrossClasses(self, value: bool) -> Self:
+        """Accepted. The net's last layer suppresses overlaps by its own settings."""
         self._across_classes = bool(value)
         return self
 
     def getNmsAcrossClasses(self) -> bool:
+        """What was set; at first false."""
         return self._across_classes
 
     def detect(

@@ -44,6 +44,7 @@ class Net:
         self._seconds = 0.0
 
     def empty(self) -> bool:
+        """Whether it has no layers."""
         return len(self._layers) == 1
 
     # Inputs
@@ -174,6 +175,7 @@ class Net:
         return ids[layer]
 
     def getLayerNames(self) -> tuple[str, ...]:
+        """Those of all layers but layer 0, in order."""
         return tuple(layer.name for layer in self._layers[1:])
 
     def getLayerId(self, layer: str) -> int:
@@ -181,12 +183,15 @@ class Net:
         return self._ids.get(layer, -1)
 
     def getLayer(self, layerId: int | str | None = None, *, layerName: str = "") -> Layer:
+        """The `Layer` of that id or name."""
         return self._layers[self._id(layerName if layerId is None else layerId)]
 
     def getLayerTypes(self) -> tuple[str, ...]:
+        """The types that occur, sorted."""
         return tuple(sorted({layer.type or _INPUT_TYPE for layer in self._layers}))
 
     def getLayersCount(self, layerType: str) -> int:
+        """How many layers have that type."""
         return sum((layer.type or _INPUT_TYPE) == layerType for layer in self._layers)
 
     def getUnconnectedOutLayers(self) -> Array:
@@ -198,14 +203,17 @@ class Net:
         return np.array([id for id in range(len(self._layers)) if id not in read], np.int32)
 
     def getUnconnectedOutLayersNames(self) -> tuple[str, ...]:
+        """The names of `getUnconnectedOutLayers`."""
         return tuple(self._layers[id].name for id in self.getUnconnectedOutLayers())
 
     def getParam(self, layer: int | str = "", numParam: int = 0, *, layerName: str = "") -> Array:
+        """One parameter of the layer with that id or name."""
         return self._blobs(layerName or layer, numParam)[numParam]
 
     def setParam(
         self, layer: int | str = "", numParam: int = 0, blob: ArrayLike = (), *, layerName: str = ""
     ) -> None:
+        """Replace such a parameter. Its number of values must stay."""
         before = self._blobs(layerName or layer, numParam)[:numParam]
         self.getLayer(layerName or layer).blobs = [*before, blob]
 

@@ -59,14 +59,17 @@ class Array:
 
     @property
     def shape(self) -> Shape:
+        """The size of each axis."""
         return self._operation.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return math.prod(self.shape)
 
     def __repr__(self) -> str:
@@ -125,6 +128,7 @@ class Array:
         return self._reduced(lambda kept: operations.Largest(kept, inputs), axis, keepdims)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        """Equal smallest values share the gradient."""
         return -(-self).max(axis, keepdims=keepdims)
 
     def _masked(self, mask: Value | None, otherwise: float) -> Array:
@@ -170,6 +174,7 @@ class Array:
 
     @property
     def T(self) -> Array:
+        """The axes in reverse."""
         return self.transpose()
 
     def __getitem__(self, index: _Subscript | tuple[_Subscript, ...]) -> Array:
