@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from caffelike.cli.options import F
+from caffelike.cli.options import F, level_option, stage_option
 from caffelike.config import StrPath
 
 _LARGEST_SIDE = 2**15
@@ -27,14 +27,8 @@ def parse_size(text: str) -> tuple[int, int]:
 def model_options(function: F) -> F:
     """Adds `--model`, `--blob`, `--level` and `--stage`."""
     options = [
-        click.option("--stage", "stages", default="", help="The net's stages, comma-separated."),
-        click.option(
-            "--level",
-            type=click.IntRange(-(2**31), 2**31 - 1),
-            metavar="N",
-            default=0,
-            help="The net's level.",
-        ),
+        stage_option,
+        level_option,
         click.option(
             "--blob",
             "blobs",
@@ -57,7 +51,3 @@ def model_options(function: F) -> F:
 def require_weights(model: StrPath, weights: StrPath | None) -> None:
     if not (weights or os.path.isdir(model)) and os.path.exists(model):
         raise click.UsageError("Missing option '--weights'. Only a model folder has its own.")
-
-
-def split_stages(stages: str) -> list[str]:
-    return [stage for stage in stages.split(",") if stage]

@@ -12,6 +12,7 @@ import click
 import numpy as np
 
 from caffelike.cli.data_tools import BACKEND, with_progress
+from caffelike.cli.options import Whole
 from caffelike.cli.output import echo
 from caffelike.diagnostics import DataError, FileError, MissingFileError, reporting
 from caffelike.formats import images
@@ -29,12 +30,8 @@ _PARAMETERS = (
     click.option("--gray", is_flag=True, help="Store one channel instead of three."),
     click.option("--shuffle", is_flag=True, help="Store the images in a random order."),
     click.option("--seed", type=int, help="Make that order repeatable."),
-    click.option(
-        "--resize_height", type=click.IntRange(0, 2**15), default=0, help="The height to store."
-    ),
-    click.option(
-        "--resize_width", type=click.IntRange(0, 2**15), default=0, help="The width to store."
-    ),
+    click.option("--resize_height", type=Whole(0, 2**15), default=0, help="The height to store."),
+    click.option("--resize_width", type=Whole(0, 2**15), default=0, help="The width to store."),
     click.option("--check_size", is_flag=True, help="Refuse images of different sizes."),
     click.option("--encoded", is_flag=True, help="Store image files instead of pixels."),
     click.option("--encode_type", default="", help="Store files of this type, such as png or jpg."),

@@ -13,6 +13,38 @@ from caffelike.engines import choice, threads
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class Whole(click.ParamType):  # type: ignore[type-arg]  # not generic in click 8.1
+    """`click.IntRange`, whose bounds show in an error but do not clutter the help."""
+
+    name = "N"
+
+    def __init__(self, least: int, most: int | None = None) -> None:
+        self._range = click.IntRange(least, most)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        return int(self._range.convert(value, param, ctx))
+
+
+LEVEL = Whole(-(2**31), 2**31 - 1)
+PHASE = click.Choice(["TRAIN", "TEST"], case_sensitive=False)
+
+level_option = click.option(
+    "--level", type=LEVEL, default=0, help="The level for the net's `include` rules."
+)
+stage_option = click.option(
+    "--stage",
+    "stages",
+    default="",
+    metavar="NAMES",
+    callback=lambda context, option, text: [name for name in text.split(",") if name],
+    help="The stages for the net's `include` rules, by commas.",
+)
+import_python_option = click.option(
+    "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
+)
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="How to print."
+)
 variables_option = click.option(
     "--set", "variables", multiple=True, metavar="NAME=VALUE", help="Set a variable of the net."
 )
@@ -30,9 +62,8 @@ def folding_options(function: F) -> F:
     unfold = click.option("--unfold", is_flag=True, help="Show every layer by itself.")
     depth = click.option(
         "--depth",
-        type=click.IntRange(1),
+        type=Whole(1),
         default=1,
-        metavar="N",
         help="Fold the blocks that lie N uses deep; by default the outermost.",
     )
     return depth(unfold(function))
@@ -50,7 +81,7 @@ def engine_options(function: F) -> F:
         click.option("--engine", type=click.Choice(["cpu", "numpy"]), help="The CPU engine."),
         click.option(
             "--threads",
-            type=click.IntRange(1),
+            type=Whole(1),
             callback=_set_threads,
             expose_value=False,
             help="CPU threads; by default OMP_NUM_THREADS, else all that the process may use.",

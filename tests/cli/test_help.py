@@ -15,3 +15,10 @@ def test_the_help_groups_the_commands_by_job(capsys):
     ]
     assert "  new  " in sections["From your data to a model"]
     assert "draw_net" not in "".join(sections.values())
+
+
+@pytest.mark.parametrize("command", ["test", "time", "params", "predict", "export"])
+def test_a_level_beyond_its_field_is_a_wrong_command_line(command, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([command, "--level", str(2**31), "--model", "net.yaml"])
+    assert "Invalid value for '--level'" in capsys.readouterr().err

@@ -12,6 +12,7 @@ import click
 import numpy as np
 
 from caffelike.cli.image_sets import Converter, image_set_parameters
+from caffelike.cli.options import Whole
 from caffelike.cli.output import echo
 from caffelike.data import placing
 from caffelike.data.sources import names_in
@@ -25,7 +26,7 @@ from caffelike.proto import pb
 
 _READERS = {"xml": read_voc, "json": read_picture_json, "txt": read_box_lines}
 _WARNINGS_SHOWN = 20  # of each kind
-_SIDE = click.IntRange(0, 2**15)
+_SIDE = Whole(0, 2**15)
 
 
 @dataclass

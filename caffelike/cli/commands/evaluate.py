@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from caffelike.cli.deploy_options import require_weights, split_stages
-from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.deploy_options import require_weights
+from caffelike.cli.options import choose_engine, engine_options, stage_option, variables_option
 from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
 from caffelike.cli.tables import print_table
@@ -44,7 +44,7 @@ _WORST_SHOWN = 5
     metavar="FOLDER",
     help="Draw confusion.png and worst.png here, and not in the model's folder.",
 )
-@click.option("--stage", "stages", default="", help="The net's stages, comma-separated.")
+@stage_option
 @variables_option
 @engine_options
 def command(model: Path, weights: Path | None, data: Path | None, **options: Any) -> None:
@@ -61,7 +61,7 @@ def command(model: Path, weights: Path | None, data: Path | None, **options: Any
             weights,
             data,
             skip_bad=options["skip_bad"],
-            stages=split_stages(options["stages"]),
+            stages=options["stages"],
             variables=options["variables"],
             progress=progress,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from caffelike.cli.deploy_options import model_options, parse_size, split_stages
+from caffelike.cli.deploy_options import model_options, parse_size
 from caffelike.cli.options import choose_engine, engine_options, variables_option
 from caffelike.cli.output import echo
 from caffelike.diagnostics import UsageError
@@ -43,7 +43,7 @@ def command(
     check: bool,
     blobs: tuple[str, ...],
     level: int,
-    stages: str,
+    stages: list[str],
     variables: tuple[str, ...],
     engine: str | None,
     gpu: str | None,
@@ -63,7 +63,7 @@ def command(
         raise click.UsageError(error.diagnostics[0].message) from None
     choose_engine(engine, gpu)
     trained = Trained.open(
-        model, weights, level=level, stages=split_stages(stages), blobs=blobs, variables=variables
+        model, weights, level=level, stages=stages, blobs=blobs, variables=variables
     )
     summary = export_model(trained, output, space, check, prepare)
     echo("\n".join([f"Wrote {output}", *summary.lines()]))

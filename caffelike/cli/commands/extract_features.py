@@ -10,7 +10,7 @@ import click
 
 from caffelike.blobs.blob import Blob, tensor_of
 from caffelike.cli.data_tools import BACKEND, with_progress
-from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.options import Whole, choose_engine, engine_options, variables_option
 from caffelike.cli.output import echo
 from caffelike.diagnostics import UsageError, did_you_mean
 from caffelike.engines.tensor import Array
@@ -33,10 +33,10 @@ def _records(blob: Blob) -> Array:
 @click.argument("model", type=click.Path(path_type=Path))
 @click.argument("blobs")
 @click.argument("databases")
-@click.argument("batches", type=click.IntRange(1))
+@click.argument("batches", type=Whole(1))
 @click.argument("backend", type=BACKEND)
 @click.argument("mode", type=click.Choice(["CPU", "GPU"], case_sensitive=False), default="CPU")
-@click.argument("device", type=click.IntRange(0), default=0)
+@click.argument("device", type=Whole(0), default=0)
 @variables_option
 @engine_options
 def command(

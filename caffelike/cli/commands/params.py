@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 import numpy as np
 
-from caffelike.cli.options import variables_option
+from caffelike.cli.options import PHASE, level_option, stage_option, variables_option
 from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.config import Config, load_net
@@ -26,18 +26,23 @@ from caffelike.proto import pb
 @click.option("--index", type=int, metavar="N", help="Say what number N is, counting from 0.")
 @click.option(
     "--phase",
-    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    type=PHASE,
     default="TRAIN",
     help="The net's phase; TRAIN by default.",
 )
-@click.option("--level", default=0, help="The net's level.")
-@click.option("--stage", default="", help="The net's stages, separated by commas.")
+@level_option
+@stage_option
 @variables_option
 def command(
-    model: str, index: int | None, phase: str, level: int, stage: str, variables: tuple[str, ...]
+    model: str,
+    index: int | None,
+    phase: str,
+    level: int,
+    stages: list[str],
+    variables: tuple[str, ...],
 ) -> None:
     """Show which layer and blob each range of the flat parameter vector belongs to."""
-    state = pb.NetState(phase=phase.upper(), level=level, stage=filter(None, stage.split(",")))
+    state = pb.NetState(phase=phase.upper(), level=level, stage=stages)
     graph = _shaped_graph(load_net(net_file_of(model), variables=variables), state)
     parts, length = segments(graph.parameters), flat_length(graph.parameters)
     if index is None:

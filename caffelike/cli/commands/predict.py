@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from caffelike.cli.deploy_options import model_options, parse_size, require_weights, split_stages
-from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.deploy_options import model_options, parse_size, require_weights
+from caffelike.cli.options import Whole, choose_engine, engine_options, variables_option
 
 
 def _number(text: str) -> float:
@@ -35,9 +35,7 @@ def _mean(text: str) -> tuple[float, ...] | Path:
 @model_options
 @click.option("--weights", type=click.Path(path_type=Path), help="The weights of a net's file.")
 @click.option("--labels", type=click.Path(), help="Class names: one per line, or an SSD label map.")
-@click.option(
-    "--top", type=click.IntRange(1), default=5, show_default=True, help="Classes to show."
-)
+@click.option("--top", type=Whole(1), default=5, show_default=True, help="Classes to show.")
 @click.option(
     "--threshold", default=0.5, show_default=True, help="The least score of a box that is shown."
 )
@@ -58,9 +56,7 @@ def _mean(text: str) -> tuple[float, ...] | Path:
     "--scale", type=_number, metavar="NUMBER", help="Then multiply by this, such as 1/255."
 )
 @click.option("--size", metavar="HxW|own", help="The size for pictures; `own` keeps each one's.")
-@click.option(
-    "--crop", type=click.IntRange(0, 2**15), metavar="N", help="Then take the central NxN."
-)
+@click.option("--crop", type=Whole(0, 2**15), metavar="N", help="Then take the central NxN.")
 @click.option(
     "--channel-order",
     type=click.Choice(["bgr", "rgb"], case_sensitive=False),
@@ -97,7 +93,7 @@ def command(files: tuple[Path, ...], model: Path, weights: Path | None, **option
         model,
         weights,
         level=options["level"],
-        stages=split_stages(options["stages"]),
+        stages=options["stages"],
         blobs=options["blobs"],
         variables=options["variables"],
     )

@@ -7,7 +7,14 @@ import json
 
 import click
 
-from caffelike.cli.options import folding_options, overrides_option
+from caffelike.cli.options import (
+    LEVEL,
+    PHASE,
+    folding_options,
+    format_option,
+    import_python_option,
+    overrides_option,
+)
 from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.config.solver_nets import trained_net
@@ -29,26 +36,19 @@ _HEADINGS = ("Layer", "Type", "Output shape", *_NUMBERS)
 @click.argument("file", metavar="NET")
 @click.option(
     "--phase",
-    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    type=PHASE,
     help="By default TRAIN for a net that is trained, else TEST.",
 )
-@click.option("--stage", "stages", multiple=True, help="A stage of the net's state.")
 @click.option(
-    "--level",
-    type=click.IntRange(-(2**31), 2**31 - 1),
-    metavar="N",
-    help="The level of the net's state.",
+    "--stage",
+    "stages",
+    multiple=True,
+    metavar="NAMES",
+    help="The stages for the net's `include` rules, by commas.",
 )
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="How to print the table.",
-)
-@click.option(
-    "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
-)
+@click.option("--level", type=LEVEL, help="The level for those rules.")
+@format_option
+@import_python_option
 @folding_options
 @overrides_option
 def command(

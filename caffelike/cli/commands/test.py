@@ -9,7 +9,14 @@ import click
 
 from caffelike.cli.deploy_options import require_weights
 from caffelike.cli.display import counting, is_terminal, logging_to_stderr
-from caffelike.cli.options import choose_engine, engine_options, variables_option
+from caffelike.cli.options import (
+    Whole,
+    choose_engine,
+    engine_options,
+    level_option,
+    stage_option,
+    variables_option,
+)
 from caffelike.model import Model
 from caffelike.model.folder import files_of
 from caffelike.proto import pb
@@ -22,7 +29,7 @@ _ALL = "all"
 
 
 def _iterations(context: click.Context, option: click.Option, text: str) -> int | None:
-    return None if text == _ALL else click.IntRange(1)(text, option, context)
+    return None if text == _ALL else Whole(1)(text, option, context)
 
 
 @click.command()
@@ -36,21 +43,15 @@ def _iterations(context: click.Context, option: click.Option, text: str) -> int 
     show_default=True,
     help=f"Batches to score, or `{_ALL}` for every record once.",
 )
-@click.option("--stage", default="", metavar="NAMES", help="The net's stages, by commas.")
-@click.option(
-    "--level",
-    type=click.IntRange(-(2**31), 2**31 - 1),
-    default=0,
-    metavar="N",
-    help="The net's level.",
-)
+@stage_option
+@level_option
 @variables_option
 @engine_options
 def command(
     model: str,
     weights: str,
     iterations: int | None,
-    stage: str,
+    stages: list[str],
     level: int,
     variables: tuple[str, ...],
     engine: str | None,
@@ -59,7 +60,6 @@ def command(
     """Score a net: its outputs over some batches of its TEST data, or over all of it."""
     choose_engine(engine, "0" if gpu == "all" else (gpu or "").partition(",")[0] or None)
     with logging_to_stderr():
-        stages = [name for name in stage.split(",") if name]
         require_weights(model, weights)
         given = [name.strip() for name in weights.split(",") if name]
         file, weights_files = files_of(model, given, with_data=True)

@@ -8,7 +8,16 @@ from collections.abc import Callable
 
 import click
 
-from caffelike.cli.options import choose_engine, engine_options, tf32_option, variables_option
+from caffelike.cli.options import (
+    PHASE,
+    Whole,
+    choose_engine,
+    engine_options,
+    level_option,
+    stage_option,
+    tf32_option,
+    variables_option,
+)
 from caffelike.cli.output import echo
 from caffelike.cli.tables import print_table
 from caffelike.model import Model
@@ -20,14 +29,14 @@ from caffelike.proto import pb
 @click.command()
 @click.option("--model", required=True, metavar="NET", help="The net, or a model folder.")
 @click.option("--weights", metavar="FILE", help="Weights to load first.")
-@click.option("--iterations", default=50, type=click.IntRange(1), help="Passes to time (50).")
+@click.option("--iterations", default=50, type=Whole(1), help="Passes to time (50).")
 @click.option(
     "--phase",
-    type=click.Choice(["TRAIN", "TEST"], case_sensitive=False),
+    type=PHASE,
     help="The net's phase: TRAIN, but TEST for a trained model's folder.",
 )
-@click.option("--level", default=0, help="The net's level.")
-@click.option("--stage", default="", help="The net's stages, separated by commas.")
+@level_option
+@stage_option
 @click.option("--fuse/--no-fuse", default=True, help="Fuse layers, as a real run does.")
 @variables_option
 @engine_options
@@ -38,7 +47,7 @@ def command(
     iterations: int,
     phase: str | None,
     level: int,
-    stage: str,
+    stages: list[str],
     fuse: bool,
     variables: tuple[str, ...],
     engine: str | None,
@@ -46,7 +55,6 @@ def command(
 ) -> None:
     """Time each layer, and show which kernels run."""
     choose_engine(engine, gpu)
-    stages = [name for name in stage.split(",") if name]
     is_trained = is_described(model)
     state = pb.NetState(
         phase=phase or ("TEST" if is_trained else "TRAIN"), level=level, stage=stages

@@ -10,7 +10,7 @@ import sysconfig
 
 import click
 
-from caffelike.cli.options import engine_options, overrides_option, tf32_option
+from caffelike.cli.options import LEVEL, engine_options, overrides_option, stage_option, tf32_option
 from caffelike.cli.training import train
 from caffelike.cli.training_summary import summarize
 from caffelike.diagnostics import EngineError
@@ -27,10 +27,8 @@ from caffelike.solvers.signals import EFFECTS
 @click.option("--snapshot", metavar="STATE", help="A solver state to continue from.")
 @click.option("--resume", is_flag=True, help="Continue from the newest whole snapshot, if any.")
 @overrides_option
-@click.option("--stage", default="", metavar="NAMES", help="The train net's stages, by commas.")
-@click.option(
-    "--level", type=click.IntRange(-(2**31), 2**31 - 1), metavar="N", help="The train net's level."
-)
+@stage_option
+@click.option("--level", type=LEVEL, help="The level for those rules. Both are the train net's.")
 @click.option(
     "--sigint_effect",
     type=click.Choice(EFFECTS),
@@ -52,7 +50,7 @@ def command(
     snapshot: str | None,
     resume: bool,
     overrides: tuple[str, ...],
-    stage: str,
+    stages: list[str],
     level: int | None,
     sigint_effect: str,
     sighup_effect: str,
@@ -77,7 +75,7 @@ def command(
         weights=[weights] if weights else (),
         snapshot=snapshot or None,
         resume=resume,
-        stages=[name for name in stage.split(",") if name],
+        stages=stages,
         level=level,
         engine=engine,
         gpus=gpus,
@@ -86,7 +84,7 @@ def command(
         log_dir=log_dir,
     )
     if outcome.trainer.workers.rank == 0:
-        flags = {"--solver": solver, "--stage": stage, "--level": level}
+        flags = {"--solver": solver, "--stage": ",".join(stages), "--level": level}
         flags |= {"--engine": engine, "--gpu": gpu}
         given = [pair for pair in flags.items() if pair[1] not in (None, "")]
         given += [("--set", setting) for setting in overrides]

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from caffelike.cli.options import overrides_option
+from caffelike.cli.options import format_option, import_python_option, overrides_option
 from caffelike.cli.output import echo
 from caffelike.diagnostics import counted
 from caffelike.validation import validate
@@ -19,18 +19,10 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--weights", multiple=True, metavar="FILE", help="Check that these fit the net.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="How to print the findings.",
-)
+@format_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @overrides_option
-@click.option(
-    "--import-python", is_flag=True, help="Import and set up custom layers, which runs their code."
-)
+@import_python_option
 def command(
     files: tuple[str, ...],
     weights: tuple[str, ...],
