@@ -13,7 +13,7 @@ import click
 from caffelike import __version__
 from caffelike.cli import commands
 from caffelike.cli.output import echo
-from caffelike.diagnostics import DISK_FULL, CaffelikeError, printable
+from caffelike.diagnostics import DISK_FULL, CaffelikeError, closest, printable
 from caffelike.process import python2
 from caffelike.process.interrupts import exiting_on_termination
 
@@ -46,6 +46,9 @@ class _Commands(click.Group):
                 formatter.write_dl(rows)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        is_unknown = not (args[0].startswith("-") or self.get_command(ctx, args[0]))
+        if is_unknown and (meant := closest(args[0], self.list_commands(ctx))):
+            ctx.fail(f"No such command '{printable(args[0])}'. Did you mean '{meant}'?")
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None and not command.context_settings.get("ignore_unknown_options"):
             rest = _respell(rest, command)

@@ -21,7 +21,7 @@ class Whole(click.ParamType):  # type: ignore[type-arg]  # not generic in click 
     def __init__(self, least: int, most: int | None = None) -> None:
         self._range = click.IntRange(least, most)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+    def convert(self, value: Any, param: Any, ctx: click.Context | None) -> int:
         return int(self._range.convert(value, param, ctx))
 
 

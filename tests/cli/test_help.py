@@ -22,3 +22,9 @@ def test_a_level_beyond_its_field_is_a_wrong_command_line(command, capsys):
     with pytest.raises(SystemExit, match="2"):
         main([command, "--level", str(2**31), "--model", "net.yaml"])
     assert "Invalid value for '--level'" in capsys.readouterr().err
+
+
+def test_a_mistyped_command_is_guessed(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["trian"])
+    assert "Did you mean 'train'?" in capsys.readouterr().err

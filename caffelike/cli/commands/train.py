@@ -22,7 +22,7 @@ from caffelike.solvers.signals import EFFECTS
 
 
 @click.command()
-@click.option("--solver", required=True, metavar="FILE", help="The solver, as prototxt or YAML.")
+@click.option("--solver", required=True, metavar="FILE", help="The solver, or a folder from `new`.")
 @click.option("--weights", default="", metavar="FILES", help="Weights to start from, by commas.")
 @click.option("--snapshot", metavar="STATE", help="A solver state to continue from.")
 @click.option("--resume", is_flag=True, help="Continue from the newest whole snapshot, if any.")
