@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import functools
 import inspect
+import textwrap
 from typing import Any
 
 from caffelike.config.binding import is_repeated
 from caffelike.layers.registry import LayerType
 from caffelike.proto import pb
+from caffelike.proto.comments import comment_on
 
 _OTHER_KEYWORDS = """\
 Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
 block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms."""
+_MEANING = textwrap.TextWrapper(92, initial_indent=" " * 8, subsequent_indent=" " * 8)
 
 
 def settings_by_name(kind: LayerType) -> dict[str, Any]:
@@ -31,7 +34,11 @@ def settings_by_name(kind: LayerType) -> dict[str, Any]:
 def describe_type(kind: LayerType) -> str:
     """The docstring of the function that declares such a layer."""
     summary = inspect.cleandoc(kind.cls.__doc__ or f"Declares a layer of the type {kind.name}.")
-    settings = "".join(f"\n    {_setting(field)}" for field in settings_by_name(kind).values())
+    settings = "".join(
+        f"\n{line}"
+        for field in settings_by_name(kind).values()
+        for line in [f"    {_setting(field)}", *_MEANING.wrap(comment_on(field))]
+    )
     return "\n\n".join(
         filter(None, [summary, settings and f"Settings:{settings}", _OTHER_KEYWORDS])
     )

@@ -11,6 +11,7 @@ from caffelike.config.free_fields import FREE_FIELD
 from caffelike.config.scalars import INTEGER_RANGES
 from caffelike.config.writing import shortest
 from caffelike.proto import pb
+from caffelike.proto.comments import comment_on
 
 Json = dict[str, Any]
 # Readers of YAML 1.1 take 1e-4 for a string, and those of 1.2 do so with `yes` and 10_000.
@@ -129,7 +130,8 @@ def _define(schema: Any, definitions: Json, choices: dict[str, list[str]]) -> No
             one = _one_or_list(one)
         elif field.has_default_value:
             one["default"] = _default(field)
-        properties[field.name] = one
+        comment = comment_on(field)
+        properties[field.name] = {"description": comment, **one} if comment else one
 
 
 def _scalar(field: Any) -> Json:

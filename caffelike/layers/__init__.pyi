@@ -17,8 +17,11 @@ def Accuracy(*bottoms: Any, top_k: Any = ..., axis: Any = ..., ignore_label: Any
 
     Settings:
         top_k=1
+            An answer is right if the label is among this many of the best classes.
         axis=1
+            The axis of the classes.
         ignore_label
+            Items with this label do not count.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -32,44 +35,87 @@ def AnnotatedData(*bottoms: Any, source: Any = ..., batch_size: Any = ..., rand_
 
     Settings:
         source
+            The database's folder.
         batch_size
+            The records in a batch.
         rand_skip=0
+            Skip up to this many records at the start.
         backend=LEVELDB (LEVELDB, LMDB)
+            If it is left out, the files tell.
         scale=1
+            This and the next three are the old spelling of `transform_param`.
         mean_file
+            The old place of the `transform_param` field.
         crop_size=0
+            The old place of the `transform_param` field.
         mirror=False
+            The old place of the `transform_param` field.
         force_encoded_color=False
+            Decode encoded images to three channels.
         prefetch=4
+            Batches to read ahead.
         shuffle=False
+            Visit the records in a new order each epoch.
         threads
+            NVCaffe's; accepted and not used.
         parser_threads
+            NVCaffe's; accepted and not used.
         cache
+            NVCaffe's; accepted and not used.
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
         batch_sampler (a dict) (one or a list)
+            The picture is cropped to one of the windows that these keep.
         label_map_file
+            A LabelMap, which names the classes for `evaluate` and `predict`.
         anno_type (BBOX)
+            Replaces each record's own type.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -84,8 +130,11 @@ def ArgMax(*bottoms: Any, out_max_val: Any = ..., top_k: Any = ..., axis: Any = 
 
     Settings:
         out_max_val=False
+            Give the values too; with `axis`, only the values.
         top_k=1
+            How many of the largest values to give.
         axis
+            By default each item is flattened.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -98,35 +147,69 @@ def ArrayData(*bottoms: Any, source: Any = ..., key: Any = ..., batch_size: Any 
 
     Settings:
         source (one or a list)
+            .npy, .npz or IDX files, gzipped or not: one per top, or one .npz for all tops.
         key (one or a list)
+            The array in an .npz for each top; by default the top's name.
         batch_size
+            The records in a batch.
         shuffle=False
+            Visit the records in a new order each epoch.
         scale=1
+            Multiply by this, last of all.
         mirror=False
+            Flip half of the images left to right: in TEST too, except in PictureData.
         crop_size=0
+            The side of a square crop: at random in TRAIN, from the centre in TEST.
         mean_file
+            A mean image of the records' size, as .binaryproto or .npy. Not in PictureData.
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -144,9 +227,14 @@ def Attention(*bottoms: Any, num_heads: Any = ..., causal: Any = ..., scale: Any
 
     Settings:
         num_heads=1
+            It must divide the width of the queries, and of the values.
         causal=False
+            Query i sees only the keys up to i.
         scale
+            Multiplies the scores. By default 1 / sqrt(a head's width).
         mask_mode=KEEP (KEEP, ADD)
+            KEEP hides a key where the mask is 0. ADD adds the mask to the scaled scores, and
+            gives it a gradient.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -167,12 +255,19 @@ def BatchNorm(*bottoms: Any, use_global_stats: Any = ..., moving_average_fractio
 
     Settings:
         use_global_stats
+            Use the stored statistics instead of the batch's; by default in TEST only.
         moving_average_fraction=0.999
+            The share of the stored sums that each batch keeps.
         eps=1e-05
+            Added to the variance.
         scale_bias=False
+            Learn a scale and a bias too, as blobs 3 and 4 (NVCaffe).
         scale_filler (a dict)
+            Either filler also turns `scale_bias` on. The scale starts at 1 without one.
         bias_filler (a dict)
+            NVCaffe's: what the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -190,8 +285,11 @@ def Bias(*bottoms: Any, axis: Any = ..., num_axes: Any = ..., filler: Any = ...,
 
     Settings:
         axis=1
+            The first axis that the bias lines up with.
         num_axes=1
+            How many axes a learned bias has; -1 for all from `axis` on.
         filler (a dict)
+            What a learned bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -205,14 +303,23 @@ def BN(*bottoms: Any, scale_filler: Any = ..., shift_filler: Any = ..., bn_mode:
 
     Settings:
         scale_filler (a dict)
+            SegNet: the first scale; by default 1.
         shift_filler (a dict)
+            SegNet: the first shift.
         bn_mode=LEARN (LEARN, INFERENCE)
+            SegNet: LEARN uses the batch's statistics, INFERENCE only scales and shifts.
         slope_filler (a dict)
+            PSPNet: the first scale; by default 1.
         bias_filler (a dict)
+            PSPNet: the first shift.
         momentum=0.9
+            PSPNet: the share of the stored statistics that each batch keeps.
         eps=1e-05
+            PSPNet: added to the variance.
         frozen=False
+            PSPNet: use the stored statistics in TRAIN too, and learn nothing.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -233,7 +340,9 @@ def BoxAnnotatorOHEM(*bottoms: Any, roi_per_img: Any = ..., ignore_label: Any = 
 
     Settings:
         roi_per_img
+            How many regions of each image keep their label and weights.
         ignore_label=-1
+            The label that the others get.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -247,8 +356,11 @@ def CenterLoss(*bottoms: Any, num_output: Any = ..., center_filler: Any = ..., a
 
     Settings:
         num_output
+            The number of classes.
         center_filler (a dict)
+            What the centres start as.
         axis=1
+            The first axis of the features.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -262,8 +374,11 @@ def ClassMetrics(*bottoms: Any, metric: Any = ..., axis: Any = ..., ignore_label
 
     Settings:
         metric (one or a list)
+            What each top holds. By default a top's name says it.
         axis=1
+            ClassMetrics only: the axis of the classes.
         ignore_label
+            ClassMetrics only: labels that do not count. By default the data layer's.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -274,7 +389,9 @@ def Clip(*bottoms: Any, min: Any = ..., max: Any = ..., **others: Any) -> Any:
 
     Settings:
         min
+            The least value of the top.
         max
+            The greatest.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -285,7 +402,9 @@ def Concat(*bottoms: Any, axis: Any = ..., concat_dim: Any = ..., **others: Any)
 
     Settings:
         axis=1
+            The axis along which the bottoms are joined.
         concat_dim=1
+            The old spelling of `axis`.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -300,7 +419,9 @@ def ContrastiveLoss(*bottoms: Any, margin: Any = ..., legacy_version: Any = ...,
 
     Settings:
         margin=1
+            Unlike pairs that are further apart add no loss.
         legacy_version=False
+            Use margin - d^2 in place of (margin - d)^2.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -311,26 +432,48 @@ def Convolution(*bottoms: Any, num_output: Any = ..., bias_term: Any = ..., pad:
 
     Settings:
         num_output
+            The channels of the top.
         bias_term=True
+            Learn a bias too.
         pad (one or a list)
+            Zeros added on each side.
         kernel_size (one or a list)
+            The side of the kernel: one value, or one per axis.
         stride (one or a list)
+            The step of the kernel, 1 by default: one value, or one per axis.
         dilation (one or a list)
+            The distance between the kernel's taps.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         group=1
+            Split the channels into this many groups that do not mix.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the channels; those after it are spatial.
         force_nd_im2col=False
+            Accepted and not used.
         output_padding (one or a list)
+            Deconvolution only: extra output cells at the far end (Torch's `adj`); one value, or
+            one per axis. It must be below the stride or the dilation.
         cudnn_convolution_algo_seeker (GET, FINDEX)
+            NVCaffe's; accepted and not used.
         conv_algos_override
+            NVCaffe's; accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -341,26 +484,48 @@ def ConvolutionDepthwise(*bottoms: Any, num_output: Any = ..., bias_term: Any = 
 
     Settings:
         num_output
+            The channels of the top.
         bias_term=True
+            Learn a bias too.
         pad (one or a list)
+            Zeros added on each side.
         kernel_size (one or a list)
+            The side of the kernel: one value, or one per axis.
         stride (one or a list)
+            The step of the kernel, 1 by default: one value, or one per axis.
         dilation (one or a list)
+            The distance between the kernel's taps.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         group=1
+            Split the channels into this many groups that do not mix.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the channels; those after it are spatial.
         force_nd_im2col=False
+            Accepted and not used.
         output_padding (one or a list)
+            Deconvolution only: extra output cells at the far end (Torch's `adj`); one value, or
+            one per axis. It must be below the stride or the dilation.
         cudnn_convolution_algo_seeker (GET, FINDEX)
+            NVCaffe's; accepted and not used.
         conv_algos_override
+            NVCaffe's; accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -373,17 +538,29 @@ def ConvolutionMap(*bottoms: Any, in_channel: Any = ..., out_channel: Any = ...,
 
     Settings:
         in_channel (one or a list)
+            Connection c joins in_channel[c] to out_channel[c].
         out_channel (one or a list)
+            Pairs may repeat. An output with no connection is its bias.
         num_output
+            The channels of the top; by default the largest out_channel plus 1.
         kernel_size
+            The side of the window.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride=1
+            The step from one window to the next.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -396,8 +573,12 @@ def Crop(*bottoms: Any, axis: Any = ..., offset: Any = ..., align: Any = ..., **
 
     Settings:
         axis=2
+            The first axis to cut.
         offset (one or a list)
+            Where the cut starts: one value, or one per axis that is cut.
         align=False
+            In place of both: cut where the two bottoms line up, going by the layers before
+            them.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -408,6 +589,7 @@ def CropCenter(*bottoms: Any, crop_size: Any = ..., **others: Any) -> Any:
 
     Settings:
         crop_size (one or a list)
+            For each axis, the cells to cut from both ends.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -418,41 +600,81 @@ def Data(*bottoms: Any, source: Any = ..., batch_size: Any = ..., rand_skip: Any
 
     Settings:
         source
+            The database's folder.
         batch_size
+            The records in a batch.
         rand_skip=0
+            Skip up to this many records at the start.
         backend=LEVELDB (LEVELDB, LMDB)
+            If it is left out, the files tell.
         scale=1
+            This and the next three are the old spelling of `transform_param`.
         mean_file
+            The old place of the `transform_param` field.
         crop_size=0
+            The old place of the `transform_param` field.
         mirror=False
+            The old place of the `transform_param` field.
         force_encoded_color=False
+            Decode encoded images to three channels.
         prefetch=4
+            Batches to read ahead.
         shuffle=False
+            Visit the records in a new order each epoch.
         threads
+            NVCaffe's; accepted and not used.
         parser_threads
+            NVCaffe's; accepted and not used.
         cache
+            NVCaffe's; accepted and not used.
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -463,26 +685,48 @@ def Deconvolution(*bottoms: Any, num_output: Any = ..., bias_term: Any = ..., pa
 
     Settings:
         num_output
+            The channels of the top.
         bias_term=True
+            Learn a bias too.
         pad (one or a list)
+            Zeros added on each side.
         kernel_size (one or a list)
+            The side of the kernel: one value, or one per axis.
         stride (one or a list)
+            The step of the kernel, 1 by default: one value, or one per axis.
         dilation (one or a list)
+            The distance between the kernel's taps.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         group=1
+            Split the channels into this many groups that do not mix.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the channels; those after it are spatial.
         force_nd_im2col=False
+            Accepted and not used.
         output_padding (one or a list)
+            Deconvolution only: extra output cells at the far end (Torch's `adj`); one value, or
+            one per axis. It must be below the stride or the dilation.
         cudnn_convolution_algo_seeker (GET, FINDEX)
+            NVCaffe's; accepted and not used.
         conv_algos_override
+            NVCaffe's; accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -493,17 +737,29 @@ def DeconvolutionMap(*bottoms: Any, in_channel: Any = ..., out_channel: Any = ..
 
     Settings:
         in_channel (one or a list)
+            Connection c joins in_channel[c] to out_channel[c].
         out_channel (one or a list)
+            Pairs may repeat. An output with no connection is its bias.
         num_output
+            The channels of the top; by default the largest out_channel plus 1.
         kernel_size
+            The side of the window.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride=1
+            The step from one window to the next.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -517,8 +773,11 @@ def DepthMetrics(*bottoms: Any, metric: Any = ..., axis: Any = ..., ignore_label
 
     Settings:
         metric (one or a list)
+            What each top holds. By default a top's name says it.
         axis=1
+            ClassMetrics only: the axis of the classes.
         ignore_label
+            ClassMetrics only: labels that do not count. By default the data layer's.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -529,26 +788,48 @@ def DepthwiseConvolution(*bottoms: Any, num_output: Any = ..., bias_term: Any = 
 
     Settings:
         num_output
+            The channels of the top.
         bias_term=True
+            Learn a bias too.
         pad (one or a list)
+            Zeros added on each side.
         kernel_size (one or a list)
+            The side of the kernel: one value, or one per axis.
         stride (one or a list)
+            The step of the kernel, 1 by default: one value, or one per axis.
         dilation (one or a list)
+            The distance between the kernel's taps.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         group=1
+            Split the channels into this many groups that do not mix.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the channels; those after it are spatial.
         force_nd_im2col=False
+            Accepted and not used.
         output_padding (one or a list)
+            Deconvolution only: extra output cells at the far end (Torch's `adj`); one value, or
+            one per axis. It must be below the stride or the dilation.
         cudnn_convolution_algo_seeker (GET, FINDEX)
+            NVCaffe's; accepted and not used.
         conv_algos_override
+            NVCaffe's; accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -563,13 +844,24 @@ def DetectionEvaluate(*bottoms: Any, num_classes: Any = ..., background_label_id
 
     Settings:
         num_classes
+            The number of classes, with the background.
         background_label_id=0
+            The class that is not scored; -1 for none.
         overlap_threshold=0.5
+            The least intersection over union with a true box.
         evaluate_difficult_gt=True
+            If false, difficult boxes and their detections count for nothing.
         name_size_file
+            A line `name height width` for each picture, in order. Overlaps are then taken in
+            pixels.
         resize_param (a dict)
+            With name_size_file: how the pictures were padded.
         ap_version=Integral
+            "Integral", "MaxIntegral" or "11point", unless the solver has one.
         difficult_is_crowd=False
+            Difficult boxes are COCO's crowds: a detection that finds no other box is excused if
+            overlap_threshold of its area lies in a crowd of its class. Needs
+            evaluate_difficult_gt: false.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -584,19 +876,33 @@ def DetectionOutput(*bottoms: Any, num_classes: Any = ..., share_location: Any =
 
     Settings:
         num_classes
+            The number of classes, with the background.
         share_location=True
+            One box per prior for all classes, or else one per class.
         background_label_id=0
+            The class that is never reported; -1 for none.
         nms_param (a dict)
+            How overlapping boxes are thinned out.
         save_output_param (a dict)
+            Accepted and not used.
         code_type=CORNER (CORNER, CENTER_SIZE, CORNER_SIZE)
+            What the offsets mean. MultiBoxLoss must have the same.
         keep_top_k=-1
+            The most boxes to keep per image; -1 keeps all.
         variance_encoded_in_target=False
+            If true, the priors' variances are not applied.
         confidence_threshold
+            Consider only boxes that score above this.
         visualize=False
+            Accepted and not used.
         visualize_threshold
+            Accepted and not used.
         save_file
+            Accepted and not used.
         clip=False
+            Keep the boxes inside the image (OpenCV).
         normalized_bbox=True
+            If false, corners are numbers of pixels, and a box includes its last one (OpenCV).
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -609,8 +915,12 @@ def Dropout(*bottoms: Any, dropout_ratio: Any = ..., scale_train: Any = ..., sam
 
     Settings:
         dropout_ratio=0.5
+            The chance that a value is zeroed.
         scale_train=True
+            If false, TRAIN does not scale up, and TEST multiplies by 1 - dropout_ratio (Faster
+            R-CNN).
         sample_weights_test=False
+            Drop values in TEST too (Bayesian SegNet).
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -624,11 +934,17 @@ def DSSIMLoss(*bottoms: Any, kernel_size: Any = ..., sigma: Any = ..., data_rang
 
     Settings:
         kernel_size=11
+            The side of the Gaussian window: an odd number up to 31.
         sigma=1.5
+            The window's standard deviation, in pixels.
         data_range=1
+            The span of the values, such as 255 for bytes.
         k1=0.01
+            (k1 * data_range)^2 steadies the comparison of means.
         k2=0.03
+            (k2 * data_range)^2 steadies that of variances.
         fit_scale=False
+            First multiply each prediction by the factor that brings it closest to its target.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -641,11 +957,17 @@ def DummyData(*bottoms: Any, data_filler: Any = ..., shape: Any = ..., num: Any 
 
     Settings:
         data_filler (a dict) (one or a list)
+            One for all tops, or one per top; zeros if none is given.
         shape (a dict) (one or a list)
+            One per top.
         num (one or a list)
+            This and the next three are the old spelling of `shape`.
         channels (one or a list)
+            The old spelling of a shape's second axis.
         height (one or a list)
+            That of the third.
         width (one or a list)
+            That of the fourth.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -659,8 +981,11 @@ def Eltwise(*bottoms: Any, operation: Any = ..., coeff: Any = ..., stable_prod_g
 
     Settings:
         operation=SUM (PROD, SUM, MAX, DIV)
+            How the bottoms are combined.
         coeff (one or a list)
+            For SUM: one factor per bottom.
         stable_prod_grad=True
+            Accepted; the gradient of PROD never divides.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -671,6 +996,7 @@ def EltwiseCompare(*bottoms: Any, relation: Any = ..., **others: Any) -> Any:
 
     Settings:
         relation=EQUAL (EQUAL, NOT_EQUAL, LESS, LESS_OR_EQUAL)
+            What must hold between the first bottom and the second.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -681,6 +1007,7 @@ def ELU(*bottoms: Any, alpha: Any = ..., **others: Any) -> Any:
 
     Settings:
         alpha=1
+            The top stays above -alpha.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -691,15 +1018,25 @@ def Embed(*bottoms: Any, num_output: Any = ..., input_dim: Any = ..., bias_term:
 
     Settings:
         num_output
+            The length of a row.
         input_dim
+            The number of rows.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         padding_index=-1
+            A row that gets no gradient; -1 for none.
         scale_grad_by_freq=False
+            Divide a row's gradient by how often the row occurs in the bottom.
         max_norm=0
+            Above 0, looked-up rows are shrunk to this norm, in the weights themselves.
         norm_type=2
+            The exponent of that norm; inf works.
         sparse_update=False
+            Let the solver update only the rows that were looked up.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -717,8 +1054,11 @@ def Exp(*bottoms: Any, base: Any = ..., scale: Any = ..., shift: Any = ..., **ot
 
     Settings:
         base=-1
+            -1 stands for e.
         scale=1
+            Multiplies the bottom.
         shift=0
+            Is added after that.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -740,8 +1080,11 @@ def FitAxis(*bottoms: Any, axis: Any = ..., like_axis: Any = ..., method: Any = 
 
     Settings:
         axis=0
+            The axis of the first bottom that gets the size.
         like_axis
+            The axis of the second bottom that has the size; by default the same as `axis`.
         method=REPEAT (REPEAT, CUT)
+            REPEAT lays whole copies end to end. CUT keeps the start.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -752,7 +1095,9 @@ def Flatten(*bottoms: Any, axis: Any = ..., end_axis: Any = ..., **others: Any) 
 
     Settings:
         axis=1
+            The first axis to merge.
         end_axis=-1
+            The last axis of the run.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -763,7 +1108,9 @@ def Flip(*bottoms: Any, flip_width: Any = ..., flip_height: Any = ..., **others:
 
     Settings:
         flip_width=True
+            Swap left and right.
         flip_height=False
+            Swap top and bottom.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -774,6 +1121,7 @@ def GELU(*bottoms: Any, approximate: Any = ..., **others: Any) -> Any:
 
     Settings:
         approximate=NONE (NONE, TANH)
+            TANH is the form that GPT-2 was trained with.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -787,9 +1135,13 @@ def GroupNorm(*bottoms: Any, num_groups: Any = ..., eps: Any = ..., affine: Any 
 
     Settings:
         num_groups=32
+            It must divide the number of channels.
         eps=1e-05
+            Added to the variance.
         affine=True
+            Learn a scale and a shift.
         bias_term=True
+            If false, learn only the scale.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -800,7 +1152,9 @@ def HardSigmoid(*bottoms: Any, alpha: Any = ..., beta: Any = ..., **others: Any)
 
     Settings:
         alpha=0.166667
+            The slope. The default is PyTorch's 1/6, where ONNX has 0.2.
         beta=0.5
+            The value at 0.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -820,8 +1174,11 @@ def HDF5Data(*bottoms: Any, source: Any = ..., batch_size: Any = ..., shuffle: A
 
     Settings:
         source
+            A text file that lists the files.
         batch_size
+            The records in a batch.
         shuffle=False
+            Shuffle the files, and the rows within each.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -832,6 +1189,7 @@ def HDF5Output(*bottoms: Any, file_name: Any = ..., **others: Any) -> Any:
 
     Settings:
         file_name
+            The first pass replaces it, and each later one adds rows.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -844,6 +1202,7 @@ def HingeLoss(*bottoms: Any, norm: Any = ..., **others: Any) -> Any:
 
     Settings:
         norm=L1 (L1, L2)
+            L2 squares each margin.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -863,26 +1222,48 @@ def Im2col(*bottoms: Any, num_output: Any = ..., bias_term: Any = ..., pad: Any 
 
     Settings:
         num_output
+            The channels of the top.
         bias_term=True
+            Learn a bias too.
         pad (one or a list)
+            Zeros added on each side.
         kernel_size (one or a list)
+            The side of the kernel: one value, or one per axis.
         stride (one or a list)
+            The step of the kernel, 1 by default: one value, or one per axis.
         dilation (one or a list)
+            The distance between the kernel's taps.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         group=1
+            Split the channels into this many groups that do not mix.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the channels; those after it are spatial.
         force_nd_im2col=False
+            Accepted and not used.
         output_padding (one or a list)
+            Deconvolution only: extra output cells at the far end (Torch's `adj`); one value, or
+            one per axis. It must be below the stride or the dilation.
         cudnn_convolution_algo_seeker (GET, FINDEX)
+            NVCaffe's; accepted and not used.
         conv_algos_override
+            NVCaffe's; accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -893,41 +1274,81 @@ def ImageData(*bottoms: Any, source: Any = ..., batch_size: Any = ..., rand_skip
 
     Settings:
         source
+            A text file with a path and a label on each line.
         batch_size=1
+            The records in a batch.
         rand_skip=0
+            Skip up to this many images at the start.
         shuffle=False
+            Visit the records in a new order each epoch.
         new_height=0
+            With new_width, the size to resize every image to.
         new_width=0
+            The width to resize to.
         is_color=True
+            Read three channels, as BGR, or else one.
         scale=1
+            This and the next three are the old spelling of `transform_param`.
         mean_file
+            The old place of the `transform_param` field.
         crop_size=0
+            The old place of the `transform_param` field.
         mirror=False
+            The old place of the `transform_param` field.
         root_folder
+            Put before each path.
         float_labels=False
+            Accept labels that are not whole numbers.
         label_size=1
+            Numbers per label; above 1 the label top is (batch, label_size).
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -952,13 +1373,21 @@ def IndexLinear(*bottoms: Any, input_dim: Any = ..., num_output: Any = ..., keys
 
     Settings:
         input_dim
+            The number of keys.
         num_output
+            The number of outputs.
         keys_offset=0
+            Is added to each key: -1 reads Torch's, which count from 1.
         normalize=False
+            Use value / max(max_abs, abs(value)) + shift. The values then take no gradient.
         sparse_update=True
+            Let the solver update only the rows that were looked up.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -972,16 +1401,31 @@ def InfogainLoss(*bottoms: Any, source: Any = ..., axis: Any = ..., ignore_label
 
     Settings:
         source
+            A .binaryproto file with the matrix, unless it is the third bottom.
         axis=1
+            The axis of the classes.
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -992,11 +1436,17 @@ def InnerProduct(*bottoms: Any, num_output: Any = ..., bias_term: Any = ..., wei
 
     Settings:
         num_output
+            The number of outputs.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         axis=1
+            The axes from here on are flattened into the inputs.
         transpose=False
+            Store the weights as (inputs, outputs).
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1007,6 +1457,7 @@ def Input(*bottoms: Any, shape: Any = ..., **others: Any) -> Any:
 
     Settings:
         shape (a dict) (one or a list)
+            One for all tops, or one per top.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1020,11 +1471,17 @@ def Interp(*bottoms: Any, height: Any = ..., width: Any = ..., zoom_factor: Any 
 
     Settings:
         height=0
+            With width, the size of the top.
         width=0
+            The width of the top.
         zoom_factor=1
+            A size n becomes (n - 1) * zoom_factor + 1.
         shrink_factor=1
+            A size n becomes (n - 1) / shrink_factor + 1, before any zoom.
         pad_beg=0
+            Zero or less: rows and columns to cut from the start of the bottom.
         pad_end=0
+            Zero or less: rows and columns to cut from its end.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1045,10 +1502,15 @@ def LayerNorm(*bottoms: Any, axis: Any = ..., num_axes: Any = ..., eps: Any = ..
 
     Settings:
         axis=-1
+            The first axis to normalize.
         num_axes=-1
+            How many axes are normalized together; -1 for all from `axis` on.
         eps=1e-05
+            Added to the variance.
         affine=True
+            Learn a scale and a shift.
         bias_term=True
+            If false, learn only the scale.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1059,8 +1521,11 @@ def Log(*bottoms: Any, base: Any = ..., scale: Any = ..., shift: Any = ..., **ot
 
     Settings:
         base=-1
+            -1 stands for e.
         scale=1
+            Multiplies the bottom.
         shift=0
+            Is added after that.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1071,11 +1536,18 @@ def LRN(*bottoms: Any, local_size: Any = ..., alpha: Any = ..., beta: Any = ...,
 
     Settings:
         local_size=5
+            The channels, or the side of the square, to average over. An even number n of
+            channels runs from c - n / 2 + 1 to c + n / 2, as in cuDNN.
         alpha=1
+            Multiplies the mean of the squares.
         beta=0.75
+            The exponent of the divisor.
         norm_region=ACROSS_CHANNELS (ACROSS_CHANNELS, WITHIN_CHANNEL)
+            Where the squares lie.
         k=1
+            ACROSS_CHANNELS only; WITHIN_CHANNEL uses 1.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1090,10 +1562,15 @@ def Lstm(*bottoms: Any, num_output: Any = ..., clipping_threshold: Any = ..., we
 
     Settings:
         num_output
+            The size of the hidden state.
         clipping_threshold=0
+            If above 0, the gradients of the gates' sums are clamped to this size.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         batch_size=1
+            Changes nothing: the bottom's second axis is the batch.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1109,10 +1586,15 @@ def LSTM(*bottoms: Any, num_output: Any = ..., weight_filler: Any = ..., bias_fi
 
     Settings:
         num_output=0
+            The size of the hidden state.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         debug_info=False
+            Accepted and not used.
         expose_hidden=False
+            Take the first state as bottoms and give the last as tops.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1137,14 +1619,23 @@ def MarginInnerProduct(*bottoms: Any, num_output: Any = ..., type: Any = ..., we
 
     Settings:
         num_output
+            The number of classes.
         type=SINGLE (SINGLE, DOUBLE, TRIPLE, QUADRUPLE)
+            How many times the angle to the label's weights counts.
         weight_filler (a dict)
+            What the weights start as.
         axis=1
+            The first axis of the features.
         base=1
+            Lambda is base * (1 + gamma * passes) ^ -power.
         gamma=0
+            How fast lambda falls.
         power=1
+            The exponent of its fall.
         iteration=0
+            The passes that count as done. A resumed run takes its snapshot's number instead.
         lambda_min=0
+            Lambda stops falling here.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1157,7 +1648,9 @@ def MatMul(*bottoms: Any, transpose_a: Any = ..., transpose_b: Any = ..., **othe
 
     Settings:
         transpose_a=False
+            Swap the last two axes of the first bottom.
         transpose_b=False
+            Swap those of the second.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1168,9 +1661,13 @@ def MemoryData(*bottoms: Any, batch_size: Any = ..., channels: Any = ..., height
 
     Settings:
         batch_size
+            The records in a batch.
         channels
+            The size of a record's first axis.
         height
+            That of the second.
         width
+            That of the third.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1192,36 +1689,74 @@ def MultiBoxLoss(*bottoms: Any, loc_loss_type: Any = ..., conf_loss_type: Any = 
 
     Settings:
         loc_loss_type=SMOOTH_L1 (L2, SMOOTH_L1)
+            The loss on the offsets of a matched prior.
         conf_loss_type=SOFTMAX (SOFTMAX, LOGISTIC)
+            The loss on the class scores.
         loc_weight=1
+            The weight of the offsets' loss beside that of the scores.
         num_classes
+            The number of classes, with the background.
         share_location=True
+            One box per prior for all classes, or else one per class, which needs `mining_type:
+            NONE`.
         match_type=PER_PREDICTION (BIPARTITE, PER_PREDICTION)
+            BIPARTITE gives each box one prior. PER_PREDICTION adds all that reach
+            overlap_threshold.
         overlap_threshold=0.5
+            The intersection over union from which a prior matches a box.
         use_prior_for_matching=True
+            Match the priors themselves, or else the predicted boxes.
         background_label_id=0
+            The class of unmatched priors; with LOGISTIC, -1 for none.
         use_difficult_gt=True
+            Learn from the boxes that are marked difficult too.
         do_neg_mining
+            The old spelling, which must agree with mining_type.
         neg_pos_ratio=3
+            MAX_NEGATIVE takes this many unmatched priors for each matched one.
         neg_overlap=0.5
+            It takes only priors that overlap every box by less than this.
         code_type=CORNER (CORNER, CENTER_SIZE, CORNER_SIZE)
+            What the offsets mean. DetectionOutput must have the same.
         encode_variance_in_target=False
+            Divide the offsets' errors by the priors' variances, and not the targets.
         map_object_to_agnostic=False
+            Make all objects one class.
         ignore_cross_boundary_bbox=False
+            Neither match nor mine a prior that leaves the picture.
         bp_inside=False
+            Learn no offset for a side that lies outside the picture.
         mining_type=MAX_NEGATIVE (NONE, MAX_NEGATIVE, HARD_EXAMPLE)
+            Which priors count: all, the matched and the hardest others, or the sample_size
+            hardest.
         nms_param (a dict)
+            Thin out the top_k hardest priors by their overlap before mining.
         sample_size=64
+            How many priors HARD_EXAMPLE takes.
         use_prior_for_nms=False
+            Thin them by the priors' overlap, and not that of the predicted boxes.
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1243,8 +1778,11 @@ def MVN(*bottoms: Any, normalize_variance: Any = ..., across_channels: Any = ...
 
     Settings:
         normalize_variance=True
+            If false, only the mean is subtracted.
         across_channels=False
+            One mean per item, instead of one per channel.
         eps=1e-09
+            Added to the standard deviation.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1255,9 +1793,13 @@ def Normalize(*bottoms: Any, across_spatial: Any = ..., scale_filler: Any = ...,
 
     Settings:
         across_spatial=True
+            One norm for a whole item, or else one per position, over the channels.
         scale_filler (a dict)
+            By default the constant 1.
         channel_shared=True
+            One scale for all channels.
         eps=1e-10
+            Added to the sum of squares.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1268,12 +1810,20 @@ def Pad(*bottoms: Any, mode: Any = ..., pad: Any = ..., pad_top: Any = ..., pad_
 
     Settings:
         mode=CONSTANT (CONSTANT, REPLICATE, REFLECT)
+            Left of `a b c` come `0 0`, `a a` or `c b`. To REFLECT, an amount must be below the
+            axis's size.
         pad=0
+            Cells added on each side.
         pad_top
+            In place of pad, above.
         pad_bottom
+            In place of pad, below.
         pad_left
+            In place of pad, on the left.
         pad_right
+            In place of pad, on the right.
         value=0
+            What CONSTANT pads with.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1284,6 +1834,7 @@ def Parameter(*bottoms: Any, shape: Any = ..., **others: Any) -> Any:
 
     Settings:
         shape (a dict)
+            The shape of the learned top.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1294,6 +1845,8 @@ def Permute(*bottoms: Any, order: Any = ..., **others: Any) -> Any:
 
     Settings:
         order (one or a list)
+            The bottom's axis for each axis of the top; those left out follow in their own
+            order.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1309,55 +1862,112 @@ def PictureData(*bottoms: Any, task: Any = ..., source: Any = ..., test_source: 
 
     Settings:
         task=CLASSIFY (CLASSIFY, SEGMENT, DEPTH, DETECT)
+            What each picture comes with.
         source
+            A folder, a list of files, or for DETECT also COCO's JSON.
         test_source
+            What TEST reads instead of `source`.
         validation_fraction=0
+            The share of `source` that TEST reads and TRAIN does not.
         split_seed=0
+            Decides which samples those are. The solver's seed does not.
         batch_size
+            The records in a batch.
         shuffle
+            By default, in TRAIN only.
         skip_bad=False
+            Leave out samples that cannot be used, instead of refusing to start.
         height
+            With width, the size that pictures are resized to.
         width
+            With height, that size.
         fit=STRETCH (STRETCH, COVER, PAD)
+            COVER and PAD keep the aspect: one cuts off what overhangs, the other adds black.
         interpolation=BILINEAR (BILINEAR, BICUBIC)
+            How pictures are resized. Maps take the nearest value.
         colors=RGB (RGB, BGR, GREY)
+            The channels of the first top.
         class_name (one or a list)
+            The classes, in the order of their numbers. By default the training data tells them.
         ignore_label=255
+            The number in a label map for pixels that do not count.
         label_value (one or a list)
+            The number that label maps have for each class, if that is not 0, 1, 2 and so on.
         depth_scale=1
+            Stored depths are multiplied by this before the logarithm: 0.001 turns millimetres
+            to metres.
         map_orientation (UPRIGHT, AS_STORED)
+            How a map or boxes lie whose picture is turned by an EXIF tag. By default their
+            sizes tell.
         first_pixel
+            The number of the first pixel in XML files. By default 1, unless a corner is below
+            that.
         threads
+            How many threads decode. By default one for each core, up to 8.
         cache_mb=64
+            A set that takes at most this many MiB when decoded is kept in memory.
         scale=1
+            Multiply by this, last of all.
         mirror=False
+            Flip half of the images left to right: in TEST too, except in PictureData.
         crop_size=0
+            The side of a square crop: at random in TRAIN, from the centre in TEST.
         mean_file
+            A mean image of the records' size, as .binaryproto or .npy. Not in PictureData.
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
         batch_sampler (a dict) (one or a list)
+            The picture is cropped to one of the windows that these keep.
         label_map_file
+            A LabelMap, which names the classes for `evaluate` and `predict`.
         anno_type (BBOX)
+            Replaces each record's own type.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1371,23 +1981,42 @@ def Pooling(*bottoms: Any, pool: Any = ..., pad: Any = ..., pad_h: Any = ..., pa
 
     Settings:
         pool=MAX (MAX, AVE, STOCHASTIC)
+            What a window gives.
         pad=0
+            Cells added on each side.
         pad_h=0
+            With pad_w, in place of pad.
         pad_w=0
+            Cells added left and right.
         kernel_size
+            The side of the window.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride=1
+            The step from one window to the next.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         global_pooling=False
+            One window that covers the whole bottom.
         round_mode=CEIL (CEIL, FLOOR)
+            How the size of the top is rounded.
         kernel_d
+            The depth axis of a five-axis bottom.
         stride_d
+            The step along that axis.
         pad_d=0
+            Cells added at both of its ends.
         count_padding=True
+            For AVE: if false, a window's sum is divided by the number of its cells inside the
+            bottom.
         ceil_mode=True
+            The forks' spelling of round_mode: false is FLOOR.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1405,8 +2034,11 @@ def Power(*bottoms: Any, power: Any = ..., scale: Any = ..., shift: Any = ..., *
 
     Settings:
         power=1
+            The exponent.
         scale=1
+            Multiplies the bottom.
         shift=0
+            Is added before the power is taken.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1419,7 +2051,9 @@ def PReLU(*bottoms: Any, filler: Any = ..., channel_shared: Any = ..., **others:
 
     Settings:
         filler (a dict)
+            By default the constant 0.25.
         channel_shared=False
+            One slope for all channels.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1432,23 +2066,43 @@ def PriorBox(*bottoms: Any, min_size: Any = ..., max_size: Any = ..., aspect_rat
 
     Settings:
         min_size (one or a list)
+            Each gives a square box, and one box per aspect ratio.
         max_size (one or a list)
+            One per min_size, or none. Each adds a square of side sqrt(min_size * max_size).
         aspect_ratio (one or a list)
+            Width over height.
         flip=True
+            Also use the inverse of each aspect ratio.
         clip=False
+            Keep the boxes inside the image.
         variance (one or a list)
+            One value or four, which scale the predicted offsets; 0.1 if none is given.
         img_size
+            The size of the image; by default that of the second bottom.
         img_h
+            With img_w, in place of img_size.
         img_w
+            The image's width.
         step
+            The distance between centres; by default the image's size over the feature map's.
         step_h
+            With step_w, in place of step.
         step_w
+            The distance along the width.
         offset=0.5
+            Where a centre lies within its cell.
         offset_h (one or a list)
+            In place of offset: each box is repeated at every pair of these (OpenCV).
         offset_w (one or a list)
+            The other half of each pair.
         width (one or a list)
+            In place of the sizes and aspect ratios: one box per pair of these (OpenCV).
         height (one or a list)
+            The other half of each pair.
         face_boxes
+            As in FaceBoxes: a min_size of 32 gives 16 squares and one of 64 gives 4, and each
+            square of a min_size is a pixel smaller. If this is not set, the number of predicted
+            boxes decides.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1463,13 +2117,21 @@ def Proposal(*bottoms: Any, feat_stride: Any = ..., base_size: Any = ..., min_si
 
     Settings:
         feat_stride=16
+            The distance between anchors, in pixels.
         base_size=16
+            The side of a square anchor of scale 1.
         min_size=16
+            Accepted and not used, as in OpenCV.
         ratio (one or a list)
+            Height over width. There is an anchor for each ratio at each scale.
         scale (one or a list)
+            The anchors' sizes, as multiples of base_size.
         pre_nms_topn=6000
+            How many of the best boxes go into the suppression.
         post_nms_topn=300
+            How many regions come out.
         nms_thresh=0.7
+            A box is dropped if it overlaps a better one by more than this.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1480,8 +2142,11 @@ def PSROIPooling(*bottoms: Any, spatial_scale: Any = ..., output_dim: Any = ...,
 
     Settings:
         spatial_scale
+            From the regions' coordinates to the feature map's.
         output_dim
+            The channels of the top. The bottom has output_dim * group_size^2.
         group_size
+            The height and width of the top.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1495,10 +2160,15 @@ def Python(*bottoms: Any, module: Any = ..., layer: Any = ..., param_str: Any = 
 
     Settings:
         module
+            The module to import.
         layer
+            The name of the class in it.
         param_str
+            Any text, which the layer finds as `self.param_str`.
         share_in_parallel=False
+            Accepted and not used.
         settings
+            For a fast layer: a block of the settings that its class declares.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1511,10 +2181,15 @@ def Reduction(*bottoms: Any, operation: Any = ..., axis: Any = ..., coeff: Any =
 
     Settings:
         operation=SUM (SUM, ASUM, SUMSQ, MEAN, MAX)
+            ASUM sums the magnitudes, and SUMSQ the squares.
         axis=0
+            The first axis to reduce.
         coeff=1
+            Multiplies the result.
         axes (one or a list)
+            The axes to reduce, in the place of all from `axis` on.
         keep_dims=False
+            Leave the reduced axes in the top, with size 1.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1528,8 +2203,11 @@ def RegressionMetrics(*bottoms: Any, metric: Any = ..., axis: Any = ..., ignore_
 
     Settings:
         metric (one or a list)
+            What each top holds. By default a top's name says it.
         axis=1
+            ClassMetrics only: the axis of the classes.
         ignore_label
+            ClassMetrics only: labels that do not count. By default the data layer's.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1540,7 +2218,9 @@ def ReLU(*bottoms: Any, negative_slope: Any = ..., engine: Any = ..., **others: 
 
     Settings:
         negative_slope=0
+            The factor for values below zero.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1551,7 +2231,9 @@ def ReLU6(*bottoms: Any, negative_slope: Any = ..., engine: Any = ..., **others:
 
     Settings:
         negative_slope=0
+            The factor for values below zero.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1564,8 +2246,11 @@ def Reshape(*bottoms: Any, shape: Any = ..., axis: Any = ..., num_axes: Any = ..
 
     Settings:
         shape (a dict)
+            0 copies the bottom's axis, and one -1 takes what is left.
         axis=0
+            The first axis that `shape` replaces.
         num_axes=-1
+            How many axes it replaces; -1 for all the rest.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1579,11 +2264,18 @@ def Resize(*bottoms: Any, mode: Any = ..., size: Any = ..., scale_factor: Any = 
 
     Settings:
         mode=NEAREST (NEAREST, BILINEAR, BICUBIC)
+            Each works on any number of axes.
         size (one or a list)
+            The new size: one value for all axes after the channels, or one for each.
         scale_factor (one or a list)
+            Multiplies the size, which is then rounded down. One value, or one for each axis.
         align_corners=False
+            Put the first and last cells' centres on each other, rather than the outer edges.
         coordinates (HALF_PIXEL, ASYMMETRIC, ALIGN_CORNERS, PYTORCH_HALF_PIXEL)
+            Where a cell of the top lies in the bottom. By default ASYMMETRIC for NEAREST, else
+            HALF_PIXEL.
         rounding=FLOOR (FLOOR, CEIL, ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL)
+            How NEAREST gets from there to a cell.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1594,6 +2286,7 @@ def Reverse(*bottoms: Any, axis: Any = ..., **others: Any) -> Any:
 
     Settings:
         axis=0
+            The axis to reverse.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1608,10 +2301,15 @@ def RNN(*bottoms: Any, num_output: Any = ..., weight_filler: Any = ..., bias_fil
 
     Settings:
         num_output=0
+            The size of the hidden state.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
         debug_info=False
+            Accepted and not used.
         expose_hidden=False
+            Take the first state as bottoms and give the last as tops.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1625,9 +2323,13 @@ def ROIAlign(*bottoms: Any, pooled_h: Any = ..., pooled_w: Any = ..., spatial_sc
 
     Settings:
         pooled_h=0
+            The rows of bins in a region.
         pooled_w=0
+            The columns of bins.
         spatial_scale=1
+            From the regions' coordinates to the feature map's.
         pad_ratio=0
+            For ROIAlign: each side of a region moves out by this share of its size.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1638,9 +2340,13 @@ def ROIPooling(*bottoms: Any, pooled_h: Any = ..., pooled_w: Any = ..., spatial_
 
     Settings:
         pooled_h=0
+            The rows of bins in a region.
         pooled_w=0
+            The columns of bins.
         spatial_scale=1
+            From the regions' coordinates to the feature map's.
         pad_ratio=0
+            For ROIAlign: each side of a region moves out by this share of its size.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1651,12 +2357,19 @@ def RowConvolution(*bottoms: Any, kernel_size: Any = ..., stride: Any = ..., pad
 
     Settings:
         kernel_size
+            The steps of time in a window.
         stride=1
+            The step from one window to the next.
         pad=0
+            Zeros added at both ends of time.
         feature_first=False
+            The bottom is ([N,] F, T), and not ([N,] T, F).
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1667,10 +2380,15 @@ def Scale(*bottoms: Any, axis: Any = ..., num_axes: Any = ..., filler: Any = ...
 
     Settings:
         axis=1
+            The first axis that the scale lines up with.
         num_axes=1
+            How many axes a learned scale has; -1 for all from `axis` on.
         filler (a dict)
+            By default the constant 1.
         bias_term=False
+            Learn a bias too.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1685,7 +2403,9 @@ def ScaleInvariantLoss(*bottoms: Any, clip_gradient: Any = ..., **others: Any) -
 
     Settings:
         lambda=0.5
+            0 gives the mean squared error, and 1 ignores a sample's scale altogether.
         clip_gradient
+            Clamps each entry of the gradient, after the loss weight.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1696,6 +2416,7 @@ def ShuffleChannel(*bottoms: Any, group: Any = ..., **others: Any) -> Any:
 
     Settings:
         group=1
+            The number of groups that are interleaved.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1706,6 +2427,7 @@ def Sigmoid(*bottoms: Any, engine: Any = ..., **others: Any) -> Any:
 
     Settings:
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1719,14 +2441,27 @@ def SigmoidCrossEntropyLoss(*bottoms: Any, ignore_label: Any = ..., normalizatio
 
     Settings:
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1744,8 +2479,11 @@ def Slice(*bottoms: Any, axis: Any = ..., slice_point: Any = ..., slice_dim: Any
 
     Settings:
         axis=1
+            The axis to cut along.
         slice_point (one or a list)
+            Where each top after the first starts; by default the parts are equal.
         slice_dim=1
+            The old spelling of `axis`.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1759,6 +2497,7 @@ def SmoothL1Loss(*bottoms: Any, sigma: Any = ..., **others: Any) -> Any:
 
     Settings:
         sigma=1
+            The loss turns linear at 1 / sigma^2.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1772,14 +2511,27 @@ def SmoothL1LossOHEM(*bottoms: Any, ignore_label: Any = ..., normalization: Any 
 
     Settings:
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1792,16 +2544,31 @@ def SoftLabelLoss(*bottoms: Any, ignore_label: Any = ..., normalization: Any = .
 
     Settings:
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the classes.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1812,7 +2579,9 @@ def Softmax(*bottoms: Any, engine: Any = ..., axis: Any = ..., **others: Any) ->
 
     Settings:
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the classes.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1828,16 +2597,31 @@ def SoftmaxWithLoss(*bottoms: Any, ignore_label: Any = ..., normalization: Any =
 
     Settings:
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the classes.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1848,16 +2632,31 @@ def SoftmaxWithLossOHEM(*bottoms: Any, ignore_label: Any = ..., normalization: A
 
     Settings:
         ignore_label
+            Items with this label add no loss.
         normalization=VALID (FULL, VALID, BATCH_SIZE, NONE, WEIGHTED, PRE_FIXED)
+            Divide by the number of labels, of those not ignored, by the batch size, by 1, or by
+            the sum of the labels' class weights. R-FCN's box loss may also divide by a fixed
+            number.
         normalize
+            The old spelling: true is VALID, false is BATCH_SIZE.
         class_weight (one or a list)
+            One weight per class, for SoftmaxWithLoss.
         label_smoothing=0
+            For SoftmaxWithLoss: the share of each target that is spread evenly over all
+            classes.
         weight_by_label_freqs=False
+            SegNet: whether `class_weighting` applies.
         class_weighting (one or a list)
+            SegNet's name for `class_weight`.
         pre_fixed_normalizer=1
+            R-FCN: what PRE_FIXED divides by.
         balanced=False
+            For SigmoidCrossEntropyLoss, as in HED: an item's 1s are weighted by its share of
+            0s, and its 0s by its share of 1s.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
         axis=1
+            The axis of the classes.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1870,12 +2669,19 @@ def SparseLinear(*bottoms: Any, input_dim: Any = ..., num_output: Any = ..., bat
 
     Settings:
         input_dim
+            The number of columns.
         num_output
+            The number of outputs.
         batch_size
+            The number of samples, for a bottom of rows (sample, column, value).
         sparse_update=True
+            Let the solver update only the rows that were looked up.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1899,8 +2705,11 @@ def SPP(*bottoms: Any, pyramid_height: Any = ..., pool: Any = ..., engine: Any =
 
     Settings:
         pyramid_height
+            The number of levels; level n has 2^n by 2^n bins.
         pool=MAX (MAX, AVE, STOCHASTIC)
+            What a bin gives.
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1913,6 +2722,7 @@ def StochasticDepth(*bottoms: Any, drop_ratio: Any = ..., **others: Any) -> Any:
 
     Settings:
         drop_ratio=0.1
+            The chance that an item is dropped.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1923,6 +2733,7 @@ def StridedSlice(*bottoms: Any, range: Any = ..., **others: Any) -> Any:
 
     Settings:
         range (a dict) (one or a list)
+            One for each axis that is cut.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1933,14 +2744,23 @@ def SubSampling(*bottoms: Any, kernel_size: Any = ..., kernel_h: Any = ..., kern
 
     Settings:
         kernel_size
+            The side of the window.
         kernel_h
+            With kernel_w, in place of kernel_size.
         kernel_w
+            The window's width.
         stride=1
+            The step from one window to the next.
         stride_h
+            With stride_w, in place of stride.
         stride_w
+            The step along the width.
         bias_term=True
+            Learn a bias too.
         weight_filler (a dict)
+            What the weights start as.
         bias_filler (a dict)
+            What the bias starts as.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1951,6 +2771,7 @@ def Swish(*bottoms: Any, beta: Any = ..., **others: Any) -> Any:
 
     Settings:
         beta=1
+            Multiplies the bottom inside the sigmoid.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1963,22 +2784,40 @@ def TableData(*bottoms: Any, task: Any = ..., source: Any = ..., test_source: An
 
     Settings:
         task (CLASSIFY, REGRESS)
+            By default the target's cells tell.
         source
+            A CSV or TSV file.
         test_source
+            What TEST reads instead of `source`.
         validation_fraction=0
+            The share of `source` that TEST reads and TRAIN does not.
         split_seed=0
+            Decides which rows those are. The solver's seed does not.
         batch_size
+            The records in a batch.
         shuffle
+            By default, in TRAIN only.
         skip_bad=False
+            Leave out rows that cannot be used, instead of refusing to start.
         target
+            The column to predict.
         ignore (one or a list)
+            Columns to leave out.
         numeric (one or a list)
+            Columns to read as numbers, whatever they look like. Other cells in them count as
+            empty.
         categorical (one or a list)
+            Columns to read as categories, whatever they look like.
         class_name (one or a list)
+            The classes, in the order of their numbers. By default the training data tells them.
         missing (one or a list)
+            Further words that stand for an empty cell.
         delimiter
+            The character between cells. By default the file tells it, as it does the next two.
         decimal
+            The decimal mark: "." or ",".
         header_line
+            The line that names the columns, counted from 1.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1989,6 +2828,7 @@ def TanH(*bottoms: Any, engine: Any = ..., **others: Any) -> Any:
 
     Settings:
         engine=DEFAULT (DEFAULT, CAFFE, CUDNN)
+            Accepted and not used.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -1999,6 +2839,7 @@ def Threshold(*bottoms: Any, threshold: Any = ..., **others: Any) -> Any:
 
     Settings:
         threshold=0
+            Values above it give 1.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2009,7 +2850,9 @@ def ThresholdedReLU(*bottoms: Any, threshold: Any = ..., value: Any = ..., **oth
 
     Settings:
         threshold=1e-06
+            Values above it pass.
         value=0
+            What the others become.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2020,7 +2863,9 @@ def Tile(*bottoms: Any, axis: Any = ..., tiles: Any = ..., **others: Any) -> Any
 
     Settings:
         axis=1
+            The axis along which the copies lie.
         tiles
+            The number of copies.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2031,6 +2876,7 @@ def Transpose(*bottoms: Any, dim: Any = ..., **others: Any) -> Any:
 
     Settings:
         dim (one or a list)
+            The bottom's axis for each axis of the top.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2041,6 +2887,7 @@ def Unary(*bottoms: Any, function: Any = ..., **others: Any) -> Any:
 
     Settings:
         function (ERF, SIN, COS, FLOOR, CEIL, TRUNC, ROUND, SIGN)
+            It must be given. TRUNC rounds toward 0, and ROUND takes halves to the even number.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2051,12 +2898,20 @@ def Upsample(*bottoms: Any, scale: Any = ..., scale_h: Any = ..., scale_w: Any =
 
     Settings:
         scale=2
+            A whole number. Without a mask the default is 1.
         scale_h
+            With scale_w, in place of scale.
         scale_w
+            The factor of the width.
         pad_out_h=False
+            With a mask: one row less, to undo the pooling of an odd height.
         pad_out_w=False
+            With a mask: one column less.
         upsample_h
+            With a mask: the size of the top, in place of a scale. Without one, the scale
+            decides.
         upsample_w
+            The width of that size.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.
@@ -2067,40 +2922,79 @@ def WindowData(*bottoms: Any, source: Any = ..., scale: Any = ..., mean_file: An
 
     Settings:
         source
+            The text file that lists the images and their windows.
         scale=1
+            The old place of the `transform_param` field.
         mean_file
+            The old place of the `transform_param` field.
         batch_size
+            The records in a batch.
         crop_size=0
+            The old place of the `transform_param` field.
         mirror=False
+            The old place of the `transform_param` field.
         fg_threshold=0.5
+            A window that overlaps an object at least this much is foreground.
         bg_threshold=0.5
+            One that overlaps less than this is background.
         fg_fraction=0.25
+            The share of foreground in a batch.
         context_pad=0
+            Pixels of context around each window.
         crop_mode=warp
+            warp, or square to widen the window to a square first.
         cache_images=False
+            Accepted and not used.
         root_folder
+            Put before each path.
         mean_value (one or a list)
+            One mean, or one per channel.
         force_color=False
+            Decode encoded images to three channels.
         force_gray=False
+            Decode encoded images to one channel.
         std_value (one or a list)
+            Divide by this after the mean is subtracted: one value, or one per channel.
         crop_pad=0
+            This and the fields down to mixup act in TRAIN only. Black pixels added on every
+            side before the random crop, at most the image's or the crop's longer side. Without
+            crop_size, that shifts the image.
         min_zoom=1
+            Zoom by a factor drawn from [min_zoom, max_zoom].
         max_zoom=1
+            The largest zoom. The size stays, and what is uncovered is black.
         max_rotation=0
+            Rotate by up to this many degrees either way.
         brightness=0
+            Colour jitter: each factor is drawn from [1 - value, 1 + value].
         contrast=0
+            As brightness.
         saturation=0
+            As brightness.
         min_area=1
+            PictureData only: cut out between this share of the picture's area and all of it.
         max_stretch=1
+            PictureData only: make what is cut out up to this many times wider or taller.
         noise=0
+            PictureData only: the deviation of Gaussian noise, on the scale of 0 to 255.
         mixup=0
+            PictureData only: blend each picture with another, by a share drawn from Beta(mixup,
+            mixup). Train the third top with SoftLabelLoss.
         use_gpu_transform
+            NVCaffe's; accepted and not used.
         distort_param (a dict)
+            The fields below are SSD's, for pictures with boxes. AnnotatedData applies them in
+            both phases.
         expand_param (a dict)
+            Pastes the picture on a larger canvas.
         resize_param (a dict)
+            Gives the picture its size.
         crop_h=0
+            With crop_w, the size of a crop that need not be square.
         crop_w=0
+            The width of that crop.
         emit_constraint (a dict)
+            Which boxes a crop keeps.
 
     Any other field of a layer, such as `param` or `include`, is a keyword too, and a dict fills a
     block. `ntop` is the number of tops, and `in_place=True` gives them the names of the bottoms.

@@ -16,6 +16,7 @@ def test_dir_lists_the_types_and_their_constants():
 def test_a_type_tells_its_settings_with_their_defaults():
     assert L.Convolution.__name__ == "Convolution"
     assert "\n    group=1\n" in L.Convolution.__doc__
+    assert "\n    num_output\n        The " in L.Convolution.__doc__  # the schema's comment
     assert "\n    pool=MAX (MAX, AVE, STOCHASTIC)\n" in L.Pooling.__doc__
 
 

@@ -1,16 +1,15 @@
 """Tables of the schema's fields, with a record of where each is shown."""
 
 import re
-import tempfile
 from collections.abc import Collection, Iterable
-from pathlib import Path
 
-from generate_proto import run_protoc
+from generate_proto import compiled
 from google.protobuf import descriptor_pb2
-from google.protobuf.descriptor import Descriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from caffelike.layers.registry import layer_types
 from caffelike.proto import pb
+from caffelike.proto.comments import comment_on
 from references import anchor_of, cell, table
 
 Written = descriptor_pb2.FieldDescriptorProto
@@ -27,48 +26,28 @@ class Schema:
     """The fields as proto/caffelike.proto has them, with their comments and written defaults."""
 
     def __init__(self) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            run_protoc(f"--descriptor_set_out={folder}/schema", "--include_source_info")
-            files = descriptor_pb2.FileDescriptorSet.FromString(Path(folder, "schema").read_bytes())
-        file = files.file[0]
-        comments = {tuple(at.path): at.leading_comments for at in file.source_code_info.location}
         self.page = ""  # the one that is being written
-        self._summaries: dict[str, str] = {}
-        self._fields: dict[str, list[tuple[Written, str]]] = {}
+        self._fields = {message.name: message.field for message in compiled().message_type}
         self._places: dict[str, str] = {}
         self._shown: set[tuple[str, str]] = set()
-        for i, message in enumerate(file.message_type):
-            path = (file.MESSAGE_TYPE_FIELD_NUMBER, i)
-            self._summaries[message.name] = cell(comments[path])
-            self._fields[message.name] = [
-                (field, comments[(*path, message.FIELD_FIELD_NUMBER, j)])
-                for j, field in enumerate(message.field)
-            ]
 
     def section(self, message: Descriptor, heading: str, only: Collection[str] = ()) -> list[str]:
-        summary = self._summaries[message.name]
+        summary = cell(comment_on(message))
         return [heading, *filter(None, [summary]), self.table(message, heading, only)]
 
     def table(self, message: Descriptor, anchor: str, only: Collection[str] = ()) -> str:
         """Links to other messages are left open, for `resolve`."""
         self._places.setdefault(message.name, f"{self.page}#{anchor_of(anchor)}")
         rows = []
-        for written, comment in self._fields[message.name]:
+        for written in self._fields[message.name]:
             if not only or written.name in only:
                 self._shown.add((message.name, written.name))
                 name = f"`{written.name}`" + r" \*" * (written.number >= FIRST_NEW_FIELD)
                 default = "required" if written.label == written.LABEL_REQUIRED else ""
                 default = f"`{written.default_value}`" if written.default_value else default
-                meaning = self._meaning(written, comment)
+                meaning = _meaning(message.fields_by_name[written.name])
                 rows.append([name, _type_of(written, message), default, meaning])
         return table(["Field", "Type", "Default", "Meaning"], rows)
-
-    def _meaning(self, written: Written, comment: str) -> str:
-        """A block of settings that has no comment is told by the layers that read it."""
-        readers = [kind.name for kind in layer_types().values() if written.name in kind.cls.blocks]
-        if comment or not readers:
-            return cell(comment)
-        return f"The settings of {', '.join(sorted(readers))}."
 
     def is_shown(self, message: Descriptor) -> bool:
         return message.name in self._places
@@ -80,12 +59,18 @@ class Schema:
         )
 
     def gaps(self) -> Iterable[str]:
-        for message, fields in self._fields.items():
-            for field, comment in fields:
-                if (message, field.name) not in self._shown:
-                    yield f"the field {message}.{field.name} is on no page"
-                elif not self._meaning(field, comment):
-                    yield f"the field {message}.{field.name} has no comment"
+        for name, message in MESSAGES.items():
+            for field in message.fields:
+                if (name, field.name) not in self._shown:
+                    yield f"the field {name}.{field.name} is on no page"
+                elif not _meaning(field):
+                    yield f"the field {name}.{field.name} has no comment"
+
+
+def _meaning(field: FieldDescriptor) -> str:
+    """A block of settings that has no comment is told by the layers that read it."""
+    readers = sorted(kind.name for kind in layer_types().values() if field.name in kind.cls.blocks)
+    return cell(comment_on(field) or f"The settings of {', '.join(readers)}." * bool(readers))
 
 
 def _type_of(written: Written, message: Descriptor) -> str:
