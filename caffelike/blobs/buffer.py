@@ -15,7 +15,6 @@ from caffelike.diagnostics import UsageError
 from caffelike.engines import Engine
 from caffelike.engines.host_array import lend
 from caffelike.engines.memory import Memory, Producer
-from caffelike.engines.sizes import Registers
 from caffelike.engines.tensor import Array, Shape, Tensor
 
 
@@ -65,15 +64,20 @@ class Buffer:
     def reshape(self, shape: Shape) -> None:
         """As in Caffe, the leading values stay unless the blob outgrows all its earlier sizes."""
         if shape != self.shape:
-            self.stamp += 1
-            if (count := math.prod(shape)) > self._capacity:
-                self._placement, self._capacity = None, count
-            self.shape = shape
+            self.take_shape(shape, math.prod(shape), self.channels_last)
 
     def arrange(self, channels_last: bool) -> None:
         if channels_last != self.channels_last:
             self.stamp += 1
             self.channels_last = channels_last
+
+    def take_shape(self, shape: Shape, count: int, channels_last: bool) -> None:
+        """`reshape` and `arrange` at once, for what a plan has worked out and checked."""
+        if shape != self.shape or channels_last != self.channels_last:
+            self.stamp += 1
+            if count > self._capacity:
+                self._placement, self._capacity = None, count
+            self.shape, self.channels_last = shape, channels_last
 
     def revise(self) -> None:
         """Note a change in how it shares or keeps its memory."""
@@ -119,10 +123,9 @@ class Buffer:
                 return memory
         return self._own_tensor(keeps_values=False).memory
 
-    def follow(self, layout: Tensor, memory: Memory, is_own: bool, registers: Registers) -> bool:
+    def follow(self, placement: Placement) -> bool:
         """Go where a traced plan puts it, unless `destination` would stay with the user's array."""
-        now = self._placement
-        placement = Placement(layout, memory, self.shape, self.channels_last, is_own, registers)
+        now, placement.generation = self._placement, placement.memory.generation
         if now and now.shape == self.shape and not now.same_view(placement):
             if self.is_diff and now.memory.is_held:
                 return False

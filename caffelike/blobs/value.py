@@ -10,7 +10,7 @@ from caffelike.blobs.blob import Blob
 from caffelike.blobs.buffer import Alias, Buffer
 from caffelike.engines.memory import ZEROS
 from caffelike.engines.recorder import Ops
-from caffelike.engines.tensor import Shape, Tensor
+from caffelike.engines.tensor import Tensor
 
 
 class Value(Blob):
@@ -58,13 +58,6 @@ class Value(Blob):
     def arrange(self, channels_last: bool) -> None:
         for buffer in self._buffers:
             buffer.arrange(channels_last and self.ndim > 2 and not self.stays_plain)
-
-    def take_shape(self, shape: Shape, channels_last: bool) -> None:
-        """`reshape` and `arrange`, for what a plan has worked out and checked."""
-        for buffer in self._buffers:
-            buffer.reshape(shape)
-            if buffer.channels_last != channels_last:
-                buffer.arrange(channels_last)
 
     def on_buffers(self, data: Buffer, diff: Buffer) -> Self:
         """A value in the same role, on other buffers."""

@@ -73,6 +73,7 @@ class Trace:
     def __init__(self) -> None:
         self.steps: list[tuple[int, ...]] = []  # an `Op` and up to three earlier steps
         self.values: list[float] | Registers = []  # for the present input shapes
+        self.filled: dict[int, Any] = {}  # words already worked out from those, by their address
         self.conditions: dict[int, bool] = {}  # the outcomes of comparisons that planning saw
         self.is_open = True  # whether planning is under way
         self._known: dict[tuple[object, ...], Size] = {}

@@ -92,22 +92,26 @@ class Program:
 
     def bind(self, binding: Binding) -> None:
         """Run on the memories that stand-ins now stand for."""
+        binding.bound = binding.bound or self._on(binding)
+        self._producers, self._access, self._repeatable = binding.bound
+        self._binding = binding
+        self._versions: list[int] | None = None
+
+    def _on(self, binding: Binding) -> tuple[list[tuple[Memory, Producer]], Access, list[Memory]]:
         real = binding.memories.get
-        self._producers = [
+        producers = [
             (real(memory, memory), _rebuilder(recipe, binding))
             for memory, recipe in self._recipes.skipped.items()
         ]
-        needed, written = (
-            map(real, self._needed, self._needed),
-            map(real, self._written, self._written),
+        needed, written, repeatable = (
+            list(map(real, memories, memories))
+            for memories in (self._needed, self._written, self._in_stored)
         )
-        self._access = Access(list(needed), list(written), dict(self._producers))
-        self._repeatable = [real(memory, memory) for memory in self._in_stored]
-        self._versions: list[int] | None = None
+        return producers, Access(needed, written, dict(producers)), repeatable
 
     def release(self) -> None:
         """Let go of those memories. It cannot run until the next `bind`."""
-        self._producers, self._repeatable = [], []
+        self._producers, self._repeatable, self._binding = [], [], Binding()
         vars(self).pop("_access", None)
 
     def compile(self, groups: Sequence[Sequence[Call]]) -> list[Callable[[], None]]:
@@ -117,6 +121,7 @@ class Program:
 
     def __call__(self) -> float:
         self._access.before()
+        self._binding.make_present()
         if self._hoisted and (now := [m.version for m in self._sources]) != self._prepared_at:
             for hoisted in self._hoisted:
                 hoisted.refresh()

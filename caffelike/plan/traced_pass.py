@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from caffelike.blobs.buffer import Buffer
+from caffelike.blobs.placement import Placement
 from caffelike.engines.memory import ZEROS, Memory
 from caffelike.engines.parts import with_parts
 from caffelike.engines.recorder import Table
@@ -32,7 +34,7 @@ class TracedPass:
         buffers: Sequence[StandInBuffer],
         lasting: Collection[Lasting],
     ) -> None:
-        self.program, self.workspace, self._lasting = program, workspace, lasting
+        self.program, self.workspace, self.lasting = program, workspace, lasting
         self._conditions = np.array(list(trace.conditions), np.intp)
         self._outcomes = np.array(list(trace.conditions.values()), np.float64).tobytes()
         # Backwards, so that a value's recipe is given up before the memory that it would read.
@@ -50,24 +52,66 @@ class TracedPass:
     def holds(self, registers: Registers) -> bool:
         return registers.take(self._conditions).tobytes() == self._outcomes
 
-    def place_blobs(self, binding: Binding) -> bool:
+    def place_blobs(self, binding: Binding) -> Places | None:
         """Find the real memories and move the blobs there, unless the inputs lie otherwise."""
-        memories = binding.memories
+        memories, places = binding.memories, Places(self, binding)
         for buffer, traced in self._inherited:
             found = buffer.tensor()
             memories.setdefault(traced.memory, found.memory)
             is_as_large = found.memory.size == binding.number(traced.memory.size)
             if not (is_as_large and found.same_view(binding.tensor(traced))):
-                return False
-        for buffer, memory in self._owners:
-            memories[memory] = buffer.own_memory()
+                return None
+            places.inherited.append((buffer, found, found.memory.size))
+        for buffer, traced_memory in self._owners:
+            memories[traced_memory] = memory = buffer.own_memory()
+            places.owned.append((buffer, memory))
         for buffer, traced, is_own in self._followers:
-            memory = memories.get(traced.memory, traced.memory)
-            if not buffer.follow(traced, memory, is_own, binding.registers):
-                return False
+            memory, layout = memories.get(traced.memory, traced.memory), buffer.channels_last
+            placement = Placement(traced, memory, buffer.shape, layout, is_own, binding.registers)
+            if not buffer.follow(placement):
+                return None
+            places.followed.append((buffer, placement))
         for table in self.workspace.tables:
             _fill(table, binding)
-        return all(_place_lasting(*entry, binding) for entry in self._lasting)
+        return places if all(_place_lasting(*each, binding) for each in self.lasting) else None
+
+
+class Places:
+    """Where a pass put the blobs at one size, so that going back to that size takes no sums."""
+
+    def __init__(self, traced: TracedPass, binding: Binding) -> None:
+        self.traced, self.binding = traced, binding
+        self.inherited: list[tuple[Buffer, Tensor, int]] = []  # with the size of the memory
+        self.owned: list[tuple[Buffer, Memory]] = []
+        self.followed: list[tuple[Buffer, Placement]] = []
+
+    @property
+    def have_moved(self) -> bool:
+        """Whether they keep a memory alive that the net has given up."""
+        homes = (*self.owned, *((buffer, tensor.memory) for buffer, tensor, _ in self.inherited))
+        has_left = any(buffer.memory is not memory for buffer, memory in homes)
+        return has_left or self.traced.workspace.has_moved(self.binding)
+
+    def take_again(self) -> bool:
+        """Once the blobs have their shapes. If it fails, `place_blobs` can go on from there."""
+        for buffer, tensor, size in self.inherited:
+            if buffer.tensor() != tensor or tensor.memory.size != size:
+                return False
+        for buffer, memory in self.owned:
+            if buffer.own_memory() is not memory:
+                return False
+        for buffer, placement in self.followed:
+            if not buffer.follow(placement):
+                return False
+        memories = self.binding.memories
+        for each in self.traced.lasting:
+            before = memories[each.traced.memory]
+            if (
+                not _place_lasting(*each, self.binding)
+                or memories[each.traced.memory] is not before
+            ):
+                return False
+        return not self.traced.workspace.has_moved(self.binding)
 
 
 def _fill(table: Table, binding: Binding) -> None:

@@ -141,11 +141,16 @@ class TracedWorkspace(Workspace):
         """Allocate what the program uses. If any of it has moved, work the trace out again."""
         blocks = [binding.memories[memory].block for memory in self._memories]
         blocks.append(self._real.arena(binding.number(self.nbytes)))
-        if len(blocks) == len(self._blocks) and all(map(operator.is_, blocks, self._blocks)):
-            return
-        registers[self._registers] = [self.engine.address_of(block) for block in blocks]
-        evaluate()
-        self._blocks = blocks  # last, in case of Ctrl-C
+        if len(blocks) != len(self._blocks) or not all(map(operator.is_, blocks, self._blocks)):
+            self._blocks = []  # in case of Ctrl-C
+            registers[self._registers] = [self.engine.address_of(block) for block in blocks]
+            evaluate()
+            binding.registers[:] = registers
+        self._blocks = binding.blocks = blocks
+
+    def has_moved(self, binding: Binding) -> bool:
+        """Whether the arena has been replaced since `set_addresses`."""
+        return binding.blocks[-1] is not self._real._arena
 
     def release(self) -> None:
         self._blocks = []

@@ -11,8 +11,9 @@ import caffelike
 from caffelike.compat.net import model_of
 from caffelike.diagnostics import CaffelikeError, ShapeError
 from caffelike.engines.cpu import CpuEngine
-from caffelike.plan import traced_plan
+from caffelike.plan import resizing, traced_plan
 from caffelike.plan.steps import Stretch
+from caffelike.plan.traced_pass import TracedPass
 from tests.layers.cases import CASES
 from tests.plan.random_nets import RandomNet
 from tests.support import net_from_text, normal
@@ -72,7 +73,7 @@ def test_each_layer_follows_sizes(name):
     case.feed(traced), case.feed(plain)
     batches = [case.repeated(times) for times in (1, 2, 3)]
     spaces = [[stretched(values, times) for values in case.bottoms] for times in (2, 3)]
-    for bottoms in batches + spaces:
+    for bottoms in batches + spaces + batches[1:] * 2:
         inputs = {f"bottom{index}": values for index, values in enumerate(bottoms)}
         try:
             want = passes(plain, inputs)
@@ -118,7 +119,7 @@ def test_random_nets_follow_sizes(seed):
     assert all(stretch.resizer.is_on for stretch in stretches(traced))
 
 
-def test_a_solver_takes_the_same_steps_with_traced_plans(write):
+def test_a_solver_takes_the_same_steps_with_traced_plans(write, placings):
     text, channels = convolutional(1)
     write("net.prototxt", text)
     solver_file = write(
@@ -129,7 +130,7 @@ def test_a_solver_takes_the_same_steps_with_traced_plans(write):
     traced, plain = (caffelike.get_solver(str(solver_file)) for _ in range(2))
     for stretch in stretches(plain.net):
         stretch.stop_tracing()
-    for inputs in pictures(1, channels, 5):
+    for inputs in [*pictures(1, channels, 4)] * 3:
         for solver in (traced, plain):
             for name, values in inputs.items():
                 solver.net.blobs[name].reshape(*values.shape)
@@ -137,6 +138,7 @@ def test_a_solver_takes_the_same_steps_with_traced_plans(write):
             solver.net.reshape()
             solver.step(2)
     assert all(stretch.resizer.plans for stretch in stretches(traced.net))
+    assert len(placings) <= 8 * 3  # of a forward and two backward passes: none in the last round
     for name, blobs in plain.net.params.items():
         for got, want in zip(traced.net.params[name], blobs, strict=True):
             assert got.data.tobytes() == want.data.tobytes()
@@ -171,6 +173,54 @@ def traces(monkeypatch):
     return made
 
 
+@pytest.fixture
+def placings(monkeypatch):
+    """Counts how often a pass works out where the blobs go."""
+    calls, original = [], TracedPass.place_blobs
+    monkeypatch.setattr(TracedPass, "place_blobs", lambda *a: calls.append(1) or original(*a))
+    return calls
+
+
+def test_a_size_seen_before_is_not_worked_out_again(placings):
+    traced, plain = twins(FCN, caffelike.TEST)
+    sizes = [(64, 64), (9, 9), (90, 80), (60, 61)]
+    for size in sizes * 2:
+        forward_at(traced, *size)
+    placings.clear()
+    for size in sizes:
+        assert forward_at(traced, *size).tobytes() == forward_at(plain, *size).tobytes()
+    assert not placings
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sizes_come_back_while_arrays_are_held_and_blocks_grow(seed):
+    text, channels = convolutional(seed)
+    nets, draw = twins(text), random.Random(seed)
+    sizes = [(2, channels, side, side + 1) for side in (12, 10, 14, 11, 22)]
+    held = [[], []]
+    for turn in range(50):
+        x = normal(*draw.choice(sizes[: 3 + turn // 17]))
+        name, actions = draw.choice(list(nets[0].blobs)), [draw.random() for _ in range(4)]
+        for net, arrays in zip(nets, held, strict=True):
+            net.blobs["x0"].reshape(*x.shape), net.blobs["label"].reshape(2)
+            if actions[0] < 0.3:
+                net.reshape()
+            net.forward(x0=x, label=np.ones(2))
+            if is_trained := actions[1] < 0.6:
+                net.clear_param_diffs()
+                net.backward()
+                arrays += [each[0].diff.copy() for each in net.params.values()]
+            if actions[2] < 0.2:
+                arrays.append(net.blobs[name].data)
+            else:
+                arrays.append(net.blobs[name].data.copy())
+            if actions[3] < 0.1 and is_trained:
+                arrays.append(net.blobs[name].diff.copy())
+        assert held[0][-1].tobytes() == held[1][-1].tobytes()
+    copies = [(got, want) for got, want in zip(*held, strict=True) if want.flags.owndata]
+    assert all(got.tobytes() == want.tobytes() for got, want in copies)
+
+
 def test_a_few_plans_serve_many_sizes(traces):
     net, _ = twins(FCN, caffelike.TEST)
     draw = random.Random(0).randint
@@ -195,7 +245,8 @@ def test_a_crop_that_sometimes_cuts_nothing_needs_no_plan_for_that(traces):
     assert len(traces) == 1
 
 
-def test_memory_does_not_grow_with_the_number_of_sizes():
+def test_memory_does_not_grow_with_the_number_of_sizes(monkeypatch):
+    monkeypatch.setattr(resizing, "_MOST_FITS", 8)  # whose bytes depend on which they are
     net, _ = twins(FCN, caffelike.TEST)
     sizes = [(height, width) for height in range(44, 24, -1) for width in range(44, 24, -1)]
     for size in sizes[::3]:

@@ -14,7 +14,7 @@ from caffelike.engines.base import Address
 from caffelike.engines.calls import Call
 from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.pool import pool_of
-from caffelike.engines.sizes import Size
+from caffelike.engines.sizes import Size, Trace
 from caffelike.engines.tensor import Array, Tensor
 
 
@@ -103,11 +103,19 @@ class Tape:
 
     def __call__(self) -> None:
         if self._trace and self._trace.values is not self._filled_from:
-            values = np.asarray(self._trace.values)
+            self._fill(self._trace)
+        pool_of(self._threads).run(self._address, self._length)
+
+    def _fill(self, trace: Trace) -> None:
+        self._filled_from = None  # in case of Ctrl-C
+        if (known := trace.filled.get(self._address)) is not None:
+            self._words[:] = known
+        else:
+            values = np.asarray(trace.values)
             for target, places, registers in self._traced:
                 target[places] = values.take(registers)
-            self._filled_from = self._trace.values
-        pool_of(self._threads).run(self._address, self._length)
+            trace.filled[self._address] = self._words.copy()
+        self._filled_from = trace.values
 
     def _word(self, item: Any) -> int:
         if isinstance(item, Size):
