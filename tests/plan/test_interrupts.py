@@ -35,10 +35,11 @@ def interrupted(action, at):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_the_next_passes_are_right(engine):
+@pytest.mark.parametrize("heights", [[3, 2, 5], range(200, 1, -1)], ids=["known", "new"])
+def test_the_next_passes_are_right(engine, heights):
     chain = mixer("a", "x"), layer("ReLU", "relu", "a", "a"), layer("Concat", "c", "a x")
     text = INPUT + "".join(chain) + layer("Flatten", "flat", "c")
-    sizes = itertools.cycle([3, 2, 5])
+    sizes = itertools.cycle(heights)
     net = net_from_text(text, engine=engine)
 
     def passes():
@@ -56,4 +57,4 @@ def test_the_next_passes_are_right(engine):
         dy = normal(2, 6, *x.shape[2:])
         wanted = unmix(net, "a", dy[:, :3] * (a > 0)) + dy[:, 3:]
         assert_close(net.backward(flat=dy.reshape(flat.shape))["x"], wanted)
-    assert at > 1000
+    assert at > (500 if len(heights) == 3 else 1000)  # a known size takes fewer lines

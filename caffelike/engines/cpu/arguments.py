@@ -549,10 +549,11 @@ class Recurrence(NamedTuple):
     width: int
     depth: int
     panel: int
-    tile: int  # a step's tasks share out pairs of a panel and this many rows
-    tiles: int
-    pairs: int
-    tasks: int
+    panels: int
+    teams: int  # which share out the rows
+    members: int  # of a team, who share out pairs of a panel and a tile of its rows
+    tile: int
+    wave_steps: int
     row_block: int
     depth_block: int
     multiply: Routine

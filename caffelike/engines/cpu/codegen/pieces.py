@@ -7,7 +7,7 @@ its strides along the rows, along the columns and along one outer axis.
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from caffelike.engines.cpu.arguments import Chain, Finish, Recurrence
 from caffelike.engines.cpu.codegen.sweep import Block, Stream
@@ -80,25 +80,48 @@ class _Cells(Block):
 
 
 def recurrence(body: Body, vectors: int) -> str:
-    """A wave of tasks for each step, whose outer axis is time. A panel is `vectors` wide.
-
-    Each task keeps to the same panels of the weights, so that they stay in its core's cache. In
-    case they do not all fit, it walks them to and fro, and so starts with those it used last.
-    """
+    """A wave of tasks takes one step, or all. The outer axis is time; panels are `vectors` wide."""
     e = Emitter.function(3)
     b, (arguments, task, _) = e.b, e.arguments
     a = Recurrence(*(e.entry(arguments, index) for index in range(len(Recurrence._fields))))
-    wave, backwards = b.udiv(task, a.tasks), e.is_set(a.is_reversed)
-    step = b.select(backwards, b.sub(e.at(a.steps, -1), wave), wave)
-    first, end = _share(e, a.pairs, b.urem(task, a.tasks), a.tasks)
-    lowest, highest = b.udiv(first, a.tiles), b.udiv(e.at(end, -1), a.tiles)
-    is_odd = e.is_set(b.and_(wave, word(1)))
+    rest, member = b.udiv(task, a.members), b.urem(task, a.members)
+    first_row, rows = e.share(a.rows, 1, b.urem(rest, a.teams), a.teams)
+    tiles = b.udiv(e.at(rows, e.at(a.tile, -1)), a.tile)
+    own = _Share(first_row, rows, tiles, *_share(e, b.mul(tiles, a.panels), member, a.members))
+    first = b.mul(b.udiv(rest, a.teams), a.wave_steps)
+    with e.loop(first, e.at(first, a.wave_steps)) as number:
+        _step(e, a, body, vectors, own, number)
+    return e.finish()
+
+
+class _Share(NamedTuple):
+    """A team's rows, and one member's run of pairs."""
+
+    first_row: Value
+    rows: Value
+    tiles: Value
+    first: Value
+    end: Value
+
+
+def _step(e: Emitter, a: Recurrence, body: Body, vectors: int, own: _Share, number: Value) -> None:
+    """A task keeps to the same panels of the weights, so that they stay in its core's cache.
+
+    In case they do not all fit, it walks them to and fro, and so starts with those it used last.
+    """
+    b, backwards = e.b, e.is_set(a.is_reversed)
+    step = b.select(backwards, b.sub(e.at(a.steps, -1), number), number)
+    lowest, highest = b.udiv(own.first, own.tiles), b.udiv(e.at(own.end, -1), own.tiles)
+    is_odd = e.is_set(b.and_(number, word(1)))
     with e.loop(lowest, e.at(highest, 1)) as turn:
         panel = b.select(is_odd, b.sub(b.add(lowest, highest), turn), turn)
         is_last = e.less(e.at(highest, -1), turn)
         onward = b.select(is_last, word(0), b.select(is_odd, word(-1), word(1)))
-        own = (b.mul(b.sub(pair, b.mul(panel, a.tiles)), a.tile) for pair in (first, end))
-        top, bottom = (e.smaller(b.select(e.less(n, 0), word(0), n), a.rows) for n in own)
+        edges = (b.sub(pair, b.mul(panel, own.tiles)) for pair in (own.first, own.end))
+        top, bottom = (
+            e.at(own.first_row, e.smaller(e.larger(b.mul(tile, a.tile), 0), own.rows))
+            for tile in edges
+        )
         column = b.mul(panel, a.panel)
         columns = e.smaller(a.panel, b.sub(a.width, column))
         with e.loop(top, bottom, a.row_block) as row:
@@ -110,12 +133,11 @@ def recurrence(body: Body, vectors: int) -> str:
                     _multiply_row(e, a, left, panel, product, columns, vectors)
                 with many:
                     _multiply(e, a, left, rows, panel, product, columns, e.at(panel, onward))
-            streams = _streams(e, body, e.at(arguments, len(a)), row, column, step)
+            streams = _streams(e, body, e.at(e.arguments[0], len(a)), row, column, step)
             cells = _Cells(e, body.program, *_split(body, streams), is_last)
             next_step = b.select(is_last, b.select(backwards, word(-1), word(1)), word(0))
             cells.ahead = b.mul(onward, a.panel), next_step
             cells.along_rows(rows, columns)
-    return e.finish()
 
 
 def _multiply(

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from caffelike.engines.cpu import arguments
+from caffelike.engines.cpu.caches import L2_FLOATS
 from caffelike.engines.cpu.jit import Code
 from caffelike.engines.cpu.lowering.builder import MULTIPLY, Builder
 from caffelike.engines.cpu.lowering.sweep import body_of, copy
 from caffelike.engines.cpu.target import LANES, LINE_FLOATS, TILE_ROWS, blocks, round_up
 from caffelike.engines.recurrence import Recurrence
-from caffelike.engines.sizes import larger, smaller
+from caffelike.engines.sizes import choose, larger, smaller
 from caffelike.engines.tensor import Tensor
 
 _ROW_BLOCK = 48
@@ -24,9 +25,11 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
     row_stride = round_up(parts * width, LINE_FLOATS) | LINE_FLOATS  # spreads rows over the cache
     product = b.new((rows, row_stride))[:, : parts * width]
     tile = TILE_ROWS[panel // LANES]
-    pairs = blocks(width, panel) * blocks(rows, tile)
     cycles = depth * parts * blocks(width, LANES) * larger(rows, 3) // 2
-    tasks = smaller(b.tasks_for(cycles, per_thread=1), pairs)
+    members = smaller(b.tasks_for(cycles, per_thread=1), blocks(width, panel) * blocks(rows, tile))
+    by_rows = rows >= b.threads * _rows_worth_a_team(weights.count)
+    teams, members = choose(by_rows, b.threads, 1), choose(by_rows, 1, members)
+    waves = choose(members > 1, steps, smaller(steps, 1))
     record = arguments.Recurrence(
         left=call.left,
         left_step_stride=call.left.strides[0],
@@ -44,10 +47,11 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
         width=width,
         depth=depth,
         panel=panel,
+        panels=blocks(width, panel),
+        teams=teams,
+        members=members,
         tile=tile,
-        tiles=blocks(rows, tile),
-        pairs=pairs,
-        tasks=tasks,
+        wave_steps=choose(members > 1, 1, steps),
         row_block=_ROW_BLOCK,
         depth_block=blocks(depth, blocks(depth, max(256, _PANEL_FLOATS // panel))),
         multiply=MULTIPLY,
@@ -61,7 +65,14 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
     code = Code("codegen.pieces", "recurrence", (body_of(sweep, by_row, by_column), panel // LANES))
     streams = tuple(zip(items, by_row, by_column, by_step, strict=True))
     writes = product, *(out.adding() for out in call.outs)
-    b.launch(code, (record, streams), steps * tasks, *writes, name=call.name, waves=steps)
+    b.launch(code, (record, streams), waves * teams * members, *writes, name=call.name, waves=waves)
+
+
+def _rows_worth_a_team(weights: int) -> int:
+    """Threads with rows of their own never wait for each other, but each reads all the weights."""
+    if weights <= L2_FLOATS // 2:
+        return 4
+    return 2 * LANES if weights <= 8 * L2_FLOATS else 8 * LANES
 
 
 def _panel_width(width: int, threads: int) -> int:
