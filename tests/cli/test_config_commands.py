@@ -117,6 +117,7 @@ def test_the_manual_lists_every_code_and_no_other():
         if isinstance(part, ast.Constant) and isinstance(part.value, str)
     }
     codes = {text for text in constants if re.fullmatch(r"[a-z]+(-[a-z]+)+", text)}
+    codes |= set(re.findall(r'\bcode="([a-z]+)"', "".join(sources)))
     page = (ROOT / "docs/reference/diagnostics.md").read_text("utf-8")
     listed = set(re.findall(r"^\| `([a-z-]+)` \|", page, re.MULTILINE))
     assert codes - listed == set()

@@ -21,6 +21,46 @@ SOLVER_TOPICS = {
     "Progress": r"display|average_loss|debug_info|tensorboard",
     "Device and the rest": r"",
 }
+# An argument means this in every block of the library, unless a comment beside it says more.
+ARGUMENTS = {
+    "activation": "The type of the activation layer",
+    "average": "Let the shortcut pool, and not stride",
+    "bias": "Learn a bias",
+    "causal": "Each position sees only those up to itself",
+    "class_token": "Put a learned vector before the patches",
+    "depth": "How many blocks follow each other",
+    "dilation": "The distance between the kernel's taps",
+    "drop_path": "The chance that training drops a branch",
+    "dropout": "The share of a branch's values that training drops",
+    "eps": "What the normalization adds to the variance",
+    "expansion": "`hidden` as a multiple of `inputs`",
+    "filler": "What the weights start as",
+    "gain": "What the normalization's scale starts at",
+    "gate": "The type of the layer that gives the channels' weights",
+    "group": "The groups of channels that the convolution keeps apart",
+    "heads": "The number of heads",
+    "hidden": "The width inside",
+    "in_place": "Overwrite the bottom",
+    "inputs": "The width of the bottom",
+    "kernel": "The side of the kernel",
+    "layer_scale": "What a learned factor on each branch starts at",
+    "masked": "Take Attention's mask as a second bottom",
+    "momentum": "PyTorch's: each batch's share in the running statistics",
+    "names": "What its layers are called",
+    "naming": "Name the layers as `timm`, or as Hugging Face's `vit` or `dinov2`",
+    "norm": "Normalize after each convolution",
+    "pad": "The zeros on each side",
+    "patch": "The side of a patch",
+    "project": "Give the shortcut a convolution, as it needs if the input is not `width` wide",
+    "qkv_bias": "Learn a bias for queries, keys and values",
+    "shortcut": "Add the input to the result",
+    "squeeze": "The hidden width of a `squeeze_excite`",
+    "squeeze_activation": "The activation inside that",
+    "stride": "What height and width are divided by",
+    "vocabulary": "The number of indices",
+    "width": "The channels of the top, or the length of its vectors",
+    "widths": "The channels at each level",
+}
 NEW_FIELDS = r"Fields marked \* are not in Caffe."
 
 
@@ -93,9 +133,10 @@ def _describe_block(block: dict, text: str) -> list[str]:
     for name, default in block.get("arguments", {}).items():
         note = re.search(rf"^ +{name}: .*  # (.*)", header, re.MULTILINE)
         shown = re.sub("['\"]", "", str(default)) if not isinstance(default, str) else default
-        rows.append([f"`{name}`", f"`{shown}`", cell(note[1]) if note else ""])
+        meaning = note[1][0].upper() + note[1][1:] if note else ARGUMENTS[name]
+        rows.append([f"`{name}`", f"`{shown}`", cell(meaning)])
     bottoms = f" Its bottoms are `{'`, `'.join(block['input'])}`." if "input" in block else ""
-    arguments = [table(["Argument", "Default", "Note"], rows)] if rows else []
+    arguments = [table(["Argument", "Default", "Meaning"], rows)] if rows else []
     return [f"### {block['name']}", _comment_above(text, start) + bottoms, *arguments]
 
 

@@ -83,7 +83,7 @@ block:
         bottom: [$previous, $input]
         with: {width: $width, stride: $stride, project: $project, average: $average}
 
-  # `depth` times `residual`, of which the first strides and projects.
+  # `depth` times `residual`, of which only the first may stride and project.
   - name: residual_stage
     arguments: {width: required, depth: required, stride: 1, project: $(stride != 1), average: false, squeeze: null}
     layer:

@@ -1,6 +1,7 @@
 # The stages of a U-Net (Ronneberger et al., 2015), with padding, so that sizes are kept.
 import: conv
 block:
+  # Twice `conv_norm_act`.
   - name: double_conv
     arguments: {width: required, norm: true, activation: ReLU}
     layer:
