@@ -56,6 +56,7 @@ _FAILURES = {
     r"module 'numpy' has no attribute '(float|int|bool|object|str|complex)'": (
         "NumPy has dropped `np.{0}` for plain `{0}`"
     ),
+    r"module 'time' has no attribute 'clock'": "`time.clock` is now `time.perf_counter`",
     r"load\(\) missing 1 required positional argument: 'Loader'": (
         "`yaml.load(text)` is now `yaml.safe_load(text)`"
     ),

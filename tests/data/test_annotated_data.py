@@ -14,6 +14,7 @@ from caffelike.formats.resizing import resize_with
 from caffelike.proto import pb
 from tests.data.annotated import lit_box, record, write_records, write_text
 from tests.data.files import make_net, pixels, raw_datum, write_database
+from tests.data.test_picture_data import findings
 
 BOX = (0.25, 0.2, 0.625, 0.7)
 WARP = "resize_param { height: 48 width: 64 }"
@@ -202,3 +203,17 @@ def test_a_database_of_plain_datums_is_refused():
     write_database("db", [record(pixels(3, 4, 4), []), raw_datum(pixels(3, 4, 4))])
     with pytest.raises(CaffelikeError, match=r"`key0001` of .* is not an AnnotatedDatum"):
         make_net(declare()).forward()
+
+
+def test_a_test_that_waits_for_files_of_results_is_told_that_none_come():
+    write_painted()
+    detector = """
+    layer { name: "priors" type: "PriorBox" bottom: ["data", "data"] top: "priors"
+      prior_box_param { min_size: 9 } }
+    layer { name: "head" type: "InnerProduct" bottom: "data" top: "head"
+      inner_product_param { num_output: 4 } }
+    layer { name: "found" type: "DetectionOutput" bottom: ["head", "head", "priors"] top: "found"
+      detection_output_param { num_classes: 4 save_output_param { output_directory: "out" } } }"""
+    text = declare("resize_param { height: 1 width: 1 }") + detector
+    assert "writes no files" in findings(text)
+    assert "writes no files" not in findings(text.replace('output_directory: "out"', ""))

@@ -38,6 +38,7 @@ SIGNS = {
     "iter([1]).next()": "next(x)",
     "print('{}').format(1)": "function",
     "import numpy as np; np.float": "`np.float`",
+    "import time; time.clock()": "perf_counter",
     "import yaml; yaml.load('a: 1')": "safe_load",
     "x = [1, 2]; x[2 / 2]": "`//`",
     "[1, 2][: 2 / 2]": "`//`",
@@ -69,7 +70,7 @@ def test_other_mistakes_are_not_blamed_on_python_2(write, code):
 
 
 LAYER = """\
-import caffe, yaml, cPickle
+import caffe, time, yaml, cPickle
 import numpy as np
 from steps import STEP
 
@@ -77,6 +78,7 @@ class Ramp(caffe.Layer):
     def setup(self, bottom, top):
 \tself.count = yaml.load(self.param_str_)[str(self.phase)]
         print 'count:', self.count
+        self.start = time.clock()
     def reshape(self, bottom, top):
         top[0].reshape(self.count / 2)
     def forward(self, bottom, top):
@@ -110,7 +112,7 @@ def test_the_steps_of_the_manual_convert_a_layer(write, monkeypatch, tmp_path):
     steps = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)[-1]
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     listed = subprocess.check_output(["sh", "-ec", steps], cwd=tmp_path, text=True)
-    assert listed.split(":")[:2] == ["./ramps/layer.py", "10"]
+    assert listed.split(":")[:2] == ["./ramps/layer.py", "11"]
 
     path = write("net.prototxt", NET % "ramps.layer")
     with pytest.raises(caffelike.ShapeError, match="where Python 2 had `/`"):

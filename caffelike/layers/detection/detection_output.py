@@ -18,6 +18,7 @@ from caffelike.layers.detection.geometry import (
 )
 from caffelike.layers.onnx_builder import FLOAT, OnnxBuilder
 from caffelike.layers.registry import register
+from caffelike.layers.site import Site
 from caffelike.layers.traits import Role
 from caffelike.proto import pb
 
@@ -122,6 +123,14 @@ class DetectionOutput(Builtin):
             rows = np.column_stack([np.arange(batch), np.full((batch, ROW - 1), -1)])
         top[0].reshape(1, 1, *rows.shape)
         top[0].tensor().assign(rows)
+
+    def lint(self, site: Site) -> None:
+        """Published deploy nets keep the setting too, but only a test over a set has files due."""
+        is_test = any(getattr(each.layer, "gives_boxes", False) for each in site.upstream())
+        if is_test and self.settings.save_output_param.output_directory:
+            message = "writes no files of results into its `output_directory`"
+            hint = "`caffelike predict --output boxes.csv` lists the boxes"
+            site.warn("ignored-setting", message, BLOCK, "save_output_param", hint=hint)
 
     def to_onnx(
         self, onnx: OnnxBuilder, offsets: str, scores: str, priors: str, *pictures: str
