@@ -92,9 +92,7 @@ def _of_folder(name: str, folder: ModelFolder, size_for: SizeRule) -> Pretrained
     params = [layer.param for layer in body.layers]
     stored = {layer.name: layer for layer in read_weights(folder.weights_file)}
     weights = [(param, stored[param.name]) for param in params if param.name in stored]
-    features = graph.blobs[body.outputs[0]]
-    is_map = len(features.shape) == 4 and features.shape[2:] != (1, 1)
-    to_vector = [fill("to_vector", {})] * is_map
+    to_vector = [fill("to_vector", {})] * _is_map(graph.blobs[body.outputs[0]].shape)
     maps = _maps(graph, size)
     to_maps = [fill("to_maps", {})] * bool(maps and maps[-1].blob != body.outputs[0])
     return Pretrained(
@@ -135,11 +133,15 @@ def _shaped(name: str, body: DeployConfig, shape: tuple[int, ...], own: list[int
     return graph
 
 
+def _is_map(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 4 and shape[2:] != (1, 1)
+
+
 def _maps(graph: Graph, size: Size) -> list[FeatureMap]:
     """The last blob of each smaller size that has the picture's aspect."""
     latest: dict[int, FeatureMap] = {}
     for top in (x for node in graph.nodes if not node.declaration.is_automatic for x in node.top):
-        for stride in (2, 4, 8, 16, 32) if len(top.shape) == 4 else ():
+        for stride in (2, 4, 8, 16, 32) if _is_map(top.shape) else ():
             if all(abs(side / stride - top.shape[2 + i]) < 1 for i, side in enumerate(size)):
                 latest[stride] = FeatureMap(top.name, top.shape[1], stride)
     return [latest[stride] for stride in sorted(latest)]
