@@ -8,7 +8,7 @@ from pathlib import Path
 
 from caffelike.cli.output import echo
 from caffelike.cli.program import suggest
-from caffelike.config.solver_nets import model_folder_of
+from caffelike.config.solver_paths import model_folder_of
 from caffelike.diagnostics import ConfigError, counted
 from caffelike.solvers.metrics import Event, moment_in_words, scores_in_words
 from caffelike.solvers.monitor import Monitor

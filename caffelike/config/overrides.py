@@ -20,6 +20,7 @@ from caffelike.config.settings import (
     unquoted,
     warn_of_unread,
 )
+from caffelike.config.solver_paths import find_file
 from caffelike.config.text import read_config_source
 from caffelike.config.tree import Config, Field, Origin, Scalar
 from caffelike.diagnostics import CaffelikeError, ConfigError, Report, Source, Span, closest
@@ -92,7 +93,7 @@ def _variables_of_net_files(solver: Config[Any]) -> list[str] | None:
         paths = [value] if isinstance(value, str) else value
         for index, path in enumerate(paths if field.name in _NET_FILES else ()):
             try:
-                source = read_config_source(solver.origin.find(path, field.name, index))
+                source = read_config_source(find_file(solver, path, field.name, index, "net file"))
             except CaffelikeError:
                 return None
             if (outline := outline_of(source)) is None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from caffelike.config import (
@@ -17,6 +15,7 @@ from caffelike.config import (
     read_config_source,
 )
 from caffelike.config.epochs import counts_epochs
+from caffelike.config.solver_paths import find_file
 from caffelike.diagnostics import CaffelikeError, ConfigError, Report, counted
 from caffelike.proto import pb
 
@@ -95,21 +94,6 @@ def with_nets_written_out(solver: _Solver) -> _Solver:
         solver.origin.fields.setdefault(f"{name}_param", []).append(net.origin)
         param.ClearField(name)
     return solver
-
-
-def model_folder_of(solver: _Solver) -> Path | None:
-    if not (name := solver.message.model_folder):
-        return None
-    return (solver.origin.child("model_folder").folder or Path()) / os.path.expanduser(name)
-
-
-def find_file(solver: _Solver, name: str, field: str, index: int, what: str) -> Path:
-    """A solver that keeps a model folder looks beside itself first, wherever it is run from."""
-    if solver.message.model_folder and field in solver.origin.fields:
-        for folder in solver.origin.folders(field, index)[:1]:
-            if os.path.exists(folder / name):
-                return folder / name
-    return solver.origin.find(name, field, index, what=what)
 
 
 def _test_places(param: pb.SolverParameter) -> list[_Place]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from caffelike.config import Config, Origin
-from caffelike.config.solver_nets import model_folder_of
+from caffelike.config.solver_paths import model_folder_of
 from caffelike.config.writing import to_prototxt
 from caffelike.data.preparation import Preparation
 from caffelike.deploy.derive import DeployConfig, Feed, derive

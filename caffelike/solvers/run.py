@@ -14,7 +14,8 @@ from pathlib import Path
 
 from caffelike.config import Config, StrPath, Variables, load_solver
 from caffelike.config.epochs import counts_epochs
-from caffelike.config.solver_nets import find_file, nets_of
+from caffelike.config.solver_nets import nets_of
+from caffelike.config.solver_paths import find_file
 from caffelike.deploy.publishing import Publisher
 from caffelike.diagnostics import Report
 from caffelike.engines import Engine

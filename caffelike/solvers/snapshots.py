@@ -13,7 +13,7 @@ from pathlib import Path
 
 from caffelike.blobs.value import Value
 from caffelike.config import Config
-from caffelike.config.solver_nets import model_folder_of
+from caffelike.config.solver_paths import model_folder_of
 from caffelike.diagnostics import FileError, MissingFileError
 from caffelike.formats import locks, wire
 from caffelike.formats.atomic import PARTIAL_SUFFIX, atomic_write, once_closed, write_error

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from caffelike.config import Config, StrPath, kind_of, load_net, load_solver, read_config_source
 from caffelike.config.settings import Settings, settings_of
-from caffelike.config.solver_nets import find_file, readable_nets, watchers
+from caffelike.config.solver_nets import readable_nets, watchers
+from caffelike.config.solver_paths import find_file
 from caffelike.diagnostics import (
     MAX_ERRORS,
     CaffelikeError,

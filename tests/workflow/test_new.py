@@ -54,6 +54,13 @@ def test_names_of_columns_and_cells_stay_text(random, target):
     assert described()["target"]["classes"] == sorted([*AWKWARD[:5], "up down"])
 
 
+def test_its_variables_are_set_beside_another_net_of_the_same_name(random):
+    sets.classify("photos", random, 6)
+    Path("net.yaml").write_text("layer: {name: x, type: Input}")
+    solver = caffelike.new("classify", "photos", size=8) / "solver.yaml"
+    assert caffelike.get_solver(solver, variables={"batch": 3}).net.blobs["data"].num == 3
+
+
 def test_a_folder_of_parts_is_tested_on_its_validation_part(random):
     sets.classify("set/train", random), sets.classify("set/val", random, 5)
     caffelike.train(caffelike.new("classify", "set", size=8), epochs=1)
