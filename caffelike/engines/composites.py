@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass
 
 from caffelike.engines.calls import Composite
-from caffelike.engines.formula import Expr, equal, exp, formula, identity, plus, sqrt, where
+from caffelike.engines.formula import Expr, equal, exp, formula, identity, sqrt, where
+from caffelike.engines.moments import Moments, mean_and_variance
 from caffelike.engines.recorder import Ops
 from caffelike.engines.tensor import Shape, Tensor
 
@@ -72,18 +73,11 @@ def softmax_gradient(dy: Expr, y: Expr, overlap: Expr) -> Expr:
 
 
 @formula
-def scaled_gap(x: Expr, origin: Expr, share: Expr) -> Expr:
-    return (x - origin) * share
-
-
-@formula
-def squared_gap(x: Expr, origin: Expr) -> Expr:
-    return (x - origin) * (x - origin)
-
-
-@formula
-def inverse_deviation(squares: Expr, share: Expr, eps: Expr) -> Expr:
-    return 1 / sqrt(squares * share + eps)
+def mean_and_inverse_std(
+    centre: Expr, first: Expr, second: Expr, share: Expr, eps: Expr
+) -> tuple[Expr, Expr]:
+    mean, variance = mean_and_variance.each(centre, first, second, share)
+    return mean, 1 / sqrt(variance + eps)
 
 
 @formula
@@ -115,13 +109,9 @@ class LayerNormForward(Composite):
 
     def decompose(self, ops: Ops) -> None:
         x, mean, share = self.x, self.mean, self.mean.count / self.x.count
-        # Summing the gaps to one of the values loses no digits, however large the mean is.
-        first = x[tuple(slice(size) for size in mean.shape)]
-        offset, squares = ops.scratch(mean), ops.scratch(mean)
-        ops.sum(scaled_gap, x, first, share, out=offset)
-        ops.map(plus, first, offset, out=mean)
-        ops.sum(squared_gap, x, mean, out=squares)
-        ops.map(inverse_deviation, squares, share, self.eps, out=self.inverse_std)
+        moments = [ops.scratch(mean) for _ in range(3)]
+        Moments(x, *moments).decompose(ops)  # as sweeps, which can join those around them
+        ops.map(mean_and_inverse_std, *moments, share, self.eps, out=(mean, self.inverse_std))
         ops.map(
             layer_norm, x, mean, self.inverse_std, self.weight or 1, self.bias or 0, out=self.out
         )

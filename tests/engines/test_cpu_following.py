@@ -66,14 +66,14 @@ def test_moments_that_follow_keep_the_variance_beside_a_large_mean(conv, mean, t
     def case(ops, t):
         unpadded = conv_shapes(conv.x, conv.y[1], conv.window.kernel[0], groups=conv.groups)
         y = convolved(ops, t, unpadded, mean=mean)[1]
-        made.extend([y, y[:1, :, 1:2, 2:3], *(t.out(per_channel(conv)) for _ in range(2))])
+        made.extend([y, *(t.out(per_channel(conv)) for _ in range(3))])
         ops.run(Moments(*made))
 
     program = prepare(create_engine("cpu", threads=threads), case)[1]
     program()
-    y, sample, first, second = (tensor.fetch().astype(np.float64) for tensor in made)
+    y, centre, first, second = (tensor.fetch().astype(np.float64) for tensor in made)
     offset, square = first.ravel() / y[:, 0].size, second.ravel() / y[:, 0].size
     assert follows(program)
     np.testing.assert_allclose(square - offset**2, y.var((0, 2, 3)), rtol=2e-5)
-    errors = (sample.ravel() + offset - y.mean((0, 2, 3))) / y.std((0, 2, 3))
+    errors = (centre.ravel() + offset - y.mean((0, 2, 3))) / y.std((0, 2, 3))
     np.testing.assert_allclose(errors, 0, atol=1e-5)

@@ -57,9 +57,8 @@ def test_batch_norm_scale_sum_and_relu_take_two_sweeps_each_way(monkeypatch):
     net.blobs["x"].reshape(16, 16, 12, 12)
     net.forward()
     model_of(net).plan.backward(merge_fan_outs=True)
-    sweeps = [
-        [c for c in calls if isinstance(c, Sweep) and c.shape[2:] == (12, 12)] for calls, _ in fused
-    ]
+    whole = net.blobs["x"].data.shape
+    sweeps = [[c for c in calls if isinstance(c, Sweep) and c.shape == whole] for calls, _ in fused]
     assert [len(each) for each in sweeps] == [2, 2]
 
 

@@ -178,7 +178,7 @@ class Following(NamedTuple):
     column_unit: int
     parts: int  # of the blocks down a column; each has reduced outputs of its own
     part_stride: int
-    counts: Address  # receives each part's number of rows, if the sweep takes samples
+    counts: Address  # receives each part's number of rows, if the sweep finds centres
 
 
 # The tests that a tile must pass for Winograd's method; see `codegen.screening`.

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from caffelike.engines.formula import Expr, equal, formula, maximum, sqrt, times, where
-from caffelike.engines.moments import Moments
+from caffelike.engines.formula import Expr, equal, formula, sqrt, times, where
+from caffelike.engines.moments import Moments, mean_and_variance
 from caffelike.engines.sizes import larger
 from caffelike.engines.tensor import Array, Shape, Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
@@ -23,11 +23,10 @@ _NVCAFFE_LEAST_EPS = 1e-5
 
 @formula
 def batch_statistics(
-    first: Expr, second: Expr, sample: Expr, mean_sum: Expr, variance_sum: Expr,
+    centre: Expr, first: Expr, second: Expr, mean_sum: Expr, variance_sum: Expr,
     share: Expr, unbias: Expr, fraction: Expr, eps: Expr,
 ) -> tuple[Expr, ...]:  # fmt: skip
-    offset = first * share
-    mean, variance = sample + offset, maximum(second * share - offset * offset, 0)
+    mean, variance = mean_and_variance.each(centre, first, second, share)
     running = fraction * mean_sum + mean, fraction * variance_sum + unbias * variance
     return mean, 1 / sqrt(variance + eps), *running
 
@@ -150,16 +149,14 @@ class BatchNorm(Elementwise):
                 stored_statistics, *sums, 1 if self.is_affine else count, eps, out=statistics
             )
         elif x.count:
-            middle = (slice(size // 2, size // 2 + 1) for size in x.shape[2:])
-            sample = x[(slice(0, 1), slice(None), *middle)]
-            moments = [self.ops.scratch(self.per_channel) for _ in range(2)]
-            self.ops.run(Moments(x, sample, *moments))
+            moments = [self.ops.scratch(self.per_channel) for _ in range(3)]
+            self.ops.run(Moments(x, *moments))
             fraction, samples = self.settings.moving_average_fraction, self.samples
             scalars = 1 / samples, samples / larger(1, samples - 1), fraction, eps
             outs, averages = (*statistics, *sums), sums if self.is_affine else []
             for average in averages:
                 self.ops.map(times, average, count, out=average)
-            self.ops.map(batch_statistics, *moments, sample, *sums, *scalars, out=outs)
+            self.ops.map(batch_statistics, *moments, *sums, *scalars, out=outs)
             self.ops.map(count_batch, count, fraction, out=count)
             for average in averages:
                 self.ops.map(per_batch, average, count, out=average)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from caffelike.engines.formula import Expr, formula, maximum, sqrt
-from caffelike.engines.moments import Moments
+from caffelike.engines.formula import Expr, formula, sqrt
+from caffelike.engines.moments import Moments, mean_and_variance
 from caffelike.engines.sizes import larger
 from caffelike.engines.tensor import Tensor
 from caffelike.layers.base import Blobs, Elementwise, Flags
@@ -27,12 +27,6 @@ BLOCK = "bn_param"
 SEGNET_EPS = 1e-9
 _SEGNET_FIELDS = ("scale_filler", "shift_filler", "bn_mode")
 _PSPNET_FIELDS = ("slope_filler", "bias_filler", "momentum", "eps", "frozen")
-
-
-@formula
-def mean_and_variance(first: Expr, second: Expr, sample: Expr, share: Expr) -> tuple[Expr, Expr]:
-    offset = first * share
-    return sample + offset, maximum(second * share - offset * offset, 0)
 
 
 @formula
@@ -105,10 +99,9 @@ class BN(Elementwise):
         return self.saved("mean", self.per_channel), self.saved("inverse_std", self.per_channel)
 
     def _measure(self, x: Tensor) -> list[Tensor]:
-        first, second, mean, variance = (self.ops.scratch(self.per_channel) for _ in range(4))
-        sample = x[(slice(0, 1), slice(None), *[slice(0, 1)] * (x.ndim - 2))]
-        self.ops.run(Moments(x, sample, first, second))
-        self.ops.map(mean_and_variance, first, second, sample, self.share, out=(mean, variance))
+        *moments, mean, variance = (self.ops.scratch(self.per_channel) for _ in range(5))
+        self.ops.run(Moments(x, *moments))
+        self.ops.map(mean_and_variance, *moments, self.share, out=(mean, variance))
         return [mean, variance]
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:

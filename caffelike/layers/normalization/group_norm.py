@@ -11,8 +11,10 @@ import math
 import numpy as np
 
 from caffelike.engines.calls import Operand
-from caffelike.engines.composites import inverse_deviation, layer_norm, scaled_gap, squared_gap
-from caffelike.engines.formula import identity, plus, times
+from caffelike.engines.composites import layer_norm, mean_and_inverse_std
+from caffelike.engines.formula import identity, times
+from caffelike.engines.moments import Moments, moved_moments
+from caffelike.engines.sizes import larger
 from caffelike.engines.tensor import Shape, Tensor
 from caffelike.layers.base import Blobs, Flags
 from caffelike.layers.normalization.standardizing import (
@@ -51,7 +53,7 @@ class GroupNorm(Standardizing):
         ones = (1,) * (x.ndim - 2)
         self.per_channel, self.param_view = (x.batch, channels, *ones), (1, channels, *ones)
         self.width, self.cells = channels // self.groups, math.prod(x.shape[2:])
-        self.share = 1 / max(1, self.width * self.cells)
+        self.share = 1 / larger(1, self.width * self.cells)
         return (channels,)
 
     def _grouped(self, tensor: Tensor) -> Tensor:
@@ -71,15 +73,12 @@ class GroupNorm(Standardizing):
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         ops, x, (mean, inverse_std) = self.ops, bottom[0].read(), self._statistics()
-        origin, sums = ops.scratch(self.per_channel), ops.scratch(self.per_channel)
-        if x.count:  # gaps to one of the group's values lose no digits, however large the mean is
-            corner = x[(slice(None), slice(None), *(0,) * (x.ndim - 2))]
-            ops.map(identity, self._grouped(corner)[:, :, :1], out=self._grouped(origin))
-        ops.sum(scaled_gap, x, origin, self.share, out=sums)
-        ops.map(plus, origin, self._group_sums(sums), out=mean)
-        ops.sum(squared_gap, x, mean, out=sums)
-        squares = self._group_sums(sums)
-        ops.map(inverse_deviation, squares, self.share, self.settings.eps, out=inverse_std)
+        centres, *moments = (ops.scratch(self.per_channel) for _ in range(3))
+        ops.run(Moments(x, centres, *moments))
+        centre = self._group_sums(centres, 1 / max(1, self.width))
+        ops.map(moved_moments, *moments, self.cells, centres, centre, out=moments)
+        sums, eps = map(self._group_sums, moments), self.settings.eps
+        ops.map(mean_and_inverse_std, centre, *sums, self.share, eps, out=(mean, inverse_std))
         weight, bias = self.param(0) or 1, self.param(1) or 0
         ops.map(layer_norm, x, mean, inverse_std, weight, bias, out=top[0].write())
 

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 from caffelike.engines.cpu.arguments import Following
 from caffelike.engines.cpu.codegen.sweep import Block, Stream
-from caffelike.engines.cpu.codegen.vectors import FLOAT, Emitter, Value
+from caffelike.engines.cpu.codegen.vectors import FLOAT, Emitter, Value, vector, word
+from caffelike.engines.moments import VALUES_PER_SAMPLE
 
 if TYPE_CHECKING:
     from caffelike.engines.cpu.lowering.sweep import Body
 
 
-def follow(body: Body, takes_samples: bool) -> str:
-    """If it `takes_samples`, each part fills its own second operand with its first row."""
+def follow(body: Body, finds_centres: bool) -> str:
+    """If it `finds_centres`, each part fills its own second operand with its first rows' mean."""
     e, header = Emitter.function(3), len(Following._fields)
     b, (arguments, task, thread) = e.b, e.arguments
     a = Following(*(e.entry(arguments, index) for index in range(header)))
     accesses = [*body.operands, *(output.access for output in body.outputs)]
-    is_per_part = [takes_samples and index == 1 for index in range(len(body.operands))]
+    is_per_part = [finds_centres and index == 1 for index in range(len(body.operands))]
     is_per_part += [output.combine != "store" for output in body.outputs]
     part, column_share = b.udiv(task, a.across), b.urem(task, a.across)
     left, columns = e.share(a.width, a.column_unit, column_share, a.across)
@@ -38,13 +39,22 @@ def follow(body: Body, takes_samples: bool) -> str:
         top, rows = e.share(a.height, a.row_unit, row_share, a.down)
         streams = [stream(index, top) for index in range(len(accesses))]
         is_first = b.icmp_signed("==", row_share, first)
-        if takes_samples:
+        if finds_centres:
             with b.if_then(is_first):
-                for column, lanes in e.vectors(columns):
-                    streams[1].store(0, column, lanes, streams[0].load(0, column, lanes))
+                wanted = e.at(b.udiv(b.mul(rows, count), word(VALUES_PER_SAMPLE)), 1)
+                _store_mean(e, streams[0], e.smaller(wanted, rows), columns, streams[1])
             rows_so_far = b.sub(e.at(top, rows), e.share(a.height, a.row_unit, first, a.down)[0])
             b.store(b.sitofp(rows_so_far, FLOAT), e.step(a.counts, part))
         results = list(zip(body.outputs, streams[len(body.operands) :], strict=True))
         block = Block(e, body.program, streams[: len(body.operands)], results, is_first)
         (block.down_columns if block.reductions else block.along_rows)(rows, columns)
     return e.finish()
+
+
+def _store_mean(e: Emitter, x: Stream, rows: Value, columns: Value, out: Stream) -> None:
+    count = e.splat(e.b.sitofp(rows, FLOAT))
+    for column, lanes in e.vectors(columns):
+        total = e.variable(vector(0))
+        with e.loop(0, rows) as row:
+            total.set(e.b.fadd(total.get(), x.load(row, column, lanes)))
+        out.store(0, column, lanes, e.b.fdiv(total.get(), count))

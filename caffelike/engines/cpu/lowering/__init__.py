@@ -50,10 +50,8 @@ def lower(b: Builder, listed: list[calls.Call], fuse: bool) -> list[calls.Call]:
         match call:
             case calls.Sweep():
                 (lower_following if fuse else lower_sweep)(b, call)
-            case Moments() if fuse:
-                lower_moments(b, call)
             case Moments():
-                lower_sweep(b, call.as_sweep())
+                lower_moments(b, call, may_follow=fuse)
             case calls.Gemm():
                 lower_gemm(b, call, epilogue)
             case calls.ConvCall():

@@ -22,21 +22,17 @@ from caffelike.engines.cpu.lowering.sweep import (
 )
 from caffelike.engines.cpu.target import LINE_FLOATS, blocks, round_up
 from caffelike.engines.formula import Expr, formula
-from caffelike.engines.moments import Moments
+from caffelike.engines.moments import Moments, moved_moments
 from caffelike.engines.sizes import smaller, tied
 from caffelike.engines.tensor import Tensor
 
 _PARTS_PER_THREAD = 16
-_SAMPLE = 1  # its place among the operands of `Moments`
+_CENTRE = 1  # its place among the operands of `Moments.summing`
 
 
 @formula
-def moved_moments(
-    first: Expr, second: Expr, count: Expr, old: Expr, new: Expr
-) -> tuple[Expr, Expr]:
-    """The moments about `new`, from those of `count` values about `old`."""
-    moved = first + count * (old - new)
-    return moved, second + (old - new) * (first + moved)
+def weighted_centre(centre: Expr, count: Expr, share: Expr) -> Expr:
+    return centre * (count * share)
 
 
 def lower_following(b: Builder, call: Sweep) -> None:
@@ -47,15 +43,21 @@ def lower_following(b: Builder, call: Sweep) -> None:
         combine_parts(b, follower.totals(), copies)
 
 
-def lower_moments(b: Builder, call: Moments) -> None:
-    """The sample may not be written yet, so each part takes one of its own."""
-    if (follower := _Follower.of(b, call.as_sweep(), takes_samples=True)) is None:
-        lower_sweep(b, call.as_sweep())
+def lower_moments(b: Builder, call: Moments, may_follow: bool) -> None:
+    """Behind a leader, `x` is not written yet, so each part finds a centre of its own."""
+    follower = _Follower.of(b, call.summing(), finds_centres=True) if may_follow else None
+    if follower is None:
+        lower_sweep(b, call.centring())
+        lower_sweep(b, call.summing())
         return
-    operands = *follower.launch(), follower.as_row(call.sample, _SAMPLE)[None]
+    firsts, seconds, counts, centres = follower.launch()
+    centre, share = follower.as_row(call.centre, _CENTRE)[None], call.centre.count / call.x.count
+    mean = (Result(weighted_centre.results[0], centre, "sum"),)
+    lower_sweep(b, Sweep(centres.shape, (centres, counts, share), mean, "centre"), in_parts=False)
+    operands = firsts, seconds, counts, centres, centre
     pairs = zip(moved_moments.results, follower.totals(), strict=True)
     results = tuple(Result(expr, total.out[None], "sum") for expr, total in pairs)
-    lower_sweep(b, Sweep(operands[0].shape, operands, results, "sum of parts"), in_parts=False)
+    lower_sweep(b, Sweep(centres.shape, operands, results, "sum of parts"), in_parts=False)
 
 
 @dataclass
@@ -67,17 +69,17 @@ class _Follower:
     grid: Grid
     call: Sweep
     loops: Loops
-    takes_samples: bool
+    finds_centres: bool
 
     @classmethod
-    def of(cls, b: Builder, call: Sweep, takes_samples: bool = False) -> _Follower | None:
+    def of(cls, b: Builder, call: Sweep, finds_centres: bool = False) -> _Follower | None:
         leader = b.calls[-1] if b.calls else None
         if not (isinstance(leader, Launch) and (grid := leader.grid)):
             return None
         if not any(tensor.memory is grid.out.memory for tensor in call.inputs):
             return None
         loops = _over(grid.out, loop_order(call))
-        follower = loops and cls(b, leader, grid, call, loops, takes_samples)
+        follower = loops and cls(b, leader, grid, call, loops, finds_centres)
         return follower if follower and follower._keeps_to_its_block() and grid.holds else None
 
     @property
@@ -94,7 +96,7 @@ class _Follower:
         for place, item in enumerate((*call.operands, *call.outputs)):
             if isinstance(item, Tensor) and item.memory in written:
                 matrix = item.restrided(out.shape, (rows.strides[place], columns.strides[place]))
-                if not ((self.takes_samples and place == _SAMPLE) or matrix.same_view(out)):
+                if not matrix.same_view(out):
                     return False
         sums_down = not columns.is_reduced and rows.is_reduced == bool(self._reduced)
         return sums_down and not any(tensor.memory in read for tensor in call.outputs)
@@ -109,7 +111,7 @@ class _Follower:
     def launch(self) -> list[Tensor]:
         """In the leader's place. Returns the tensors that get a row for each part.
 
-        Those are the reduced results, and if it takes samples, the parts' lengths and the samples.
+        Those are the reduced results, and if it finds centres, the parts' lengths and centres.
         """
         b, call, leader = self.b, self.call, self.leader
         out, down, row_unit, across, column_unit, _ = self.grid
@@ -119,10 +121,10 @@ class _Follower:
             parts = smaller(parts, blocks(_PARTS_PER_THREAD * b.threads, across))
         items, steps = [*call.operands, *call.outputs], list(self.loops.columns.strides)
         copies = []
-        for place in [*self._reduced, *[_SAMPLE] * self.takes_samples]:
+        for place in [*self._reduced, *[_CENTRE] * self.finds_centres]:
             copies.append(b.new((parts * stride,)).restrided((parts, width), (stride, 1)))
             items[place], steps[place] = copies[-1], 1
-        counts = b.new((parts, 1)) if self.takes_samples else None
+        counts = b.new((parts, 1)) if self.finds_centres else None
         copies[-1:-1] = [counts] if counts else []
 
         results = [r if r.combine == "store" else replace(r, out=copies[0]) for r in call.results]
@@ -134,7 +136,7 @@ class _Follower:
         stores = [r.out for r in results if r.combine == "store" and r.out.memory is not out.memory]
         writes = [tensor.adding(tensor.accumulate or tensor.memory in read) for tensor in stores]
         b.calls[-1] = Launch(
-            Code("codegen.following", "follow", tied((body, self.takes_samples))),
+            Code("codegen.following", "follow", tied((body, self.finds_centres))),
             (record, streams, leader.arguments),
             parts * across,
             (*leader.writes, *writes, *copies),

@@ -19,6 +19,7 @@ from caffelike.engines.tensor import Shape, Tensor
 _LONG_RUN = 1024  # floats that stream from memory as fast as any longer run
 _SHORT_RUN = 64  # and the fewest that are worth a task's visit
 _TERMS_PER_PART = 64  # so that adding up the parts costs little beside making them
+_MOST_TERMS = 2**15  # of a part that sums down columns: that is done in float32, which drifts
 
 
 class Access(NamedTuple):
@@ -76,6 +77,11 @@ class Loops:
     def axes(self) -> list[Axis]:
         return [*self.outer, self.rows, self.columns]
 
+    @property
+    def terms(self) -> int:
+        """Of each reduced output."""
+        return math.prod(axis.size for axis in self.axes if axis.is_reduced)
+
     def count(self, is_reduced: bool) -> int:
         """The number of blocks along the reduced axes, or along the others."""
         return math.prod(axis.count for axis in self.axes if axis.is_reduced == is_reduced)
@@ -99,13 +105,15 @@ def lower_sweep(b: Builder, call: Sweep, in_parts: bool = True) -> None:
     """With `in_parts`, tasks may share a reduced output; each then fills a copy of its own."""
     loops = loop_order(call)
     tasks = b.tasks_for(_cycles(call, loops.columns), per_thread=4)
+    if in_parts and loops.rows.is_reduced and not loops.columns.is_reduced:
+        sums = math.prod(axis.size for axis in loops.outer if not axis.is_reduced)
+        tasks = larger(tasks, sums * (loops.terms // _MOST_TERMS))
     _cut(loops, tasks, in_parts)
-    kept, parts = loops.count(is_reduced=False), 1
-    if in_parts and b.threads > 1:
-        parts = smaller(blocks(tasks, kept), loops.count(is_reduced=True))
+    kept = loops.count(is_reduced=False)
+    parts = smaller(blocks(tasks, kept), loops.count(is_reduced=True))
     # A few blocks more than tasks would leave some tasks with twice the work of others.
     groups = choose(tasks > 1, smaller(kept, 2 * tasks), 1) if b.threads > 1 else 1
-    if any(axis.is_reduced for axis in loops.axes) and in_parts and b.threads > 1 and parts > 1:
+    if any(axis.is_reduced for axis in loops.axes) and in_parts and parts > 1:
         _launch_in_parts(b, call, loops, groups, parts)
     else:
         _launch(b, call, loops, groups)
@@ -161,8 +169,7 @@ def _cut(loops: Loops, tasks: int, in_parts: bool) -> None:
         rows.cut(wanted)
         wanted = blocks(wanted, rows.count)
     elif not columns.is_reduced and in_parts:
-        terms = math.prod(axis.size for axis in loops.axes if axis.is_reduced)
-        needed = blocks(wanted, blocks(terms, _TERMS_PER_PART))
+        needed = blocks(wanted, blocks(loops.terms, _TERMS_PER_PART))
         needed = smaller(needed, blocks(columns.size, _SHORT_RUN))
         wanted = larger(needed, smaller(wanted, columns.size // _LONG_RUN))
     if not columns.is_reduced:
