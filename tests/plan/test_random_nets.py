@@ -6,6 +6,8 @@ import pytest
 import caffelike
 from caffelike.compat.net import model_of
 from caffelike.engines import create_engine
+from tests.plan.lives import Life
+from tests.plan.random_calls import faults_of_calls
 from tests.plan.random_nets import RandomNet
 from tests.support import net_from_text, normal
 
@@ -98,3 +100,15 @@ def test_nan_in_the_input_reaches_the_loss(engine, seed):
     net = net_from_text(RandomNet(seed).text, caffelike.TEST, engine=engine)
     net.blobs["x0"].data[0, 0, 2, 2] = np.nan
     assert np.isnan(net.forward()[net.outputs[0]])
+
+
+@pytest.mark.parametrize(("name", "seeds"), [("numpy", 150), ("cpu", 10)])
+def test_rewriting_random_calls_changes_no_memory(name, seeds):
+    for seed in range(seeds):
+        assert faults_of_calls(seed, create_engine(name)) == [], seed
+
+
+@pytest.mark.parametrize("seed", [1, 100])
+def test_a_varied_net_matches_the_reference_whatever_sizes_came_before(seed):
+    """`python -m tests.plan.fuzz` goes on to more seeds."""
+    assert Life(seed).faults(create_engine("cpu", threads=3)) == []

@@ -95,7 +95,7 @@ def convolutional(seed):
         "pooling_param { pool: AVE global_pooling: true } }"
     )
     classifier = classifier.replace(f'bottom: "{last}"', 'bottom: "mean"')
-    return "\n".join([*body, pool, classifier, loss]), net.images["x0"][0]
+    return "\n".join([*body, pool, classifier, loss]), net.shapes["x0"][0]
 
 
 def pictures(seed, channels, count):
