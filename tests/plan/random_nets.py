@@ -133,7 +133,8 @@ class VariedNet(RandomNet):
     `inputs` has the inputs' shapes, in `Size`s. Those in `flags` hold zeros and ones.
     """
 
-    TURNS = 6
+    VISITS = (0, 1, 2, 3, 1, 2, 1, 3, 2)  # which of four sizes each turn has
+    TURNS = len(VISITS)
     WIDTHS = (1, 2, 3, 4, 8, 8, 12, 16, 16, 19, 24, 32, 40, 70)
     UNARY = (
         *[("ReLU", "")] * 5,
@@ -171,13 +172,13 @@ class VariedNet(RandomNet):
         return Size([size] * self.TURNS)
 
     def drawn(self, *choices):
-        """Sizes far apart need new plans, near ones may share one, and two of them come again."""
+        """Sizes far apart need new plans, and near ones may share one."""
         size = self.pick(choices)
         if not (self.resizes and self.chance(0.8)):
             return self.constant(size)
         near = range(size + 1, size + 5) if self.chance(0.6) else choices
         sizes = [self.pick(near) for _ in range(4)]
-        return Size([*sizes, *sizes[1:3]])
+        return Size(sizes[visit] for visit in self.VISITS)
 
     def input(self, shape, holds_flags=False):
         name = f"x{len(self.lines)}"
