@@ -50,10 +50,10 @@ class Moments(Composite):
     second: Tensor
     written: ClassVar[tuple[str, ...]] = ("centre", "first", "second")
 
-    def centring(self) -> Sweep:
-        """The mean of the first few items."""
+    def centring(self, of_all: bool = False) -> Sweep:
+        """The mean of the first few items, or of all."""
         samples = self.x
-        if self.centre.shape[0] == 1:
+        if not of_all and self.centre.shape[0] == 1:
             samples = samples[: -(-samples.shape[0] // VALUES_PER_SAMPLE)]
         mean = Result(times.results[0], self.centre, "sum")
         return Sweep(samples.shape, (samples, self.centre.count / samples.count), (mean,), "centre")

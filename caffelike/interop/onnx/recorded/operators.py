@@ -8,6 +8,7 @@ import numpy as np
 from onnx import TensorProto
 
 from caffelike.engines import calls, composites
+from caffelike.engines.moments import Moments
 from caffelike.engines.tensor import Tensor
 from caffelike.interop.onnx.formulas import expressions
 from caffelike.interop.onnx.recorded.fragment import Fragment, Obstacle
@@ -22,7 +23,8 @@ def has_operator(call: calls.Call) -> bool:
         params = (call.weight, call.bias)
         fits = all(t is None or t.shape == (1,) * first + shape[first:] for t in params)
         return fits and call.axes == tuple(range(first, len(shape)))
-    return isinstance(call, composites.SoftmaxForward) or not isinstance(call, calls.Composite)
+    is_known = isinstance(call, composites.SoftmaxForward | Moments)
+    return is_known or not isinstance(call, calls.Composite)
 
 
 class Translator:
@@ -32,6 +34,9 @@ class Translator:
         self.onnx, self.memories, self.read = fragment, memories, memories.read
 
     def add(self, call: calls.Call) -> None:
+        if isinstance(call, Moments):  # no law gives the size of its few items in a free batch
+            self.add(call.centring(of_all=True))
+            call = call.summing()
         for out, values in zip(call.outputs, self._results(call), strict=True):
             self.memories.write(out, values)
 
