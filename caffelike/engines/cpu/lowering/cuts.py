@@ -17,6 +17,8 @@ from caffelike.engines.sizes import choose, larger, root, smaller
 SHALLOW = 64
 """Up to this depth, a product is bound by its stores."""
 
+_CHEAP_PART = 4096  # of the depth, beside which one more set of partial sums costs nothing
+
 
 class Extents(NamedTuple):
     """Of `batches` products. Tasks take rows in multiples of `row_unit`."""
@@ -77,29 +79,31 @@ def streaming_cuts(b: Builder, e: Extents) -> Cuts:
     tasks = b.tasks_for(e.cycles) // e.batches
     down = blocks(e.units, larger(1, rows // e.row_unit))
     across = _within(tasks // down, 1, e.panels)
-    return Cuts(_within(tasks // across, down, e.units), across, 1, block)
+    down = choose((down > tasks) & (tasks >= b.threads), round_up(down, b.threads), down)
+    return Cuts(smaller(larger(tasks // across, down), e.units), across, 1, block)
 
 
 def blocked_cuts(b: Builder, e: Extents, may_part: bool) -> Cuts:
     """Each task copies what it reads, which only a large block of the result pays for.
 
-    So the depth is cut first if it `may_part`, as far as the partial sums stay small beside the
-    inputs, and then the result is cut into squares.
+    So there are as few tasks as the threads and the cache allow, unless the depth is so long that
+    more cost nothing. The depth is cut first if it `may_part`, as far as the partial sums stay
+    small beside the inputs, and then the result is cut into squares.
     """
-    rows = _within(L2_FLOATS // e.width, math.isqrt(L2_FLOATS), TABLE_WORDS // 2)
-    down = blocks(e.units, blocks(rows, e.row_unit))
+    down = blocks(e.units, blocks(math.isqrt(L2_FLOATS), e.row_unit))
     is_flat = e.height <= tile_rows(e.width)  # it only streams the right matrix, in long runs
-    columns = choose(is_flat, 4096, smaller(L2_FLOATS // blocks(e.height, down), 1024))
+    columns = choose(is_flat, 4096, _within(L2_FLOATS // blocks(e.height, down), 512, 1024))
     across = blocks(e.panels, blocks(columns, panel_width(e.width)))
-    wanted = b.tasks_for(e.cycles + e.depth * e.width, per_thread=4)
+    most = b.tasks_for(e.cycles + e.depth * e.width, per_thread=4)
     fewest = e.batches * down * across
-    tasks = round_up(larger(wanted, fewest), smaller(wanted, b.threads))
+    wanted = _within(fewest * (e.depth // _CHEAP_PART), fewest, most)
+    tasks = round_up(wanted, smaller(most, b.threads))
     shortest = 2 * _within(smaller(e.height, e.width), 32, 256)
     parts = _within(tasks // fewest, 1, e.depth // shortest) if may_part else 1
     tasks //= e.batches * parts
     square = smaller(math.floor(root(tasks * e.width / e.height)), tasks // down)
     across = _within(square, across, e.panels)
     down = _within(tasks // across, down, e.units)
-    sides = blocks(e.height, down) + blocks(e.width, across)
-    block = choose(is_flat, 16, _within(L2_FLOATS // 2 // sides, 64, 256))
+    beside_rows = _within(L2_FLOATS * 5 // 8 // blocks(e.height, down), 64, 256)
+    block = choose(is_flat, 16, beside_rows)
     return Cuts(down, across, parts, even_block(blocks(e.depth, parts), block))
