@@ -95,10 +95,9 @@ def _faint_windows(
     e: Emitter, p: Square, step: int, kernel: int, rows: Value, columns: Value, floor: Value
 ) -> Value:
     def middle(first: Value, end: Value) -> list[Value]:
-        half = (step + kernel - 1) // 2
-        return [e.smaller(larger(e, place, first), e.at(end, -1)) for place in (half - 1, half)]
+        return [e.smaller(larger(e, n - 1, first), e.at(end, -1)) for n in (step, kernel)]
 
-    # Unless it lies in the padding, each window has one of the four pixels nearest to the middle.
+    # Unless it lies in the padding, each window has one of four pixels near the middle.
     all_hold, mark = e.variable(BIT(0)), e.variable(word(0))
     ends_early = e.b.or_(e.less(p.bottom, rows), e.less(p.right, columns))
     with e.b.if_then(e.b.and_(e.less(larger(e, p.top, p.left), kernel), e.b.not_(ends_early))):

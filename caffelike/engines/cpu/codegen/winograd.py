@@ -26,16 +26,17 @@ from caffelike.engines.cpu.codegen.vectors import (
 from caffelike.engines.cpu.target import LANES, LINE_FLOATS
 from caffelike.engines.tensor import Array
 
-# Per span, the points besides 0 and infinity, each taken with both signs. For a span of 6 these
-# give a sixth of the error of the textbook 1 and 2.
-_POINTS = {4: (1.0,), 6: (0.625, 1.5), 8: (1.0, 2.0, 0.5)}
+# Per span, the points that are taken with both signs. Infinity comes last, and in an even span 0
+# comes first. For 6 and 7, a search found points with under half the error of the textbook ones.
+_POINTS = {4: (1.0,), 6: (0.625, 1.5), 7: (0.3125, 0.875, 1.625), 8: (1.0, 2.0, 0.5)}
 _LEAD = 192  # floats by which prefetching runs ahead in a plane
 _FAR = 4096  # planes that lie further apart are not in the nearer caches
 
 
 def matrices(step: int, kernel: int) -> dict[str, Array]:
     span = step + kernel - 1
-    points = np.array([0.0, *(sign * point for point in _POINTS[span] for sign in (1, -1))])
+    pairs = [sign * point for point in _POINTS[span] for sign in (1, -1)]
+    points = np.array([0.0] * _first_pair(span) + pairs)
     others = [np.delete(points, index) for index in range(len(points))]
     spreads = np.array([np.prod(point - rest) for point, rest in zip(points, others, strict=True)])
 
@@ -49,6 +50,10 @@ def matrices(step: int, kernel: int) -> dict[str, Array]:
         "weights": evaluation(kernel, spreads),
         "outputs": evaluation(step, np.ones(len(points))),
     }
+
+
+def _first_pair(span: int) -> int:
+    return 1 - span % 2
 
 
 def _combination(e: Emitter, coefficients: Array, values: list[Value]) -> Value:
@@ -65,8 +70,9 @@ def _combination(e: Emitter, coefficients: Array, values: list[Value]) -> Value:
 
 def _expand(e: Emitter, matrix: Array, values: list[Value]) -> list[Value]:
     """`matrix @ values`. The rows of opposite points share their even and odd halves."""
-    results = [_combination(e, matrix[0], values)]
-    for plus, minus in zip(matrix[1:-1:2], matrix[2:-1:2], strict=True):
+    first = _first_pair(len(matrix))
+    results = [_combination(e, row, values) for row in matrix[:first]]
+    for plus, minus in zip(matrix[first:-1:2], matrix[first + 1 : -1 : 2], strict=True):
         even = _combination(e, ((plus + minus) / 2).round(12), values)
         odd = _combination(e, ((plus - minus) / 2).round(12), values)
         results += [e.b.fadd(even, odd), e.b.fsub(even, odd)]
@@ -76,7 +82,7 @@ def _expand(e: Emitter, matrix: Array, values: list[Value]) -> list[Value]:
 def _contract(e: Emitter, matrix: Array, values: list[Value]) -> list[Value]:
     """`matrix.T @ values`, through the sums and differences of opposite points."""
     paired, values = matrix.copy(), list(values)
-    for plus in range(1, len(matrix) - 1, 2):
+    for plus in range(_first_pair(len(matrix)), len(matrix) - 1, 2):
         pair, (a, b) = slice(plus, plus + 2), values[plus : plus + 2]
         paired[pair] = (np.array([[1, 1], [1, -1]]) @ matrix[pair] / 2).round(12)
         values[pair] = e.b.fadd(a, b), e.b.fsub(a, b)

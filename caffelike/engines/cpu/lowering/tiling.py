@@ -14,7 +14,10 @@ from caffelike.engines.cpu.target import LANES, LINE_FLOATS, blocks, round_up
 from caffelike.engines.sizes import smaller
 from caffelike.engines.tensor import Tensor
 
-_STEPS = {3: (4, 2), 5: (4,)}
+_STEPS, _BATCH_STEPS = {3: (4, 2), 5: (4,)}, {3: (5, 4, 2), 5: (4,)}
+# A batch gets the tiles that fit its maps best. A few pictures often change size, and each other
+# choice costs them a plan, so theirs assumes a typical overhang.
+_SMALLEST_BATCH = 4
 _FEWEST_CHANNELS = 8
 
 # Rough cycles per vector: to transform it, and to make or fetch it as a weight.
@@ -30,14 +33,20 @@ def choose_step(call: ConvCall) -> int | None:
     if min(channels, outputs) < _FEWEST_CHANNELS:
         return None
 
+    is_batch = bool(images >= _SMALLEST_BATCH)
+
     def cycles(step: int) -> int:
-        """Tiles count in 64ths, with a typical overhang: the choice must not hang on parity."""
-        tiles = images * (4 * space[0] + step - 1) * (4 * space[1] + step - 1) * 4 // step**2
+        """Tiles count in 64ths."""
+        if is_batch:
+            tiles = 64 * images * blocks(space[0], step) * blocks(space[1], step)
+        else:
+            tiles = images * (4 * space[0] + step - 1) * (4 * space[1] + step - 1) * 4 // step**2
         transforms = (blocks(channels, LANES) + blocks(outputs, LANES)) * tiles * (step > 1)
         products = channels * blocks(outputs, LANES) * (tiles // 2 + 64 * _WEIGHT_CYCLES)
-        return (step + kernel - 1) ** 2 * (products + transforms * TRANSFORM_CYCLES)
+        total = (step + kernel - 1) ** 2 * (products + transforms * TRANSFORM_CYCLES)
+        return total * 9 // 8 if step == 5 else total  # its larger planes leave the cache sooner
 
-    steps = (*_STEPS.get(kernel, ()), 1)
+    steps = (*(_BATCH_STEPS if is_batch else _STEPS).get(kernel, ()), 1)
     for index, step in enumerate(steps[:-1]):
         if cycles(step) < smaller(*map(cycles, steps[index + 1 :])):
             return step
