@@ -551,8 +551,7 @@ class Recurrence(NamedTuple):
     panel: int
     panels: int
     teams: int  # which share out the rows
-    members: int  # of a team, who share out pairs of a panel and a tile of its rows
-    tile: int
+    members: int  # of a team, who share out the panels
     wave_steps: int
     row_block: int
     depth_block: int

@@ -7,12 +7,12 @@ its strides along the rows, along the columns and along one outer axis.
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from caffelike.engines.cpu.arguments import Chain, Finish, Recurrence
 from caffelike.engines.cpu.codegen.sweep import Block, Stream
 from caffelike.engines.cpu.codegen.vectors import Emitter, Value, vector, word
-from caffelike.engines.cpu.target import LANES
+from caffelike.engines.cpu.target import LANES, LINE_FLOATS
 
 if TYPE_CHECKING:
     from caffelike.engines.cpu.lowering.sweep import Body
@@ -66,78 +66,54 @@ def chain(*stages: tuple[Body, bool]) -> str:
     return e.finish()
 
 
-class _Cells(Block):
-    """A panel's rows lie too far apart for the CPU to foresee, so the next one's are asked for."""
-
-    ahead: tuple[Value, Value]  # in columns and in steps
-
-    def prefetch(self, row: Value, column: Value) -> None:
-        e, (columns, steps) = self.e, self.ahead
-        for stream in (*self.operands, *(stream for _, stream in self.stores)):
-            if stream.access.by_column == "dense":
-                distance = e.at(columns, steps, e.entry(stream.words, _OUTER))
-                e.prefetch(e.step(stream.pointer(row, column), distance), to_nearest=False)
-
-
 def recurrence(body: Body, vectors: int) -> str:
     """A wave of tasks takes one step, or all. The outer axis is time; panels are `vectors` wide."""
     e = Emitter.function(3)
     b, (arguments, task, _) = e.b, e.arguments
     a = Recurrence(*(e.entry(arguments, index) for index in range(len(Recurrence._fields))))
     rest, member = b.udiv(task, a.members), b.urem(task, a.members)
-    first_row, rows = e.share(a.rows, 1, b.urem(rest, a.teams), a.teams)
-    tiles = b.udiv(e.at(rows, e.at(a.tile, -1)), a.tile)
-    own = _Share(first_row, rows, tiles, *_share(e, b.mul(tiles, a.panels), member, a.members))
-    first = b.mul(b.udiv(rest, a.teams), a.wave_steps)
-    with e.loop(first, e.at(first, a.wave_steps)) as number:
-        _step(e, a, body, vectors, own, number)
+    top, bottom = _share(e, a.rows, b.urem(rest, a.teams), a.teams)
+    panels, first = _share(e, a.panels, member, a.members), b.udiv(rest, a.teams)
+    with (
+        e.loop(b.mul(first, a.wave_steps), e.at(a.wave_steps, first, a.wave_steps)) as number,
+        e.loop(top, bottom, a.row_block) as row,
+    ):
+        _step(e, a, body, vectors, number, row, e.smaller(a.row_block, b.sub(bottom, row)), *panels)
     return e.finish()
 
 
-class _Share(NamedTuple):
-    """A team's rows, and one member's run of pairs."""
-
-    first_row: Value
-    rows: Value
-    tiles: Value
-    first: Value
-    end: Value
-
-
-def _step(e: Emitter, a: Recurrence, body: Body, vectors: int, own: _Share, number: Value) -> None:
-    """A task keeps to the same panels of the weights, so that they stay in its core's cache.
+def _step(
+    e: Emitter, a: Recurrence, body: Body, vectors: int,
+    number: Value, row: Value, rows: Value, first: Value, end: Value,
+) -> None:  # fmt: skip
+    """A task keeps to the panels from `first` to `end`, so that they stay in its core's cache.
 
     In case they do not all fit, it walks them to and fro, and so starts with those it used last.
     """
-    b, backwards = e.b, e.is_set(a.is_reversed)
-    step = b.select(backwards, b.sub(e.at(a.steps, -1), number), number)
-    lowest, highest = b.udiv(own.first, own.tiles), b.udiv(e.at(own.end, -1), own.tiles)
-    is_odd = e.is_set(b.and_(number, word(1)))
-    with e.loop(lowest, e.at(highest, 1)) as turn:
-        panel = b.select(is_odd, b.sub(b.add(lowest, highest), turn), turn)
-        is_last = e.less(e.at(highest, -1), turn)
-        onward = b.select(is_last, word(0), b.select(is_odd, word(-1), word(1)))
-        edges = (b.sub(pair, b.mul(panel, own.tiles)) for pair in (own.first, own.end))
-        top, bottom = (
-            e.at(own.first_row, e.smaller(e.larger(b.mul(tile, a.tile), 0), own.rows))
-            for tile in edges
-        )
+    b = e.b
+    step = b.select(e.is_set(a.is_reversed), b.sub(e.at(a.steps, -1), number), number)
+    is_odd, panels, start = e.is_set(b.and_(number, word(1))), b.sub(end, first), b.mul(first, a.panel)
+    width = b.sub(e.smaller(b.mul(end, a.panel), a.width), start)
+    streams = _streams(e, body, e.at(e.arguments[0], len(a)), row, start, step)
+    cells = Block(e, body.program, *_split(body, streams), is_odd)
+    left = e.at(e.at(a.left, step, a.left_step_stride), row, a.left_row_stride)
+    with e.loop(0, panels) as turn:
+        # While the multipliers are busy, fetch what the cells will read.
+        with e.loop(*_share(e, rows, turn, panels)) as n, e.loop(0, width, LINE_FLOATS) as column:
+            for stream in cells.flowing:
+                e.prefetch(stream.pointer(n, column), to_nearest=False)
+        panel = b.select(is_odd, b.sub(e.at(end, -1), turn), e.at(first, turn))
+        onward = b.select(is_odd, e.larger(e.at(panel, -1), first), e.at(panel, 1))
         column = b.mul(panel, a.panel)
         columns = e.smaller(a.panel, b.sub(a.width, column))
-        with e.loop(top, bottom, a.row_block) as row:
-            rows = e.smaller(a.row_block, b.sub(bottom, row))
-            left = e.at(e.at(a.left, step, a.left_step_stride), row, a.left_row_stride)
-            product = e.at(e.at(a.product, row, a.product_row_stride), column)
-            with b.if_else(e.less(rows, 2)) as (one, many):
-                with one:
-                    _multiply_row(e, a, left, panel, product, columns, vectors)
-                with many:
-                    _multiply(e, a, left, rows, panel, product, columns, e.at(panel, onward))
-            streams = _streams(e, body, e.at(e.arguments[0], len(a)), row, column, step)
-            cells = _Cells(e, body.program, *_split(body, streams), is_last)
-            next_step = b.select(is_last, b.select(backwards, word(-1), word(1)), word(0))
-            cells.ahead = b.mul(onward, a.panel), next_step
-            cells.along_rows(rows, columns)
+        product = e.at(e.at(a.product, row, a.product_row_stride), column)
+        with b.if_else(e.less(rows, 2)) as (one, many):
+            with one:
+                _multiply_row(e, a, left, panel, product, columns, vectors)
+            with many:
+                next_panel = e.smaller(onward, e.at(end, -1))
+                _multiply(e, a, left, rows, panel, product, columns, next_panel)
+    cells.along_rows(rows, width)
 
 
 def _multiply(

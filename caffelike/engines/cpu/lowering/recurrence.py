@@ -14,7 +14,7 @@ from caffelike.engines.recurrence import Recurrence
 from caffelike.engines.sizes import choose, larger, smaller
 from caffelike.engines.tensor import Tensor
 
-_ROW_BLOCK = 48
+_ROW_BLOCK, _FEWEST_ROWS = 48, 4
 _PANEL_FLOATS = 4096  # that are multiplied at once: half of the first-level cache
 
 
@@ -24,11 +24,11 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
     weights = _packed(b, call.weights.reshape((depth, parts, width)), panel)
     row_stride = round_up(parts * width, LINE_FLOATS) | LINE_FLOATS  # spreads rows over the cache
     product = b.new((rows, row_stride))[:, : parts * width]
-    tile = TILE_ROWS[panel // LANES]
     cycles = depth * parts * blocks(width, LANES) * larger(rows, 3) // 2
-    members = smaller(b.tasks_for(cycles, per_thread=1), blocks(width, panel) * blocks(rows, tile))
     by_rows = rows >= b.threads * _rows_worth_a_team(weights.count)
-    teams, members = choose(by_rows, b.threads, 1), choose(by_rows, 1, members)
+    tasks = choose(by_rows, b.threads, b.tasks_for(cycles, per_thread=1))
+    members = choose(by_rows, 1, smaller(tasks, blocks(width, panel)))
+    teams = larger(1, smaller(tasks // members, rows // _FEWEST_ROWS))
     waves = choose(members > 1, steps, smaller(steps, 1))
     record = arguments.Recurrence(
         left=call.left,
@@ -50,7 +50,6 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
         panels=blocks(width, panel),
         teams=teams,
         members=members,
-        tile=tile,
         wave_steps=choose(members > 1, 1, steps),
         row_block=_ROW_BLOCK,
         depth_block=blocks(depth, blocks(depth, max(256, _PANEL_FLOATS // panel))),
@@ -71,7 +70,7 @@ def lower_recurrence(b: Builder, call: Recurrence) -> None:
 def _rows_worth_a_team(weights: int) -> int:
     """Threads with rows of their own never wait for each other, but each reads all the weights."""
     if weights <= L2_FLOATS // 2:
-        return 4
+        return _FEWEST_ROWS
     return 2 * LANES if weights <= 8 * L2_FLOATS else 8 * LANES
 
 
