@@ -35,6 +35,8 @@ _LEAD = 512  # floats by which prefetching runs ahead
 _MOST_AXES = 66  # NumPy's limit, and two that stand in for missing ones
 _HEADER = len(Blocks._fields)
 _NEUTRAL = {"sum": 0.0, "max": -math.inf}
+# In float32, a lane that adds up thousands of values would drift.
+_ALONG_ROWS = {"sum": DOUBLES, "max": VECTOR}
 
 
 def _extreme(e: Emitter, relation: str, a: Value, b: Value) -> Value:
@@ -180,15 +182,13 @@ class Block:
         e, fixed = self.e, self.preload({})
         with e.loop(0, rows) as row:
             known = self.preload(fixed, row=row)
-            # In float32, a lane that adds up thousands of values would drift.
-            totals = [
-                e.variable(DOUBLES([_NEUTRAL[o.combine]] * LANES)) for o, _ in self.reductions
-            ]
+            kinds = [output.combine for output, _ in self.reductions]
+            totals = [e.variable(_ALONG_ROWS[kind]([_NEUTRAL[kind]] * LANES)) for kind in kinds]
             for column, count in e.vectors(columns):
                 self.prefetch(row, column)
                 values = self.evaluate(known, row, column, count)
-                for (output, _), total, value in zip(self.reductions, totals, values, strict=True):
-                    combined = _COMBINE[output.combine](e, total.get(), e.b.fpext(value, DOUBLES))
+                for kind, total, value in zip(kinds, totals, values, strict=True):
+                    combined = _COMBINE[kind](e, total.get(), e.b.fpext(value, _ALONG_ROWS[kind]))
                     if count is not None:
                         combined = e.b.select(e.mask(count), combined, total.get())
                     total.set(combined)

@@ -78,7 +78,10 @@ def streaming_cuts(b: Builder, e: Extents) -> Cuts:
     rows = choose((e.depth <= SHALLOW) & (e.width > 1024), 12, rows)  # stores like few streams
     tasks = b.tasks_for(e.cycles) // e.batches
     down = blocks(e.units, larger(1, rows // e.row_unit))
-    across = _within(tasks // down, 1, e.panels)
+    room, across = tasks // down, 1
+    for power in range(1, (8 * b.threads).bit_length()):  # which divides the tasks evenly
+        across = choose(room >= 2**power, 2**power, across)
+    across = choose(room >= e.panels, e.panels, across)
     down = choose((down > tasks) & (tasks >= b.threads), round_up(down, b.threads), down)
     return Cuts(smaller(larger(tasks // across, down), e.units), across, 1, block)
 

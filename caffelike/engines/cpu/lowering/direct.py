@@ -71,7 +71,8 @@ def forward(b: Builder, call: ConvCall, epilogue: Epilogue, has_gaps: bool) -> N
     x, windows = _windows(b, call)
     y, weight, groups, dilation = call.y, call.weight, call.groups, call.window.dilation
     channels, width, depth = weight.shape[1], y.shape[1] // groups, math.prod(weight.shape[1:])
-    by_tap = channels >= 4 * LANES  # so that the input is read in long runs
+    # So that the input is read in runs, and each cache line of a wide pixel just once.
+    by_tap = channels >= 4 * LANES or (channels >= LANES and x.shape[1] >= 4 * LANES)
     within = _within(call, x.strides, dilation, by_tap)
     left = Left(x, line(groups, channels * x.strides[1]), windows, within)
     taps = _within(call, weight.strides, [1] * len(dilation), by_tap)
