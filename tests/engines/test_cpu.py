@@ -65,6 +65,8 @@ def output_of(process):
         (3, 24, 37, (21, 18), 3, "winograd F(4,3)"),  # within one core's cache
         (2, 20, 50, (11, 14), 5, "winograd F(4,5)"),
         (9, 150, 170, (22, 23), 3, "winograd F(4,3)"),  # stage by stage
+        (4, 24, 37, (14, 15), 3, "winograd F(5,3)"),
+        (9, 150, 170, (13, 15), 3, "winograd F(5,3)"),
         (1, 130, 140, (6, 6), 3, "winograd F(2,3)"),
         (2, 3, 70, (40, 33), 7, "direct"),
         (4, 600, 90, (15, 15), 1, "direct"),  # the depth in blocks, and in parts

@@ -27,7 +27,11 @@ def running(steps, rows, width, is_reversed, layout="plain"):
 
 
 @pytest.mark.parametrize("is_reversed", [False, True])
-@pytest.mark.parametrize(("rows", "width", "threads"), [(2, 267, 3), (53, 70, 1), (31, 40, 7)])
+@pytest.mark.parametrize(
+    ("rows", "width", "threads"),
+    # Threads share out the columns, nothing, the rows, and both.
+    [(2, 267, 3), (53, 70, 1), (31, 40, 7), (30, 120, 24)],
+)
 def test_each_step_reads_what_all_threads_made_of_the_last(rows, width, threads, is_reversed):
     tensors, program = prepare(CpuEngine(threads), running(5, rows, width, is_reversed))
     history, memory, weights, given = (t.fetch().astype(np.float64) for t, _ in tensors.made)

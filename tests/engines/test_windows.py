@@ -26,6 +26,8 @@ WINOGRAD = {
     "F(4,3) unpadded": conv_shapes((2, 17, 18, 17), 24, 3),
     "F(4,3) overpadded": conv_shapes((2, 16, 11, 13), 16, 3, pad=3),
     "F(4,3) in groups": conv_shapes((2, 32, 13, 14), 32, 3, pad=1, groups=2),
+    "F(5,3)": conv_shapes((4, 17, 14, 13), 19, 3, pad=1),
+    "F(5,3) overpadded": conv_shapes((4, 16, 11, 11), 16, 3, pad=3),
     "F(4,5)": conv_shapes((2, 20, 13, 14), 18, 5, pad=2),
     "F(4,5) unpadded": conv_shapes((3, 20, 12, 12), 26, 5),
     "F(2,3)": conv_shapes((1, 70, 8, 8), 66, 3, pad=1),
@@ -107,13 +109,14 @@ def padded_taps(kind, conv, values):
     )
 
 
-@pytest.mark.parametrize("conv", [*WINOGRAD.values(), STAGE_BY_STAGE], ids=[*WINOGRAD, "staged"])
-def test_the_cases_reach_winograds_method(conv):
+@pytest.mark.parametrize(("name", "conv"), [*WINOGRAD.items(), ("F(4,3) staged", STAGE_BY_STAGE)])
+def test_the_cases_reach_winograds_method(name, conv):
     def case(ops, t):
         ops.run(ConvForward(t.normal(conv.x), t.normal(conv.weight), t.out(conv.y), *settings))
 
     settings = conv.window, conv.groups
-    assert any("winograd" in call.name for call in prepare(create_engine("cpu"), case)[1].calls)
+    calls = prepare(create_engine("cpu"), case)[1].calls
+    assert f"winograd {name.split()[0]}" in {call.name for call in calls}
 
 
 @pytest.mark.parametrize("kind", PASSES)

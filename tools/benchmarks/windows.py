@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 from benchmarks.processes import Setup, best_in_turns, net_from, training_step
 
@@ -14,9 +16,9 @@ layer {{ name: "a" type: "Convolution" bottom: "x" top: "y"
 """
 
 
-def rounding(kernel: int, channels: int) -> float:
+def rounding(kernel: int, channels: int, side: int) -> float:
     """The worst error, over the largest input times the sum of the sizes of a filter's weights."""
-    shape, random, worst = [2, channels, 36, 36], np.random.default_rng(0), 0.0
+    shape, random, worst = [4, channels, side, side], np.random.default_rng(0), 0.0
     text = LAYER.format(shape=shape, channels=channels, kernel=kernel)
     engines = create_engine("cpu"), create_engine("numpy", dtype=np.float64)
     nets = [net_from(text, engine=engine) for engine in engines]
@@ -39,7 +41,8 @@ def disc(images: np.ndarray) -> np.ndarray:
 
 def main(setup: Setup) -> None:
     for kernel in (3, 5):
-        worst = max(rounding(kernel, channels) for channels in (16, 64, 256))
+        sizes = itertools.product((16, 64, 256), (18, 22))  # the sides give tiles of 4 and of 5
+        worst = max(rounding(kernel, *size) for size in sizes)
         print(f"rounding of {kernel}x{kernel} filters: {worst:.1e}")
     for name in ("cifar10_full", "vgg16"):
         steps = [training_step(setup.net(name)), training_step(setup.net(name), edit=disc)]

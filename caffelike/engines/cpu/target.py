@@ -38,6 +38,9 @@ def _lanes() -> int:
 LANES = _lanes()
 """Floats in a vector."""
 
+HAS_MASKED_STORES = "+avx512f" in FEATURES.split(",")
+"""Quick ones, that is: many CPUs with only AVX2 crawl at theirs."""
+
 LINE_FLOATS = 16
 """Floats in a cache line."""
 

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
-
-from llvmlite import ir
+from collections.abc import Iterator
 
 from caffelike.engines.cpu.arguments import Finish
-from caffelike.engines.cpu.codegen.vectors import INT32, Emitter, Value, Variable, vector, word
+from caffelike.engines.cpu.codegen.vectors import Emitter, Value, Variable, vector
 from caffelike.engines.cpu.target import LANES
 
 
@@ -43,7 +41,7 @@ def store_block(
         e.store(place, total.get())
     for is_partial in _either(e, rest):
         if is_partial:
-            _store_beginnings(e, places[-1], columns[-1], rest)
+            e.store_beginnings(places[-1], [total.get() for total in columns[-1]], rest)
         else:
             for place, total in zip(places[-1], columns[-1], strict=True):
                 e.store(place, total.get())
@@ -58,20 +56,3 @@ def _either(e: Emitter, rest: Value) -> Iterator[bool]:
         for is_partial, branch in zip((False, True), branches, strict=True):
             with branch:
                 yield is_partial
-
-
-def _store_beginnings(
-    e: Emitter, places: list[Value], values: tuple[Variable, ...], count: Value
-) -> None:
-    """The first `count` lanes of each, by halves: most CPUs lack masked stores or crawl at them."""
-    for size in (LANES >> n for n in range(1, LANES.bit_length())):
-        with e.b.if_then(e.is_set(e.b.and_(count, word(size)))):
-            done = e.b.and_(count, word(-2 * size))
-            for place, variable in zip(places, values, strict=True):
-                value = variable.get()
-                e.b.store(_lanes(e, value, range(size)), e.step(place, done), align=4)
-                variable.set(_lanes(e, value, [lane ^ size for lane in range(LANES)]))
-
-
-def _lanes(e: Emitter, value: Value, picked: Sequence[int]) -> Value:
-    return e.b.shuffle_vector(value, value, ir.VectorType(INT32, len(picked))(list(picked)))

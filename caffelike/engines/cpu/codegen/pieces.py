@@ -92,7 +92,8 @@ def _step(
     """
     b = e.b
     step = b.select(e.is_set(a.is_reversed), b.sub(e.at(a.steps, -1), number), number)
-    is_odd, panels, start = e.is_set(b.and_(number, word(1))), b.sub(end, first), b.mul(first, a.panel)
+    is_odd, panels = e.is_set(b.and_(number, word(1))), b.sub(end, first)
+    start = b.mul(first, a.panel)
     width = b.sub(e.smaller(b.mul(end, a.panel), a.width), start)
     streams = _streams(e, body, e.at(e.arguments[0], len(a)), row, start, step)
     cells = Block(e, body.program, *_split(body, streams), is_odd)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
 
 from caffelike.engines.cpu.assembler import ENTRY
-from caffelike.engines.cpu.target import LANES
+from caffelike.engines.cpu.target import HAS_MASKED_STORES, LANES
 
 Value = Any
 FLOAT, WORD, INT32, POINTER = ir.FloatType(), ir.IntType(64), ir.IntType(32), ir.PointerType()
@@ -136,12 +136,32 @@ class Emitter:
 
     def store(self, address: Value, value: Value, count: Value = None) -> None:
         pointer = self.pointer(address)
-        for mask in [None] if count is None else self._masks(count):
-            if mask is None:
-                self.b.store(value, pointer, align=4)
-            else:
-                name = f"llvm.masked.store.v{LANES}f32.p0"
-                self.call(name, ir.VoidType(), value, pointer, INT32(4), mask)
+        if count is None:
+            self.b.store(value, pointer, align=4)
+            return
+        with self.b.if_else(self.less(LANES - 1, count), likely=True) as (whole, partial):
+            with whole:
+                self.store(pointer, value)
+            with partial:
+                self.store_beginnings([pointer], [value], self.larger(count, 0))
+
+    def store_beginnings(self, places: list[Value], values: list[Value], count: Value) -> None:
+        """The first `count` lanes of each, which are not all."""
+        if HAS_MASKED_STORES:
+            name, mask = f"llvm.masked.store.v{LANES}f32.p0", self.mask(count)
+            for place, value in zip(places, values, strict=True):
+                self.call(name, ir.VoidType(), value, place, INT32(4), mask)
+            return
+        left = [self.variable(value) for value in values]
+        for size in (LANES >> n for n in range(1, LANES.bit_length())):  # by halves
+            with self.b.if_then(self.is_set(self.b.and_(count, word(size)))):
+                done = self.b.and_(count, word(-2 * size))
+                for place, rest in zip(places, left, strict=True):
+                    self.b.store(self._lanes(rest.get(), range(size)), self.step(place, done), 4)
+                    rest.set(self._lanes(rest.get(), [lane ^ size for lane in range(LANES)]))
+
+    def _lanes(self, value: Value, picked: Sequence[int]) -> Value:
+        return self.b.shuffle_vector(value, value, ir.VectorType(INT32, len(picked))(list(picked)))
 
     def _masks(self, count: Value) -> Iterator[Value]:
         """A mask for `count` lanes, after a branch (None) for all: masked streams run slower."""
