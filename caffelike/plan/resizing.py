@@ -17,7 +17,7 @@ from caffelike.plan.traced_plan import Fit, TracedPlan
 _MOST_PLANS = 48
 _MISSES_PER_TRACE = 4  # once there are that many plans, since a plain one is quicker to make
 _MOST_BACKWARD_PASSES = 8  # of one plan
-_MOST_FITS, _MOST_FITTED_REGISTERS = 128, 2**20
+_MOST_FITS, _MOST_NUMBERS_IN_FITS = 128, 2**20
 
 
 class Resizer:
@@ -55,8 +55,8 @@ class Resizer:
             return None
         is_new = self._fits.pop(shapes, None) is None
         self._fits[shapes] = fit
-        if is_new:
-            self._forget_old_fits(fit.plan)
+        if is_new and fit.forward:
+            self._forget_old_fits(min(_MOST_FITS, _MOST_NUMBERS_IN_FITS // fit.forward.numbers))
         return program
 
     def new_forward(self) -> Program | None:
@@ -113,8 +113,7 @@ class Resizer:
             fit.reshape_blobs()
         return fit
 
-    def _forget_old_fits(self, plan: TracedPlan) -> None:
-        most = min(_MOST_FITS, _MOST_FITTED_REGISTERS // plan.register_count + 1)
+    def _forget_old_fits(self, most: int) -> None:
         while len(self._fits) > 1:
             shapes, oldest = next(iter(self._fits.items()))
             if len(self._fits) <= most and not oldest.is_stale:

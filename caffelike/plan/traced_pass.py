@@ -92,6 +92,12 @@ class Places:
         has_left = any(buffer.memory is not memory for buffer, memory in homes)
         return has_left or self.traced.workspace.has_moved(self.binding)
 
+    @property
+    def numbers(self) -> int:
+        """About how many they hold that are for this size alone."""
+        tables = (table.tensor.memory for table in self.traced.workspace.tables)
+        return len(self.binding.registers) + sum(self.binding.memory(t).size for t in tables)
+
     def take_again(self) -> bool:
         """Once the blobs have their shapes. If it fails, `place_blobs` can go on from there."""
         for buffer, tensor, size in self.inherited:
@@ -103,13 +109,11 @@ class Places:
         for buffer, placement in self.followed:
             if not buffer.follow(placement):
                 return False
-        memories = self.binding.memories
-        for each in self.traced.lasting:
-            before = memories[each.traced.memory]
-            if (
-                not _place_lasting(*each, self.binding)
-                or memories[each.traced.memory] is not before
-            ):
+        for kept, name, traced in self.traced.lasting:
+            before = self.binding.memory(traced.memory)
+            if not _place_lasting(kept, name, traced, self.binding):
+                return False
+            if kept[name].memory is not before:
                 return False
         return not self.traced.workspace.has_moved(self.binding)
 

@@ -74,10 +74,6 @@ class TracedPlan:
         self._evaluated: list[int] | None = None  # the sizes that the registers are for
 
     @property
-    def register_count(self) -> int:
-        return len(self._registers)
-
-    @property
     def backward_count(self) -> int:
         return len(self._backward)
 

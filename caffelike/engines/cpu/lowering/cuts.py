@@ -93,7 +93,7 @@ def blocked_cuts(b: Builder, e: Extents, may_part: bool) -> Cuts:
     more cost nothing. The depth is cut first if it `may_part`, as far as the partial sums stay
     small beside the inputs, and then the result is cut into squares.
     """
-    down = blocks(e.units, blocks(math.isqrt(L2_FLOATS), e.row_unit))
+    down = blocks(e.units, blocks(min(math.isqrt(L2_FLOATS), TABLE_WORDS // 2), e.row_unit))
     is_flat = e.height <= tile_rows(e.width)  # it only streams the right matrix, in long runs
     columns = choose(is_flat, 4096, _within(L2_FLOATS // blocks(e.height, down), 512, 1024))
     across = blocks(e.panels, blocks(columns, panel_width(e.width)))
