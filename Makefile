@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-cuda test-arm test-windows lint proto docs
+.PHONY: demo test test-widths test-cuda test-arm test-windows lint proto docs
 
 demo: .venv/installed
 	$(BIN)/caffelike demo
 
+# Many tests start a process, which under PYTHONDONTWRITEBYTECODE would compile the package anew.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q caffelike
 	$(BIN)/python -m pytest -q -n auto
+
+WIDTH_TESTS := tests/engines/test_windows.py tests/engines/test_recurrence.py \
+  tests/plan/test_random_nets.py
+
+test-widths: .venv/installed-dev
+	for lanes in 4 8 16; do \
+	  CAFFELIKE_LANES=$$lanes $(BIN)/python -m pytest -q -n auto --engines=cpu $(WIDTH_TESTS) || exit; \
+	done
 
 test-cuda:
 	tests/cuda/run.sh

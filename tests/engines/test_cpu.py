@@ -162,15 +162,14 @@ def test_stencils_are_shared_between_threads(conv):
 
 
 @pytest.mark.parametrize("lanes", ["16", "8", "4"])
-def test_the_suites_pass_at_each_vector_width(lanes):
+def test_the_ops_pass_at_each_vector_width(lanes):
+    """`make test-widths` goes on to convolutions' windows, recurrences and random nets."""
     from caffelike.engines.cpu.target import LANES
 
-    # The width of this machine has the whole of the suites; only the new width is compiled here.
-    suites = ["tests/engines/test_ops.py", "tests/engines/test_windows.py"]
-    suites += ["tests/plan/test_random_nets.py"]
-    chosen = "test_gemm" if int(lanes) == LANES else "not test_reusing and not test_inference"
+    chosen = "test_gemm" if int(lanes) == LANES else ""  # this width has the whole suite anyway
     arguments = "-m", "pytest", "-qx", "-p", "no:cacheprovider", "--engines=cpu", "-k", chosen
-    assert " passed" in output_of(python(*arguments, *suites, CAFFELIKE_LANES=lanes))
+    process = python(*arguments, "tests/engines/test_ops.py", CAFFELIKE_LANES=lanes)
+    assert " passed" in output_of(process)
 
 
 def forward(threads=2, **options):
