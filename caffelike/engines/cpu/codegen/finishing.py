@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
 
 from caffelike.engines.cpu.arguments import Finish
 from caffelike.engines.cpu.codegen.vectors import Emitter, Value, Variable, vector
@@ -21,7 +20,7 @@ def store_block(
     columns = list(zip(*rows, strict=True))
     places = [[e.step(start, n * LANES) for start in starts] for n in range(len(columns))]
     with e.b.if_then(e.is_set(finish.accumulate)):
-        for is_partial in _either(e, rest):
+        for is_partial in e.whole_or_partial(rest):
             for column, totals in enumerate(columns):
                 mask = e.mask(rest) if is_partial and totals is columns[-1] else None
                 for place, total in zip(places[column], totals, strict=True):
@@ -39,20 +38,9 @@ def store_block(
 
     for place, total in zip(itertools.chain(*places[:-1]), itertools.chain(*columns), strict=False):
         e.store(place, total.get())
-    for is_partial in _either(e, rest):
+    for is_partial in e.whole_or_partial(rest):
         if is_partial:
             e.store_beginnings(places[-1], [total.get() for total in columns[-1]], rest)
         else:
             for place, total in zip(places[-1], columns[-1], strict=True):
                 e.store(place, total.get())
-
-
-def _either(e: Emitter, rest: Value) -> Iterator[bool]:
-    """Emit the caller's loop body for a whole last vector (False), and for a partial one."""
-    if rest is None:
-        yield False
-        return
-    with e.b.if_else(e.less(LANES - 1, rest), likely=True) as branches:
-        for is_partial, branch in zip((False, True), branches, strict=True):
-            with branch:
-                yield is_partial

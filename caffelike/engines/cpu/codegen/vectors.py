@@ -123,8 +123,8 @@ class Emitter:
         if count is None:
             return self.b.load(pointer, typ=VECTOR, align=4)
         loaded = self.variable(vector(0))
-        for mask in self._masks(count):
-            loaded.set(self.load_masked(pointer, mask))
+        for is_partial in self.whole_or_partial(count):
+            loaded.set(self.load_masked(pointer, self.mask(count) if is_partial else None))
         return loaded.get()
 
     def load_masked(self, pointer: Value, mask: Value) -> Value:
@@ -136,14 +136,11 @@ class Emitter:
 
     def store(self, address: Value, value: Value, count: Value = None) -> None:
         pointer = self.pointer(address)
-        if count is None:
-            self.b.store(value, pointer, align=4)
-            return
-        with self.b.if_else(self.less(LANES - 1, count), likely=True) as (whole, partial):
-            with whole:
-                self.store(pointer, value)
-            with partial:
+        for is_partial in self.whole_or_partial(count):
+            if is_partial:
                 self.store_beginnings([pointer], [value], self.larger(count, 0))
+            else:
+                self.b.store(value, pointer, align=4)
 
     def store_beginnings(self, places: list[Value], values: list[Value], count: Value) -> None:
         """The first `count` lanes of each, which are not all."""
@@ -163,13 +160,18 @@ class Emitter:
     def _lanes(self, value: Value, picked: Sequence[int]) -> Value:
         return self.b.shuffle_vector(value, value, ir.VectorType(INT32, len(picked))(list(picked)))
 
-    def _masks(self, count: Value) -> Iterator[Value]:
-        """A mask for `count` lanes, after a branch (None) for all: masked streams run slower."""
-        with self.b.if_else(self.less(LANES - 1, count), likely=True) as (whole, partial):
-            with whole:
-                yield None
-            with partial:
-                yield self.mask(count)
+    def whole_or_partial(self, count: Value) -> Iterator[bool]:
+        """Emit the caller's body for all lanes (False), and unless `count` is None for fewer.
+
+        A branch sets them apart, since masked streams run slower.
+        """
+        if count is None:
+            yield False
+            return
+        with self.b.if_else(self.less(LANES - 1, count), likely=True) as branches:
+            for is_partial, branch in zip((False, True), branches, strict=True):
+                with branch:
+                    yield is_partial
 
     def load_strided(self, address: Value, stride: Value, count: Value = None) -> Value:
         """One float at a time: hardware gathers are no faster, and few CPUs have them."""
